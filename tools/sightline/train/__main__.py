@@ -1,0 +1,115 @@
+"""Train a complex-valued MRI prior on magnitude slices, and write a folder for `--prior`."""
+
+import argparse
+import json
+import math
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import save
+from torch import Tensor
+
+from .muon import Muon
+from .network import Architecture, ResUNet
+from .scans import Crops, load_slices
+
+CHECKPOINT_STEPS = 250
+WARM_UP_STEPS = 150
+# (crops, side). Every fourth batch has large crops, whose middles never see a border.
+BATCHES = ((12, 48), (12, 48), (12, 48), (4, 88))
+
+
+def draw_sigma(count: int) -> Tensor:
+    """Mostly the levels where reconstruction is decided, and a few from all that DPS visits."""
+    usual = -2.4 + 1.1 * torch.randn(count)
+    wide = torch.empty(count).uniform_(math.log(0.003), math.log(20))
+    return torch.where(torch.rand(count) < 0.85, usual, wide).exp()
+
+
+def denoising_loss(network: ResUNet, clean: Tensor) -> Tensor:
+    """EDM's weighted squared error, which is 1 for an untrained network on typical data."""
+    sigma = draw_sigma(len(clean))
+    level, s = sigma[:, None, None, None], network.shape.sigma_data
+    error = network(clean + level * torch.randn_like(clean), sigma) - clean
+    loss: Tensor = (error**2 * (level**2 + s**2) / (level * s) ** 2).mean()
+    return loss
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    partial = path.with_name(path.name + ".partial")
+    partial.write_bytes(content)
+    partial.replace(path)
+
+
+def export(network: ResUNet, folder: Path) -> None:
+    tensors = {name: value.contiguous() for name, value in network.state_dict().items()}
+    write_atomically(folder / "model.safetensors", save(tensors))
+    config = json.dumps(network.shape.config(), indent=2) + "\n"
+    write_atomically(folder / "config.json", config.encode())
+
+
+def train(data: Path, out: Path, steps: int, peak_rate: float, seed: int) -> None:
+    """Train for `steps` steps, going on from `out/checkpoint.pt` where there is one."""
+    torch.manual_seed(seed)
+    slices = load_slices(data)
+    network = ResUNet(Architecture())
+    named = dict(network.named_parameters())
+    hidden = {name for name, p in named.items() if name.startswith("body") and p.ndim == 4}
+    muon = Muon([p for name, p in named.items() if name in hidden])
+    adam = torch.optim.Adam([p for name, p in named.items() if name not in hidden], betas=(0.9, 0.99))
+
+    out.mkdir(parents=True, exist_ok=True)
+    checkpoint, first = out / "checkpoint.pt", 0
+    if checkpoint.exists():
+        state = torch.load(checkpoint, weights_only=True)
+        network.load_state_dict(state["network"])
+        adam.load_state_dict(state["adam"])
+        muon.velocity, first = state["muon"], state["step"]
+    torch.manual_seed(seed + first)
+    crops = Crops(np.random.default_rng([seed, first]), slices)
+
+    losses, start = [], time.monotonic()
+    for step in range(first + 1, steps + 1):
+        rate = peak_rate * min(step / WARM_UP_STEPS, 1.0, (steps + 1 - step) / (0.7 * steps))
+        loss = denoising_loss(network, torch.from_numpy(crops.batch(*BATCHES[step % len(BATCHES)])))
+        if not loss.isfinite():
+            raise ValueError(f"training diverged at step {step}: lower --rate")
+        network.zero_grad()
+        torch.autograd.backward(loss)
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        adam.param_groups[0]["lr"] = rate / 2
+        adam.step()
+        muon.step(rate)
+        losses.append(loss.item())
+        if step % CHECKPOINT_STEPS == 0 or step == steps:
+            state = {"network": network.state_dict(), "adam": adam.state_dict()}
+            torch.save({**state, "muon": muon.velocity, "step": step}, out / "checkpoint.partial")
+            (out / "checkpoint.partial").replace(checkpoint)
+            export(network, out)
+            seconds = time.monotonic() - start
+            print(f"step {step}/{steps}  loss {np.mean(losses):.4f}  {seconds:.0f} s", flush=True)
+            losses.clear()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m sightline.train", description=__doc__)
+    parser.add_argument("data", type=Path, help="folder of .npz files with `slices` [n, H, W]")
+    parser.add_argument("--out", type=Path, required=True, help="folder for the prior")
+    parser.add_argument("--steps", type=int, default=10000)
+    parser.add_argument("--rate", type=float, default=2e-3, help="peak learning rate")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--threads", type=int, default=torch.get_num_threads())
+    options = parser.parse_args()
+    torch.set_num_threads(options.threads)
+    torch.set_flush_denormal(True)
+    try:
+        train(options.data, options.out, options.steps, options.rate, options.seed)
+    except (OSError, ValueError) as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()
