@@ -1,0 +1,60 @@
+# make        the program, its library, and the CUDA module where nvcc is found
+# make demo   the main job on an example slice
+# make test   every test that needs no GPU
+# docs/building.md lists the other targets and the variables.
+
+BUILD ?= build
+DEPS ?= .deps
+CFLAGS ?= -O3 -g
+PYTHON ?= python3
+MAKEFLAGS += --no-builtin-rules --jobs=$(shell nproc)
+
+.PHONY: all demo clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+all: $(BUILD)/sightline $(BUILD)/weights
+
+ifneq ($(MAKECMDGOALS),clean)
+include $(BUILD)/deps.mk
+endif
+$(BUILD)/deps.mk: tools/setup.sh
+	@mkdir -p $(@D)
+	@CC="$(CC)" tools/setup.sh $(DEPS)/c > $@
+
+# No fast-math: NaN must stay NaN. The two -fno flags only let loops with comparisons and square
+# roots vectorise.
+WARNINGS := -Wall -Wextra -Wshadow -Wvla -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
+LANGUAGE := -std=c11 -D_GNU_SOURCE -fopenmp -Iinclude -Ihost -I. $(DEPS_CFLAGS)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -fno-math-errno \
+	-fno-trapping-math -fcx-limited-range $(CFLAGS) -MMD -MP
+LIBS := $(DEPS_LDFLAGS) $(DEPS_LIBS) -fopenmp -lm -ldl
+
+objects = $(patsubst %,$(BUILD)/%.o,$(1))
+CLI_SOURCES := $(wildcard host/cli/*.c)
+LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard host/*/*.c host/backend/cpu/*.c))
+LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
+
+$(BUILD)/%.c.o: %.c $(BUILD)/deps.mk
+	@mkdir -p $(@D)
+	@echo "cc $<"
+	@$(COMPILE) $(EXTRA_CFLAGS) -c $< -o $@
+
+$(BUILD)/libsightline.so: $(LIBRARY_OBJECTS)
+	@echo "link $@"
+	@$(CC) $(CFLAGS) -shared -Wl,-soname,libsightline.so -Wl,--no-undefined $^ $(LIBS) -o $@
+
+$(BUILD)/sightline: $(call objects,$(CLI_SOURCES)) $(BUILD)/libsightline.so
+	@echo "link $@"
+	@$(CC) $(CFLAGS) $^ -Wl,-rpath,'$$ORIGIN' $(DEPS_LDFLAGS) -o $@
+
+# The library looks for the shipped priors beside itself.
+$(BUILD)/weights:
+	@ln -sfnr weights $@
+
+demo: all
+	$(BUILD)/sightline run bench/data/colin27_t1.png --accel 6 --out $(BUILD)/demo
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -1,0 +1,171 @@
+/* The table of operations. Everything above it is written once and runs on either device.
+ *
+ * Pointers are device memory unless their name says `host`. Outputs come first and are overwritten,
+ * and do not overlap inputs unless that is said. Operations run in order but may return before they
+ * finish; only `upload`, `download` and `wait` wait. A failure goes to the backend's error, so
+ * check that after a run of calls.
+ */
+#pragma once
+
+#include "core/pool.h"
+#include "core/random.h"
+#include "core/tensor.h"
+
+typedef struct sl_backend sl_backend;
+typedef struct sl_conv sl_conv;
+typedef struct sl_sense sl_sense;
+
+/* Cross-correlation with a square kernel. Zeros pad the top and left by `pad_before`, and the
+ * bottom and right by `pad_after`. */
+typedef struct {
+    sl_shape in, out;
+    int kernel, stride, pad_before, pad_after;
+    bool gradient; /* conv_backward will be called */
+} sl_conv_shape;
+
+/* Row-major matrices, `stride` floats apart; the rows of each are `lead` floats apart. */
+typedef struct {
+    const float *values;
+    int lead;
+    size_t stride;
+    bool transposed;
+} sl_matrices;
+
+/* c[i] = alpha * a[i] b[i] + beta * c[i] for i < batch, with a [m, k] and b [k, n] once transposed.
+ * With beta 0, c is not read. */
+typedef struct {
+    float *c;
+    int c_lead;
+    size_t c_stride;
+    sl_matrices a, b;
+    int m, n, k, batch;
+    float alpha, beta;
+} sl_gemm;
+
+typedef struct {
+    /* ---- The device and its memory ---- */
+    void (*close)(sl_backend *);
+    void *(*allocate)(sl_backend *, size_t bytes); /* aligned to 256, undefined; NULL on failure */
+    void (*release)(sl_backend *, void *memory);
+    void (*upload)(sl_backend *, void *to, const void *host_from, size_t bytes);
+    void (*download)(sl_backend *, void *host_to, const void *from, size_t bytes);
+    void (*wait)(sl_backend *);
+    void (*begin_range)(sl_backend *, const char *name); /* for profilers; ranges nest */
+    void (*end_range)(sl_backend *);
+
+    /* ---- Layout ---- */
+    /* `rows` runs of `length` floats, `to_lead` and `from_lead` floats apart. */
+    void (*copy_rows)(sl_backend *, float *to, size_t to_lead, const float *from, size_t from_lead,
+                      size_t rows, size_t length);
+    /* [rows, columns, length] to [columns, rows, length]. */
+    void (*transpose)(sl_backend *, float *to, const float *from, size_t rows, size_t columns,
+                      size_t length);
+    /* Between `fine` [N, 2H, 2W, C] and [N, H, W, 4C], whose channel is 4c + 2dy + dx. */
+    void (*shuffle)(sl_backend *, float *to, const float *from, sl_shape fine, bool to_fine);
+    void (*resample)(sl_backend *, float *to, const float *from, const sl_resampling *);
+
+    /* ---- Network layers. A backward pass maps dy to dx, given the forward pass's input. ---- */
+    /* The weights are [out, kernel, kernel, in]. NULL on failure. */
+    sl_conv *(*conv_create)(sl_backend *, const sl_conv_shape *, const float *host_weights);
+    void (*conv_destroy)(void *conv);
+    /* y = conv(x) + bias + residual. The bias is [out]. */
+    void (*conv_forward)(sl_backend *, sl_conv *, float *y, const float *x, const float *bias,
+                         sl_term residual);
+    void (*conv_backward)(sl_backend *, sl_conv *, float *dx, const float *dy);
+    /* Forward writes the norm's moments, and backward reads them. */
+    void (*norm_forward)(sl_backend *, float *y, const float *x, const sl_norm *);
+    void (*norm_backward)(sl_backend *, float *dx, const float *dy, const float *x,
+                          const sl_norm *);
+    void (*modulate_forward)(sl_backend *, float *y, const float *x, const sl_modulation *);
+    void (*modulate_backward)(sl_backend *, float *dx, const float *dy, const float *x,
+                              const sl_modulation *);
+    /* y = x * sigmoid(sigmoid(gate)) + bias, the bias by channel. */
+    void (*gate_forward)(sl_backend *, float *y, const float *x, const float *gate,
+                         const float *bias, sl_shape);
+    void (*gate_backward)(sl_backend *, float *dx, float *dgate, const float *dy, const float *x,
+                          const float *gate, sl_shape);
+    /* In place, along each row. Backward turns dp into the gradient of the scores. */
+    void (*softmax_forward)(sl_backend *, float *p, size_t rows, int length);
+    void (*softmax_backward)(sl_backend *, float *dp, const float *p, size_t rows, int length);
+
+    /* ---- Sampler updates. `to` may be any of the inputs. Samples hold `size` floats. ---- */
+    void (*combine)(sl_backend *, float *to, size_t count, sl_sum); /* no terms: zeros */
+    void (*clamp)(sl_backend *, float *x, size_t count, float bound);
+    /* x[i] *= pattern[i % size]. */
+    void (*multiply)(sl_backend *, float *x, const float *pattern, int batch, size_t size);
+    /* x += deviation * z. Sample i of the batch takes the noise of sample `at.sample + i`. */
+    void (*add_noise)(sl_backend *, float *x, int batch, size_t size, float deviation, sl_noise at);
+    /* Each sample's <x, y>, as SL_DOT_PARTS numbers that sum to it: dots is [batch, parts]. The
+     * operations that read a dot add the parts, which saves a launch and needs no atomics. */
+    void (*dot)(sl_backend *, double *dots, const float *x, const float *y, int batch, size_t size);
+    /* to = x + weight * y * above / below, with each sample's own dots; with `above` NULL, to = x +
+     * weight * y / sqrt(below). Where `below` is 0, to = x. */
+    void (*add_ratio)(sl_backend *, float *to, const float *x, sl_term y, const double *above,
+                      const double *below, int batch, size_t size);
+
+    /* ---- Multi-coil Fourier encoding, with plain unshifted, unnormalised transforms ---- */
+    /* Images are complex [batch, H, W], maps [coils, H, W], k-space [batch, coils, H, W]. */
+    sl_sense *(*sense_create)(sl_backend *, int coils, int height, int width);
+    void (*sense_destroy)(void *sense);
+    /* k = weights * FFT2(maps * x), with complex weights [H, W]; and its adjoint. */
+    void (*sense_encode)(sl_backend *, sl_sense *, float *k, const float *x, const float *maps,
+                         const float *weights, int batch);
+    void (*sense_decode)(sl_backend *, sl_sense *, float *x, const float *k, const float *maps,
+                         const float *weights, int batch);
+    /* to = the sum over coils of conj(maps) * IFFT(weights * FFT(maps * x)) along each row, with
+     * real weights [W]. */
+    void (*sense_normal)(sl_backend *, sl_sense *, float *to, const float *x, const float *maps,
+                         const float *weights, int batch);
+    /* The real matrices of x -> the sum over w of maps[w] x[w] exp(-2 pi i j w / W), for each row
+     * of maps [bands, coils, W] and each j < W: blocks is [bands, W, 2 coils, 2W]. */
+    void (*line_blocks)(sl_backend *, float *blocks, const float *maps, int bands, int coils,
+                        int width);
+
+    /* ---- Linear algebra ---- */
+    void (*gemm)(sl_backend *, const sl_gemm *);
+    /* Replaces a symmetric [n, n] matrix by its eigenvectors, as rows, with the values ascending.
+     * It may allocate and wait, so keep it out of loops. */
+    void (*eigen)(sl_backend *, float *values, float *matrix, int n);
+
+    /* ---- Greedy selection. An `index` is one int in device memory. ---- */
+    /* Factors each positive semi-definite gram [count, n, n] as the sum of v v' over the rows v of
+     * its root. Scratch holds count * n * n doubles. */
+    void (*gram_roots)(sl_backend *, double *roots, const float *grams, int count, int n,
+                       double *scratch);
+    /* scores[j] = log det(R'R + G_j), for the upper triangular `factor` R [n, n]. Scratch holds
+     * count * (n + 1) * n doubles. */
+    void (*logdet_score)(sl_backend *, double *scores, const double *factor, const double *roots,
+                         int count, int n, double *scratch);
+    /* Replaces R by the factor of R'R + G_index. Scratch holds n doubles. */
+    void (*logdet_absorb)(sl_backend *, double *factor, const double *roots, const int *index,
+                          int n, double *scratch);
+    /* to [batch, size] = from [batch, count, size] at `index` on the middle axis. */
+    void (*gather)(sl_backend *, float *to, const float *from, const int *index, int batch,
+                   int count, size_t size);
+    /* p = inverse(L) p, where L L' = s + ridge I, for s [batch, m, m] and p [batch, m, length]. */
+    void (*whiten)(sl_backend *, float *p, const float *s, float ridge, int batch, int m,
+                   int length);
+    /* gains[i] = trace(inverse(s[i] + ridge I) q[i]), for s and q [count, m, m]. */
+    void (*local_gain)(sl_backend *, double *gains, const float *s, const float *q, float ridge,
+                       int count, int m);
+    /* Sums scores [terms, count] over terms, writes the best index that is not taken, and takes it.
+     * Ties go to the lower index, and NaN loses. One index at least must be free. */
+    void (*pick)(sl_backend *, int *index, int *taken, const double *scores, int terms, int count);
+} sl_operations;
+
+struct sl_backend {
+    const sl_operations *operations;
+    sl_error *error;
+    char device[16];    /* "cpu" or "cuda:N" */
+    char hardware[320]; /* what it is, with library versions */
+    size_t limit, used; /* bytes that sl_device_alloc may hand out, and has */
+};
+
+#define SL_DO(backend, operation, ...) (backend)->operations->operation(backend, ##__VA_ARGS__)
+#define SL_SUM(...) ((sl_sum){{__VA_ARGS__}})
+
+/* What libsightline-cuda.so exports under the name SL_CUDA_ENTRY. The signature carries the version
+ * and the table's size, so that a module from another build is refused. */
+typedef sl_backend *(*sl_cuda_entry)(sl_error *error, int ordinal, const char *version,
+                                     size_t table_bytes);
+#define SL_CUDA_ENTRY "sl_cuda_open"

@@ -1,0 +1,39 @@
+/* Matrix products by oneDNN, and eigenvectors by LAPACKE. */
+#include "backend/cpu/internal.h"
+
+#include <lapacke.h>
+#include <omp.h>
+
+static bool multiply_one(const sl_gemm *g, size_t i) {
+    return dnnl_sgemm(g->a.transposed ? 'T' : 'N', g->b.transposed ? 'T' : 'N', g->m, g->n, g->k,
+                      g->alpha, g->a.values + i * g->a.stride, g->a.lead,
+                      g->b.values + i * g->b.stride, g->b.lead, g->beta, g->c + i * g->c_stride,
+                      g->c_lead) == dnnl_success;
+}
+
+/* With a product for every thread, share out the products; otherwise oneDNN shares out each. */
+static void gemm(sl_backend *backend, const sl_gemm *g) {
+    int failures = 0;
+    if (g->batch >= omp_get_max_threads()) {
+#pragma omp parallel for reduction(+ : failures)
+        for (int i = 0; i < g->batch; i++)
+            failures += !multiply_one(g, i);
+    } else {
+        for (int i = 0; i < g->batch; i++)
+            failures += !multiply_one(g, i);
+    }
+    if (failures)
+        sl_fail(backend->error, SL_DEVICE_FAILED, "oneDNN failed in a matrix product");
+}
+
+/* LAPACK's columns are our rows. */
+static void eigen(sl_backend *backend, float *values, float *matrix, int n) {
+    const int info = LAPACKE_ssyevd(LAPACK_COL_MAJOR, 'V', 'L', n, matrix, n, values);
+    if (info != 0)
+        sl_fail(backend->error, SL_DIVERGED, "LAPACK found no eigenvectors (info %d)", info);
+}
+
+void sl_cpu_fill_algebra(sl_operations *table) {
+    table->gemm = gemm;
+    table->eigen = eigen;
+}

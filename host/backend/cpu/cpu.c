@@ -1,0 +1,84 @@
+/* The CPU as a device: its memory and its table. */
+#include "backend/cpu/cpu.h"
+
+#include "backend/cpu/internal.h"
+
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { HUGE_PAGE = 2 << 20 };
+
+static void close_cpu(sl_backend *backend) {
+    sl_cpu *cpu = (sl_cpu *)backend;
+    dnnl_stream_destroy(cpu->stream);
+    dnnl_engine_destroy(cpu->engine);
+    free(cpu);
+}
+
+static void *allocate(sl_backend *backend, size_t bytes) {
+    const bool large = bytes >= HUGE_PAGE;
+    void *memory = NULL;
+    if (posix_memalign(&memory, large ? HUGE_PAGE : 256, bytes)) {
+        sl_fail(backend->error, SL_NO_MEMORY, "out of memory: %.3g GB more were needed",
+                1e-9 * (double)bytes);
+        return NULL;
+    }
+    if (large)
+        madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
+}
+
+static void release(sl_backend *backend, void *memory) {
+    free(memory);
+}
+
+static void copy(sl_backend *backend, void *to, const void *from, size_t bytes) {
+    memcpy(to, from, bytes);
+}
+
+/* Operations finish before they return, and there is no profiler to tell of ranges. */
+static void nothing(sl_backend *backend) {}
+static void begin_range(sl_backend *backend, const char *name) {}
+
+sl_backend *sl_cpu_open(sl_error *error) {
+    sl_cpu *cpu = calloc(1, sizeof *cpu);
+    if (!cpu) {
+        sl_fail(error, SL_NO_MEMORY, "out of memory");
+        return NULL;
+    }
+    if (dnnl_engine_create(&cpu->engine, dnnl_cpu, 0) != dnnl_success ||
+        dnnl_stream_create(&cpu->stream, cpu->engine, dnnl_stream_default_flags) != dnnl_success) {
+        sl_fail(error, SL_DEVICE_FAILED, "oneDNN does not start on this processor");
+        close_cpu(&cpu->base);
+        return NULL;
+    }
+    cpu->operations = (sl_operations){.close = close_cpu,
+                                      .allocate = allocate,
+                                      .release = release,
+                                      .upload = copy,
+                                      .download = copy,
+                                      .wait = nothing,
+                                      .begin_range = begin_range,
+                                      .end_range = nothing};
+    sl_cpu_fill_layout(&cpu->operations);
+    sl_cpu_fill_conv(&cpu->operations);
+    sl_cpu_fill_norm(&cpu->operations);
+    sl_cpu_fill_activation(&cpu->operations);
+    sl_cpu_fill_update(&cpu->operations);
+    sl_cpu_fill_sense(&cpu->operations);
+    sl_cpu_fill_algebra(&cpu->operations);
+    sl_cpu_fill_select(&cpu->operations);
+
+    const size_t installed = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    cpu->base = (sl_backend){.operations = &cpu->operations,
+                             .error = error,
+                             .device = "cpu",
+                             .limit = installed / 4 * 3};
+    const dnnl_version_t *version = dnnl_version();
+    snprintf(cpu->base.hardware, sizeof cpu->base.hardware, "threads %d, oneDNN %d.%d.%d",
+             omp_get_max_threads(), version->major, version->minor, version->patch);
+    return &cpu->base;
+}

@@ -1,0 +1,7 @@
+/* The CPU backend: oneDNN, FFTW, LAPACKE and vectorised loops under OpenMP. */
+#pragma once
+
+#include "backend/backend.h"
+
+/* NULL on failure. */
+sl_backend *sl_cpu_open(sl_error *error);

@@ -1,0 +1,88 @@
+/* Moving and resampling values. */
+#include "backend/cpu/internal.h"
+
+static void copy_rows(sl_backend *backend, float *to, size_t to_lead, const float *from,
+                      size_t from_lead, size_t rows, size_t length) {
+#pragma omp parallel for if (rows * length > SL_CPU_PIECE)
+    for (size_t row = 0; row < rows; row++)
+        memcpy(to + row * to_lead, from + row * from_lead, sizeof(float) * length);
+}
+
+static void transpose(sl_backend *backend, float *to, const float *from, size_t rows,
+                      size_t columns, size_t length) {
+    enum { STRIP = 16 }; /* rows at a time, so that reads and writes both use whole cache lines */
+#pragma omp parallel for collapse(2)
+    for (size_t first = 0; first < rows; first += STRIP)
+        for (size_t column = 0; column < columns; column++)
+            for (size_t row = first; row < SL_MIN(first + STRIP, rows); row++)
+                for (size_t i = 0; i < length; i++)
+                    to[(column * rows + row) * length + i] =
+                        from[(row * columns + column) * length + i];
+}
+
+/* One row of the coarse image and its two rows of the fine one. */
+SL_VECTORISED static void shuffle_row(float *restrict to, const float *restrict from, sl_shape fine,
+                                      bool to_fine) {
+    const size_t channels = fine.channels, row = fine.width * channels;
+    for (size_t left = 0; left < row; left += 2 * channels) {
+        const size_t coarse = 2 * left, right = left + channels;
+        if (to_fine) {
+#pragma omp simd
+            for (size_t c = 0; c < channels; c++) {
+                to[left + c] = from[coarse + 4 * c];
+                to[right + c] = from[coarse + 4 * c + 1];
+                to[row + left + c] = from[coarse + 4 * c + 2];
+                to[row + right + c] = from[coarse + 4 * c + 3];
+            }
+        } else {
+#pragma omp simd
+            for (size_t c = 0; c < channels; c++) {
+                to[coarse + 4 * c] = from[left + c];
+                to[coarse + 4 * c + 1] = from[right + c];
+                to[coarse + 4 * c + 2] = from[row + left + c];
+                to[coarse + 4 * c + 3] = from[row + right + c];
+            }
+        }
+    }
+}
+
+static void shuffle(sl_backend *backend, float *to, const float *from, sl_shape fine,
+                    bool to_fine) {
+    const size_t count = sl_size(fine), pair = (size_t)2 * fine.width * fine.channels;
+#pragma omp parallel for
+    for (size_t i = 0; i < count; i += pair)
+        shuffle_row(to + i, from + i, fine, to_fine);
+}
+
+SL_VECTORISED static void resample_row(float *restrict to, const float *restrict image, int y,
+                                       const sl_resampling *r) {
+    const size_t channels = r->in.channels;
+    for (int x = 0; x < r->out.width; x++, to += channels) {
+        memset(to, 0, sizeof(float) * channels);
+        for (int i = r->rows.start[y]; i < r->rows.start[y + 1]; i++) {
+            for (int j = r->columns.start[x]; j < r->columns.start[x + 1]; j++) {
+                const size_t pixel = (size_t)r->rows.index[i] * r->in.width + r->columns.index[j];
+                const float weight = r->rows.weight[i] * r->columns.weight[j];
+#pragma omp simd
+                for (size_t c = 0; c < channels; c++)
+                    to[c] += weight * image[pixel * channels + c];
+            }
+        }
+    }
+}
+
+static void resample(sl_backend *backend, float *to, const float *from, const sl_resampling *r) {
+    const size_t row = (size_t)r->out.width * r->out.channels;
+#pragma omp parallel for collapse(2)
+    for (int n = 0; n < r->out.batch; n++)
+        for (int y = 0; y < r->out.height; y++)
+            resample_row(to + n * sl_sample_size(r->out) + y * row,
+                         from + n * sl_sample_size(r->in), y, r);
+}
+
+void sl_cpu_fill_layout(sl_operations *table) {
+    table->copy_rows = copy_rows;
+    table->transpose = transpose;
+    table->shuffle = shuffle;
+    table->resample = resample;
+}

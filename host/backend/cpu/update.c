@@ -1,0 +1,104 @@
+/* The element-wise updates, noise and dot products of the samplers. */
+#include "backend/cpu/internal.h"
+#include "core/ratio.h"
+
+/* The sum's first `terms` terms all have values. */
+SL_VECTORISED static void combine_piece(float *to, sl_sum sum, int terms, size_t first,
+                                        size_t end) {
+    const float a = sum.term[0].weight, b = sum.term[1].weight, c = sum.term[2].weight;
+    const float *x = sum.term[0].values, *y = sum.term[1].values, *z = sum.term[2].values;
+    if (terms == 0) {
+        memset(to + first, 0, sizeof(float) * (end - first));
+    } else if (terms == 1) {
+#pragma omp simd
+        for (size_t i = first; i < end; i++)
+            to[i] = a * x[i];
+    } else if (terms == 2) {
+#pragma omp simd
+        for (size_t i = first; i < end; i++)
+            to[i] = a * x[i] + b * y[i];
+    } else {
+#pragma omp simd
+        for (size_t i = first; i < end; i++)
+            to[i] = a * x[i] + b * y[i] + c * z[i];
+    }
+}
+
+static void combine(sl_backend *backend, float *to, size_t count, sl_sum sum) {
+    int terms = 0;
+    for (int i = 0; i < SL_COUNT(sum.term); i++)
+        if (sum.term[i].values)
+            sum.term[terms++] = sum.term[i];
+#pragma omp parallel for if (count > SL_CPU_PIECE)
+    for (size_t i = 0; i < count; i += SL_CPU_PIECE)
+        combine_piece(to, sum, terms, i, SL_MIN(i + SL_CPU_PIECE, count));
+}
+
+static void clamp(sl_backend *backend, float *x, size_t count, float bound) {
+#pragma omp parallel for if (count > SL_CPU_PIECE)
+    for (size_t i = 0; i < count; i++)
+        x[i] = fabsf(x[i]) > bound ? copysignf(bound, x[i]) : x[i];
+}
+
+static void multiply(sl_backend *backend, float *x, const float *pattern, int batch, size_t size) {
+#pragma omp parallel for
+    for (int n = 0; n < batch; n++)
+        for (size_t i = 0; i < size; i++)
+            x[n * size + i] *= pattern[i];
+}
+
+static void add_noise(sl_backend *backend, float *x, int batch, size_t size, float deviation,
+                      sl_noise at) {
+#pragma omp parallel for collapse(2)
+    for (int n = 0; n < batch; n++) {
+        for (size_t first = 0; first < size; first += 4) {
+            sl_noise own = at;
+            own.sample += n;
+            float z[4];
+            sl_random_normal4(z, own, (uint32_t)(first / 4));
+            for (size_t i = 0; i < SL_MIN(size - first, 4); i++)
+                x[n * size + first + i] += deviation * z[i];
+        }
+    }
+}
+
+SL_VECTORISED static double dot_piece(const float *x, const float *y, size_t count) {
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t i = 0; i < count; i++)
+        sum += (double)x[i] * y[i];
+    return sum;
+}
+
+static void dot(sl_backend *backend, double *dots, const float *x, const float *y, int batch,
+                size_t size) {
+#pragma omp parallel for collapse(2)
+    for (size_t n = 0; n < (size_t)batch; n++) {
+        for (size_t part = 0; part < SL_DOT_PARTS; part++) {
+            const size_t first = size * part / SL_DOT_PARTS, end = size * (part + 1) / SL_DOT_PARTS;
+            dots[n * SL_DOT_PARTS + part] =
+                dot_piece(x + n * size + first, y + n * size + first, end - first);
+        }
+    }
+}
+
+static void add_ratio(sl_backend *backend, float *to, const float *x, sl_term y,
+                      const double *above, const double *below, int batch, size_t size) {
+#pragma omp parallel for collapse(2)
+    for (int n = 0; n < batch; n++) {
+        for (size_t i = 0; i < size; i += SL_CPU_PIECE) {
+            const float factor = (float)(y.weight * sl_dot_ratio(above, below, n));
+            combine_piece(to, SL_SUM({1, x}, {factor, y.values}), 2, n * size + i,
+                          n * size + SL_MIN(i + SL_CPU_PIECE, size));
+        }
+    }
+}
+
+void sl_cpu_fill_update(sl_operations *table) {
+    table->combine = combine;
+    table->clamp = clamp;
+    table->multiply = multiply;
+    table->add_noise = add_noise;
+    table->dot = dot;
+    table->add_ratio = add_ratio;
+}

@@ -1,0 +1,18 @@
+/* Opening a backend, and device memory that a pool owns. */
+#pragma once
+
+#include "backend/backend.h"
+
+/* Opens "cpu", "cuda", "cuda:N" or "auto": a GPU where there is a driver and a card, else the CPU.
+ * With `threads` 0, OpenMP's own setting stands. */
+sl_status sl_device_open(sl_pool *pool, const char *name, int threads, sl_backend **backend);
+
+/* Undefined contents. NULL once the pool's error is set. Past the backend's limit it fails with the
+ * amount needed. */
+void *sl_device_alloc(sl_pool *pool, sl_backend *backend, size_t count, size_t size);
+#define SL_DEVICE_NEW(pool, backend, type, count)                                                  \
+    ((type *)sl_device_alloc(pool, backend, count, sizeof(type)))
+
+/* A device copy of host memory, and a host copy of device memory. NULL on failure. */
+void *sl_to_device(sl_pool *pool, sl_backend *backend, const void *host, size_t count, size_t size);
+void *sl_to_host(sl_pool *pool, sl_backend *backend, const void *device, size_t count, size_t size);

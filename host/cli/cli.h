@@ -1,0 +1,51 @@
+/* The command line. It uses the public API alone. */
+#pragma once
+
+#include "sightline.h"
+
+#include <stdbool.h>
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+/* One invocation. main() frees the handles that a command leaves here. */
+typedef struct {
+    sl_context *context;
+    const char *operands[2];
+    const char *out, *prior_folder;
+    bool quiet;
+    sl_prior *prior;
+    sl_scan *scan;
+    sl_result *result;
+} job;
+
+typedef struct {
+    const char *name, *operands, *summary;
+    int least_operands, most_operands;
+    unsigned settings;   /* SL_FOR_ bits */
+    bool writes;         /* takes --out, which it needs, and --prior and --quiet */
+    int (*work)(job *j); /* returns the exit status */
+} command;
+
+extern const command RUN, SAMPLE, VERIFY, INFO;
+
+/* ---- options.c ---- */
+
+/* Fills the job from the words after the command's name. Returns true if the command should run;
+ * otherwise it has printed help or an error, and set the exit status. */
+bool parse_options(const command *c, int count, char **words, job *j, int *exit_status);
+
+/* ---- terminal.c: all that goes to standard error ---- */
+
+/* Shows the job's progress and warnings, and makes an interrupt cancel it. */
+void attach_terminal(job *j);
+
+/* Each prints one line, and returns the exit status. */
+int complain(int exit_status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+int report_failure(const job *j, sl_status status);
+
+#define REQUIRE(j, call)                                                                           \
+    do {                                                                                           \
+        const sl_status required_ = (call);                                                        \
+        if (required_ != SL_OK)                                                                    \
+            return report_failure(j, required_);                                                   \
+    } while (0)

@@ -1,0 +1,20 @@
+#include "cli/cli.h"
+
+#include <stdio.h>
+
+static int sample(job *j) {
+    REQUIRE(j, sl_check_output(j->context, j->out));
+    REQUIRE(j, sl_prior_load(j->context, j->prior_folder, &j->prior));
+    REQUIRE(j, sl_sample(j->context, j->prior, &j->result));
+    REQUIRE(j, sl_result_write(j->context, j->result, j->out));
+    if (!j->quiet)
+        fprintf(stderr, "the picture is %s/figure.png\n", j->out);
+    return EXIT_DONE;
+}
+
+const command SAMPLE = {.name = "sample",
+                        .operands = "--out DIR",
+                        .summary = "Draw images from a prior",
+                        .settings = SL_FOR_SAMPLE,
+                        .writes = true,
+                        .work = sample};

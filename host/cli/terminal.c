@@ -1,0 +1,70 @@
+/* Progress, warnings and errors on standard error. */
+#include "cli/cli.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { BAR = 30 };
+
+static volatile sig_atomic_t interrupted;
+static bool bar_is_open;
+
+static void end_bar(void) {
+    if (bar_is_open)
+        fputc('\n', stderr);
+    bar_is_open = false;
+}
+
+/* A terminal gets a moving bar; a log gets one line as each stage ends. */
+static int show_progress(void *user, const char *stage, int done, int total) {
+    const bool moving = isatty(STDERR_FILENO);
+    if (((const job *)user)->quiet || (!moving && done < total))
+        return interrupted;
+    char bar[BAR + 1] = "";
+    for (long i = 0; i < BAR; i++)
+        bar[i] = i * total < (long)done * BAR ? '#' : '.';
+    fprintf(stderr, "%s%-15s [%s] %d/%d", moving ? "\r" : "", stage, bar, done, total);
+    bar_is_open = true;
+    if (done == total)
+        end_bar();
+    return interrupted;
+}
+
+static void show_warning(void *user, const char *text) {
+    end_bar();
+    fprintf(stderr, "warning: %s\n", text);
+}
+
+static void on_signal(int number) {
+    interrupted = 1;
+}
+
+void attach_terminal(job *j) {
+    sl_on_progress(j->context, show_progress, j);
+    sl_on_warning(j->context, show_warning, NULL);
+    /* The first signal stops the work at its next step, and a second one at once. */
+    const struct sigaction action = {.sa_handler = on_signal,
+                                     .sa_flags = SA_RESETHAND | SA_RESTART};
+    if (j->out) {
+        sigaction(SIGINT, &action, NULL);
+        sigaction(SIGTERM, &action, NULL);
+    }
+}
+
+int complain(int exit_status, const char *format, ...) {
+    end_bar();
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("error: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    return exit_status;
+}
+
+int report_failure(const job *j, sl_status status) {
+    return complain(status == SL_BAD_SETTING ? EXIT_USAGE : EXIT_FAILED, "%s",
+                    sl_message(j->context));
+}

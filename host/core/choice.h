@@ -1,0 +1,9 @@
+/* Lists of names, written "first|second|third". */
+#pragma once
+
+#include "core/pool.h"
+
+/* The position of `name` in the list, or -1. */
+int sl_choice_index(const char *choices, const char *name);
+
+const char *sl_choice_name(sl_pool *pool, const char *choices, int index);

@@ -1,0 +1,27 @@
+/* A pool owns memory and handles, and releases them together, newest first. */
+#pragma once
+
+#include "core/error.h"
+
+#include <stdbool.h>
+
+typedef struct {
+    sl_error *error;
+    struct sl_owned *newest;
+} sl_pool;
+
+/* Zeroed memory, aligned to 64 bytes. NULL once the pool's error is set, by this call or before. */
+void *sl_alloc(sl_pool *pool, size_t count, size_t size);
+#define SL_NEW(pool, type, count) ((type *)sl_alloc(pool, count, sizeof(type)))
+
+/* Formats a string. It is empty, never NULL, on failure. */
+const char *sl_format(sl_pool *pool, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Has the pool call release(thing). If that cannot be recorded, it is called now. */
+bool sl_own(sl_pool *pool, void (*release)(void *), void *thing);
+
+void sl_pool_release(sl_pool *pool);
+
+/* Declares a pool that is released on every way out of the enclosing block. */
+#define SL_SCOPED_POOL(name, error_)                                                               \
+    sl_pool name __attribute__((cleanup(sl_pool_release))) = {.error = (error_)}

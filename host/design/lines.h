@@ -1,0 +1,16 @@
+/* The candidates acquired so far, in order. */
+#pragma once
+
+#include "core/pool.h"
+
+typedef struct {
+    int candidates;
+    int first, end; /* only [first, end) may be taken: the rest are a file's empty columns */
+    int *order, count;
+    int *closed; /* [candidates]: 1 if taken, or outside that range */
+} sl_lines;
+
+sl_status sl_lines_create(sl_pool *pool, int candidates, int first, int end, sl_lines *lines);
+
+/* The line must be open. */
+void sl_lines_take(sl_lines *lines, int line);

@@ -1,0 +1,182 @@
+/* Each band of rows has one real covariance C [d, d], and candidate j has a block B_j [m, d]. Its
+ * gain is trace(inverse(S_j + ridge I) Q_j), with S_j = B_j C B_j' and Q_j = B_j C C B_j'.
+ *
+ * Taking a line makes C into C - Z'Z, with Z = inverse(L) B C and L L' = B C B' + ridge I. Then CC
+ * loses Y'Z + Z'Y, with Y = Z C - Z Z'Z / 2. So S_j and Q_j follow by updates of rank m, which cost
+ * m / d of computing them afresh.
+ */
+#include "design/local.h"
+
+#include "design/greedy.h"
+#include "design/subspace.h"
+
+struct sl_local {
+    const sl_operator *op;
+    sl_backend *backend;
+    sl_bands bands;
+    int d, m, candidates;
+    const float *taper;     /* [d, d] */
+    float *covariance;      /* [bands, d, d] */
+    float *s, *q;           /* [bands, candidates, m, m] */
+    float *block, *z, *y;   /* [bands, m, d] */
+    float *small;           /* [bands, m, m] */
+    float *seen_z, *seen_y; /* [bands, candidates, m, m]: B_j Z' and B_j Y' */
+    float *spread;          /* [candidates, m, d]: B_j C for one band */
+    double *gains;          /* [bands, candidates] */
+};
+
+static const float *make_taper(sl_pool *pool, const sl_operator *op, size_t d) {
+    SL_SCOPED_POOL(host, pool->error);
+    float *taper = SL_NEW(&host, float, d *d);
+    for (size_t i = 0; taper && i < d * d; i++) {
+        const int apart = (int)(i / d / op->image.channels) - (int)(i % d / op->image.channels);
+        const double weight = exp(-pow(apart / SL_LOCAL_LENGTH, 2) / 2);
+        taper[i] = weight < 1e-9 ? 0 : (float)weight; /* subnormal products are slow */
+    }
+    return sl_to_device(pool, op->backend, taper, d * d, sizeof *taper);
+}
+
+sl_status sl_local_create(sl_pool *pool, const sl_operator *op, sl_local **local) {
+    sl_backend *be = op->backend;
+    sl_local *l = SL_NEW(pool, sl_local, 1);
+    sl_bands bands;
+    SL_TRY(pool->error->status);
+    SL_TRY(op->bands(op, pool, SL_LOCAL_BAND_HEIGHT, &bands));
+    const size_t d = (size_t)op->image.width * op->image.channels, m = bands.rows;
+    const size_t n = bands.count, pairs = n * op->candidates;
+    *l = (sl_local){op,
+                    be,
+                    bands,
+                    (int)d,
+                    (int)m,
+                    op->candidates,
+                    .taper = make_taper(pool, op, d),
+                    .covariance = SL_DEVICE_NEW(pool, be, float, n *d *d),
+                    .s = SL_DEVICE_NEW(pool, be, float, pairs *m *m),
+                    .q = SL_DEVICE_NEW(pool, be, float, pairs *m *m),
+                    .block = SL_DEVICE_NEW(pool, be, float, n *m *d),
+                    .z = SL_DEVICE_NEW(pool, be, float, n *m *d),
+                    .y = SL_DEVICE_NEW(pool, be, float, n *m *d),
+                    .small = SL_DEVICE_NEW(pool, be, float, n *m *m),
+                    .seen_z = SL_DEVICE_NEW(pool, be, float, pairs *m *m),
+                    .seen_y = SL_DEVICE_NEW(pool, be, float, pairs *m *m),
+                    .spread = SL_DEVICE_NEW(pool, be, float, op->candidates *m *d),
+                    .gains = SL_DEVICE_NEW(pool, be, double, pairs)};
+    *local = l;
+    return pool->error->status;
+}
+
+/* Dense matrices, one after another. */
+typedef struct {
+    const float *values;
+    int rows, columns;
+    bool transposed;
+} stack;
+
+static stack plain(const float *values, int rows, int columns) {
+    return (stack){values, rows, columns, false};
+}
+
+static stack flipped(stack s) {
+    s.transposed = true;
+    return s;
+}
+
+/* c = alpha a b + beta c, for `batch` products. */
+static void product(const sl_local *l, float *c, int batch, float alpha, stack a, stack b,
+                    float beta) {
+    const int m = a.transposed ? a.columns : a.rows, k = a.transposed ? a.rows : a.columns;
+    const int n = b.transposed ? b.rows : b.columns;
+    SL_DO(l->backend, gemm,
+          &(sl_gemm){c,
+                     n,
+                     (size_t)m * n,
+                     {a.values, a.columns, (size_t)a.rows * a.columns, a.transposed},
+                     {b.values, b.columns, (size_t)b.rows * b.columns, b.transposed},
+                     m,
+                     n,
+                     k,
+                     batch,
+                     alpha,
+                     beta});
+}
+
+/* Pools the rows of each band over the samples, then tapers. */
+static sl_status estimate_covariance(const sl_local *l, const float *samples, int count) {
+    SL_SCOPED_POOL(pool, l->backend->error);
+    const int height = l->op->image.height, bands = l->bands.count;
+    const size_t d = l->d;
+    const float *centred = sl_centre(&pool, l->backend, samples, count, height * d);
+    float *by_row = SL_DEVICE_NEW(&pool, l->backend, float, d *count *height);
+    SL_TRY(pool.error->status);
+    SL_DO(l->backend, transpose, by_row, centred, count, height, d);
+    for (int b = 0; b < bands; b++) {
+        const int first = height * b / bands, rows = height * (b + 1) / bands - first;
+        const stack x = plain(by_row + d * first * count, rows * count, l->d);
+        product(l, l->covariance + b * d * d, 1, 1 / (float)(rows * (count - 1)), flipped(x), x, 0);
+    }
+    SL_DO(l->backend, multiply, l->covariance, l->taper, bands, d * d);
+    return pool.error->status;
+}
+
+static void compute_scores(const sl_local *l) {
+    const size_t rows = (size_t)l->candidates * l->m;
+    const stack spread = plain(l->spread, l->m, l->d);
+    for (size_t b = 0; b < (size_t)l->bands.count; b++) {
+        const float *blocks = l->bands.blocks + b * rows * l->d;
+        product(l, l->spread, 1, 1, plain(blocks, (int)rows, l->d),
+                plain(l->covariance + b * l->d * l->d, l->d, l->d), 0);
+        product(l, l->s + b * rows * l->m, l->candidates, 1, spread,
+                flipped(plain(blocks, l->m, l->d)), 0);
+        product(l, l->q + b * rows * l->m, l->candidates, 1, spread, flipped(spread), 0);
+    }
+}
+
+/* Needs Z, and C as it was before the line was taken. */
+static void update_scores(const sl_local *l) {
+    const int n = l->bands.count, pairs = n * l->candidates;
+    const stack z = plain(l->z, l->m, l->d), y = plain(l->y, l->m, l->d);
+    const stack blocks = plain(l->bands.blocks, l->candidates * l->m, l->d);
+    const stack seen_z = plain(l->seen_z, l->m, l->m), seen_y = plain(l->seen_y, l->m, l->m);
+    product(l, l->y, n, 1, z, plain(l->covariance, l->d, l->d), 0);
+    product(l, l->small, n, 1, z, flipped(z), 0);
+    product(l, l->y, n, -0.5f, plain(l->small, l->m, l->m), z, 1);
+    product(l, l->seen_z, n, 1, blocks, flipped(z), 0);
+    product(l, l->seen_y, n, 1, blocks, flipped(y), 0);
+    product(l, l->s, pairs, -1, seen_z, flipped(seen_z), 1);
+    product(l, l->q, pairs, -1, seen_y, flipped(seen_z), 1);
+    product(l, l->q, pairs, -1, seen_z, flipped(seen_y), 1);
+}
+
+static void condition(const sl_local *l, const int *index, float ridge, bool scored) {
+    const int n = l->bands.count;
+    const stack block = plain(l->block, l->m, l->d), z = plain(l->z, l->m, l->d);
+    SL_DO(l->backend, gather, l->block, l->bands.blocks, index, n, l->candidates,
+          (size_t)l->m * l->d);
+    product(l, l->z, n, 1, block, plain(l->covariance, l->d, l->d), 0);
+    product(l, l->small, n, 1, z, flipped(block), 0);
+    SL_DO(l->backend, whiten, l->z, l->small, ridge, n, l->m, l->d);
+    if (scored)
+        update_scores(l);
+    product(l, l->covariance, n, -1, flipped(z), z, 1);
+}
+
+sl_status sl_local_choose(sl_local *l, const float *samples, int count, double ridge,
+                          sl_lines *lines, int added) {
+    SL_SCOPED_POOL(pool, l->backend->error);
+    sl_greedy greedy;
+    SL_TRY(sl_greedy_start(&pool, l->backend, lines, &greedy));
+    SL_TRY(estimate_covariance(l, samples, count));
+    for (int i = 0; i < lines->count; i++)
+        condition(l, greedy.order + i, (float)ridge, false);
+    compute_scores(l);
+    for (int i = 0; i < added; i++) {
+        int *index = greedy.order + lines->count + i;
+        SL_DO(l->backend, local_gain, l->gains, l->s, l->q, (float)ridge,
+              l->bands.count * l->candidates, l->m);
+        SL_DO(l->backend, pick, index, greedy.closed, l->gains, l->bands.count, l->candidates);
+        if (i + 1 < added)
+            condition(l, index, (float)ridge, true);
+    }
+    return sl_greedy_finish(l->backend, greedy, lines, added);
+}

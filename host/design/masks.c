@@ -1,0 +1,58 @@
+#include "design/masks.h"
+
+#include "core/random.h"
+
+#include <stdlib.h>
+
+static bool keeps_gap(const sl_lines *lines, int line, int gap) {
+    for (int i = 0; gap > 1 && i < lines->count; i++)
+        if (abs(lines->order[i] - line) < gap)
+            return false;
+    return true;
+}
+
+/* Draws one allowed line with the mask's weights, or returns -1. The largest of log weight plus
+ * Gumbel noise is such a draw, and holds where the weights themselves would underflow. */
+static int draw_line(const sl_lines *lines, sl_mask mask, int gap) {
+    const sl_noise at = {mask.seed, SL_STREAM_MASK, 0, lines->count};
+    const int centre = lines->candidates / 2;
+    const double deviation = mask.scale * lines->candidates / 2;
+    int best = -1;
+    double top = 0;
+    for (int j = 0; j < lines->candidates; j++) {
+        if (lines->closed[j] || !keeps_gap(lines, j, gap))
+            continue;
+        const double distance = mask.kind == SL_MASK_RANDOM ? 0 : (j - centre) / deviation;
+        const double key = -distance * distance / 2 - log(-log((double)sl_random_uniform(at, j)));
+        if (best < 0 || key > top) {
+            best = j;
+            top = key;
+        }
+    }
+    return best;
+}
+
+/* Of n open lines, m take the ranks floor((i + 1/2) n / m). */
+static void spread_evenly(sl_lines *lines, int total) {
+    const int open = lines->end - lines->first - lines->count, wanted = total - lines->count;
+    for (int j = 0, rank = 0, i = 0; i < wanted; j++) {
+        if (!lines->closed[j] && rank++ == (2 * i + 1) * open / (2 * wanted)) {
+            sl_lines_take(lines, j);
+            i++;
+        }
+    }
+}
+
+int sl_mask_fill(sl_lines *lines, sl_mask mask, int total) {
+    int gap = mask.gap;
+    if (mask.kind == SL_MASK_EQUISPACED)
+        spread_evenly(lines, total);
+    while (lines->count < total) {
+        const int line = draw_line(lines, mask, mask.kind == SL_MASK_POISSON ? gap : 1);
+        if (line >= 0)
+            sl_lines_take(lines, line);
+        else
+            gap--;
+    }
+    return gap;
+}

@@ -1,0 +1,25 @@
+/* The fixed masks, which look at no data. */
+#pragma once
+
+#include "design/lines.h"
+
+#include <stdint.h>
+
+#define SL_MASKS "poisson|gaussian|equispaced|random"
+typedef enum { SL_MASK_POISSON, SL_MASK_GAUSSIAN, SL_MASK_EQUISPACED, SL_MASK_RANDOM } sl_mask_kind;
+
+typedef struct {
+    sl_mask_kind kind;
+    double scale; /* the Gaussian's deviation, over half the width */
+    int gap;      /* Poisson: the least difference of index from every line taken */
+    uint64_t seed;
+} sl_mask;
+
+/* The first of `count` central lines: 150 for 20 of 320. */
+static inline int sl_central_first(int candidates, int count) {
+    return candidates / 2 - count / 2;
+}
+
+/* Adds lines until there are exactly `total`; that many must be open. Where the gap leaves no line
+ * to take, it is lowered. Returns the gap that held. */
+int sl_mask_fill(sl_lines *lines, sl_mask mask, int total);

@@ -1,0 +1,112 @@
+#include "design/subspace.h"
+
+#include <lapacke.h>
+
+/* Below these shares a direction is rounding: of the largest eigenvalue, by the float Gram matrix;
+ * and of the samples' own energy, by the subtraction of their mean. */
+static const double GRAM_ROUNDING = 1e-5, SAMPLE_ROUNDING = 1e-11;
+
+/* to [rows, size] = mix [rows, count] samples, with the mix in host memory. */
+static float *mix_samples(sl_pool *pool, sl_backend *backend, const float *host_mix, int rows,
+                          const float *samples, int count, size_t size) {
+    const float *mix = sl_to_device(pool, backend, host_mix, (size_t)rows * count, sizeof(float));
+    float *to = SL_DEVICE_NEW(pool, backend, float, rows *size);
+    if (to)
+        SL_DO(backend, gemm,
+              &(sl_gemm){to, (int)size, .a = {mix, count}, .b = {samples, (int)size}, .m = rows,
+                         .n = (int)size, .k = count, .batch = 1, .alpha = 1});
+    return to;
+}
+
+float *sl_centre(sl_pool *pool, sl_backend *backend, const float *samples, int count, size_t size) {
+    float *mix = SL_NEW(pool, float, (size_t)count *count);
+    for (int i = 0; mix && i < count * count; i++)
+        mix[i] = (float)((i / count == i % count) - 1.0 / count);
+    return mix_samples(pool, backend, mix, count, samples, count, size);
+}
+
+/* grams [batch, n, n] of the rows of x [batch, n, length]. */
+static void gram_matrices(sl_backend *backend, float *grams, const float *x, int batch, int n,
+                          size_t length) {
+    SL_DO(backend, gemm,
+          &(sl_gemm){grams,
+                     n,
+                     (size_t)n * n,
+                     {x, (int)length, n * length, false},
+                     {x, (int)length, n * length, true},
+                     n,
+                     n,
+                     (int)length,
+                     batch,
+                     .alpha = 1});
+}
+
+/* The basis [rank, size], from the eigenvectors of the centred samples' Gram matrix. */
+static sl_status find_basis(sl_pool *pool, sl_backend *backend, const float *samples, int count,
+                            size_t size, const float **basis, int *rank) {
+    const size_t square = (size_t)count * count;
+    const float *centred = sl_centre(pool, backend, samples, count, size);
+    float *gram = SL_DEVICE_NEW(pool, backend, float, square + count + 1);
+    SL_TRY(pool->error->status);
+    gram_matrices(backend, gram, centred, 1, count, size);
+    SL_DO(backend, eigen, gram + square, gram, count);
+    gram_matrices(backend, gram + square + count, samples, 1, 1, size);
+    float *vectors = sl_to_host(pool, backend, gram, square + count + 1, sizeof(float));
+    SL_TRY(pool->error->status);
+
+    const float *values = vectors + square, energy = values[count];
+    const double floor = fmax(GRAM_ROUNDING * values[count - 1], SAMPLE_ROUNDING * count * energy);
+    for (*rank = 0; *rank < count - 1 && values[count - 1 - *rank] > floor; ++*rank) {
+        const size_t row = count - 1 - *rank;
+        for (int i = 0; i < count; i++)
+            vectors[row * count + i] /= sqrtf(values[row]);
+    }
+    if (*rank > 0)
+        *basis = mix_samples(pool, backend, vectors + (size_t)(count - *rank) * count, *rank,
+                             centred, count, size);
+    return pool->error->status;
+}
+
+sl_status sl_subspace_create(sl_pool *pool, const sl_operator *op, const float *samples, int count,
+                             sl_subspace *subspace) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    sl_backend *backend = op->backend;
+    const float *basis = NULL;
+    int rank = 0;
+    SL_TRY(find_basis(&scratch, backend, samples, count, sl_size(op->image), &basis, &rank));
+    *subspace = (sl_subspace){rank, op->candidates, NULL};
+    if (rank == 0)
+        return SL_OK;
+    const size_t probed = op->candidates * op->block * rank;
+    float *grams = SL_DEVICE_NEW(pool, backend, float, (size_t)op->candidates *rank *rank);
+    float *seen = SL_DEVICE_NEW(&scratch, backend, float, 2 * probed);
+    SL_TRY(pool->error->status);
+    op->probe(op, seen, basis, rank, seen + probed);
+    gram_matrices(backend, grams, seen, op->candidates, rank, op->block);
+    subspace->grams = grams;
+    return pool->error->status;
+}
+
+sl_status sl_subspace_geometry(sl_backend *backend, const sl_subspace *subspace,
+                               const sl_lines *lines, sl_geometry *geometry) {
+    SL_SCOPED_POOL(pool, backend->error);
+    const int rank = subspace->rank;
+    const size_t square = (size_t)rank * rank;
+    *geometry = (sl_geometry){rank, NAN, NAN};
+    if (rank == 0)
+        return SL_OK;
+    const float *grams =
+        sl_to_host(&pool, backend, subspace->grams, subspace->candidates * square, sizeof(float));
+    double *sum = SL_NEW(&pool, double, square), *values = SL_NEW(&pool, double, rank);
+    SL_TRY(backend->error->status);
+    for (int i = 0; i < lines->count; i++)
+        for (size_t at = 0; at < square; at++)
+            sum[at] += grams[lines->order[i] * square + at];
+    if (LAPACKE_dsyev(LAPACK_COL_MAJOR, 'N', 'L', rank, sum, rank, values) != 0)
+        SL_REFUSE(backend->error, SL_DIVERGED, "LAPACK could not score the measurements");
+    geometry->alpha = sqrt(fmax(values[0], 0));
+    geometry->logdet = 0;
+    for (int i = 0; i < rank; i++)
+        geometry->logdet += log(fmax(values[i], 0) + SL_TAU);
+    return SL_OK;
+}

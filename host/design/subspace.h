@@ -1,0 +1,31 @@
+/* The subspace that a cloud of samples spans, and how well measurements see it. */
+#pragma once
+
+#include "design/lines.h"
+#include "operator/operator.h"
+
+/* The ridge in log det(U'A'AU + tau I). */
+#define SL_TAU 1e-3
+
+/* U is an orthonormal basis of the centred samples, and B_j is candidate j's block of A. */
+typedef struct {
+    int rank, candidates;
+    const float *grams; /* [candidates, rank, rank] on the device: (B_j U)'(B_j U) */
+} sl_subspace;
+
+typedef struct {
+    int rank;
+    double alpha;  /* the least singular value of AU; NaN at rank 0 */
+    double logdet; /* NaN at rank 0 */
+} sl_geometry;
+
+/* The samples [count, size] minus their mean, on the device. NULL on failure. */
+float *sl_centre(sl_pool *pool, sl_backend *backend, const float *samples, int count, size_t size);
+
+/* The rank is the true one, count - 1 at most; it is never padded with arbitrary directions. */
+sl_status sl_subspace_create(sl_pool *pool, const sl_operator *op, const float *samples, int count,
+                             sl_subspace *subspace);
+
+/* The scores of the operator made of these lines. */
+sl_status sl_subspace_geometry(sl_backend *backend, const sl_subspace *subspace,
+                               const sl_lines *lines, sl_geometry *geometry);

@@ -1,0 +1,108 @@
+#include "io/array.h"
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+bool sl_element_supported(sl_element e) {
+    const bool word = e.bytes == 2 || e.bytes == 4 || e.bytes == 8;
+    switch (e.kind) {
+    case 'f':
+        return word;
+    case 'c':
+        return e.bytes == 8 || e.bytes == 16;
+    case 'i':
+    case 'u':
+        return word || e.bytes == 1;
+    default:
+        return false;
+    }
+}
+
+size_t sl_array_pack(sl_array *array, bool first_axis_fastest) {
+    size_t bytes = array->element.bytes;
+    for (int i = 0; i < array->axes; i++) {
+        const int axis = first_axis_fastest ? i : array->axes - 1 - i;
+        array->stride[axis] = bytes;
+        if (__builtin_mul_overflow(bytes, array->shape[axis], &bytes))
+            return SIZE_MAX;
+    }
+    return bytes;
+}
+
+void sl_array_squeeze(sl_array *array) {
+    int kept = 0;
+    for (int axis = 0; axis < array->axes; axis++) {
+        if (array->shape[axis] == 1)
+            continue;
+        array->shape[kept] = array->shape[axis];
+        array->stride[kept++] = array->stride[axis];
+    }
+    array->axes = kept;
+}
+
+size_t sl_array_count(const sl_array *array) {
+    size_t count = 1;
+    for (int axis = 0; axis < array->axes; axis++)
+        count *= array->shape[axis];
+    return count;
+}
+
+static float from_half(uint64_t bits) {
+    const int exponent = (int)(bits >> 10 & 31);
+    const float fraction = (float)(bits & 1023);
+    const float special = fraction == 0 ? INFINITY : NAN;
+    const float finite = exponent ? ldexpf(1024 + fraction, exponent - 25) : ldexpf(fraction, -24);
+    return (bits & 0x8000 ? -1.0f : 1.0f) * (exponent == 31 ? special : finite);
+}
+
+/* One real number. The host is little-endian. */
+static float decode(const unsigned char *at, sl_element e) {
+    union {
+        uint64_t bits;
+        float single;
+        double wide;
+    } value = {0};
+    const int unused = 64 - 8 * e.bytes;
+    memcpy(&value.bits, at, e.bytes);
+    if (e.big_endian)
+        value.bits = __builtin_bswap64(value.bits) >> unused;
+    switch (e.kind) {
+    case 'u':
+        return (float)value.bits;
+    case 'i':
+        return (float)((int64_t)(value.bits << unused) >> unused);
+    case 'B':
+        value.bits <<= 16;
+        return value.single;
+    default:
+        return e.bytes == 2   ? from_half(value.bits)
+               : e.bytes == 4 ? value.single
+                              : (float)value.wide;
+    }
+}
+
+void sl_array_read(float *to, const sl_array *array) {
+    const size_t parts = array->element.kind == 'c' ? 2 : 1, count = sl_array_count(array);
+    sl_element part = array->element;
+    part.bytes /= (int)parts;
+    size_t index[SL_MAX_AXES] = {0}, offset = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t p = 0; p < parts; p++)
+            *to++ = decode(array->data + offset + p * part.bytes, part);
+        for (int axis = array->axes - 1; axis >= 0; axis--) {
+            offset += array->stride[axis];
+            if (++index[axis] < array->shape[axis])
+                break;
+            offset -= index[axis] * array->stride[axis];
+            index[axis] = 0;
+        }
+    }
+}
+
+const char *sl_shape_text(sl_pool *pool, const size_t *shape, int axes) {
+    const char *text = "";
+    for (int axis = 0; axis < axes; axis++)
+        text = sl_format(pool, "%s%s%zu", text, axis ? ", " : "", shape[axis]);
+    return sl_format(pool, "[%s]", text);
+}

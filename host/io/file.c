@@ -1,0 +1,132 @@
+#include "io/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <openssl/evp.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void unmap(void *thing) {
+    const sl_bytes *bytes = thing;
+    munmap((void *)bytes->data, bytes->size);
+}
+
+static sl_status map_open_file(sl_error *error, int file, const char *path, sl_bytes *bytes) {
+    struct stat facts;
+    if (fstat(file, &facts) != 0 || !S_ISREG(facts.st_mode))
+        SL_REFUSE(error, SL_BAD_INPUT, "%s is not a regular file", path);
+    if (facts.st_size == 0)
+        SL_REFUSE(error, SL_BAD_INPUT, "%s is empty", path);
+    void *data = mmap(NULL, facts.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    if (data == MAP_FAILED)
+        SL_REFUSE(error, SL_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
+    *bytes = (sl_bytes){data, facts.st_size};
+    return SL_OK;
+}
+
+sl_status sl_file_map(sl_pool *pool, const char *path, sl_bytes *bytes) {
+    sl_bytes *mapped = SL_NEW(pool, sl_bytes, 1);
+    SL_TRY(pool->error->status);
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        SL_REFUSE(pool->error, SL_BAD_INPUT, "cannot open %s: %s", path, strerror(errno));
+    const sl_status status = map_open_file(pool->error, file, path, mapped);
+    close(file);
+    SL_TRY(status);
+    *bytes = *mapped;
+    sl_own(pool, unmap, mapped);
+    return pool->error->status;
+}
+
+bool sl_file_exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
+sl_status sl_sha256(sl_error *error, const sl_bytes *parts, int count, sl_hash *hash) {
+    unsigned char digest[32] = {0};
+    EVP_MD_CTX *state = EVP_MD_CTX_new();
+    bool good = state && EVP_DigestInit_ex(state, EVP_sha256(), NULL);
+    for (int i = 0; good && i < count; i++)
+        good = EVP_DigestUpdate(state, parts[i].data, parts[i].size);
+    good = good && EVP_DigestFinal_ex(state, digest, NULL);
+    EVP_MD_CTX_free(state);
+    if (!good)
+        SL_REFUSE(error, SL_NO_MEMORY, "OpenSSL could not compute a SHA-256");
+    for (size_t i = 0; i < sizeof digest; i++)
+        snprintf(hash->text + 2 * i, 3, "%02x", digest[i]);
+    return SL_OK;
+}
+
+static const char *parent_of(sl_pool *pool, const char *path) {
+    const char *copy = sl_format(pool, "%s", path);
+    return *copy ? dirname((char *)copy) : ".";
+}
+
+sl_status sl_folder_check(sl_error *error, const char *folder) {
+    SL_SCOPED_POOL(pool, error);
+    if (!*folder)
+        SL_REFUSE(error, SL_BAD_SETTING, "the output folder has an empty name");
+    const char *nearest = folder;
+    struct stat facts;
+    while (stat(nearest, &facts) != 0) {
+        if ((errno != ENOENT && errno != ENOTDIR) || strcmp(nearest, ".") == 0)
+            SL_REFUSE(error, SL_WRITE_FAILED, "cannot write to %s: %s", folder, strerror(errno));
+        nearest = parent_of(&pool, nearest);
+    }
+    if (!S_ISDIR(facts.st_mode))
+        SL_REFUSE(error, SL_WRITE_FAILED, "cannot write to %s: %s is a file", folder, nearest);
+    if (access(nearest, W_OK | X_OK) != 0)
+        SL_REFUSE(error, SL_WRITE_FAILED, "cannot write to %s: %s", folder, strerror(errno));
+    return error->status;
+}
+
+static sl_status make_folders(sl_pool *pool, const char *folder) {
+    for (size_t end = 1; end <= strlen(folder); end++) {
+        if (folder[end] != '/' && folder[end] != '\0')
+            continue;
+        const char *part = sl_format(pool, "%.*s", (int)end, folder);
+        if (mkdir(part, 0777) != 0 && !sl_file_exists(part))
+            SL_REFUSE(pool->error, SL_WRITE_FAILED, "cannot create %s: %s", part, strerror(errno));
+    }
+    return pool->error->status;
+}
+
+static void remove_file(void *path) {
+    unlink(path);
+}
+
+static bool write_durably(const char *path, sl_bytes bytes) {
+    FILE *file = fopen(path, "wbe");
+    if (!file)
+        return false;
+    const bool written = fwrite(bytes.data, 1, bytes.size, file) == bytes.size &&
+                         fflush(file) == 0 && fsync(fileno(file)) == 0;
+    return fclose(file) == 0 && written;
+}
+
+sl_status sl_folder_write(sl_error *error, const char *folder, const sl_named_bytes *files,
+                          int count) {
+    SL_SCOPED_POOL(pool, error);
+    SL_TRY(sl_folder_check(error, folder));
+    SL_TRY(make_folders(&pool, folder));
+    const char **staged = SL_NEW(&pool, const char *, count);
+    const char **final = SL_NEW(&pool, const char *, count);
+    SL_TRY(error->status);
+    for (int i = 0; i < count; i++) {
+        final[i] = sl_format(&pool, "%s/%s", folder, files[i].name);
+        staged[i] = sl_format(&pool, "%s/.%s.%d.partial", folder, files[i].name, (int)getpid());
+        sl_own(&pool, remove_file, (void *)staged[i]);
+        SL_TRY(error->status);
+        if (!write_durably(staged[i], files[i].bytes))
+            SL_REFUSE(error, SL_WRITE_FAILED, "cannot write %s: %s", final[i], strerror(errno));
+    }
+    unlink(final[count - 1]);
+    for (int i = 0; i < count; i++)
+        if (rename(staged[i], final[i]) != 0)
+            SL_REFUSE(error, SL_WRITE_FAILED, "cannot write %s: %s", final[i], strerror(errno));
+    return SL_OK;
+}

@@ -1,0 +1,43 @@
+/* Configuration files: JSON objects whose keys are read with a default and a range.
+ *
+ * A reader fails through the pool's error, naming the file and key, and then returns its default.
+ */
+#pragma once
+
+#include "io/file.h"
+
+#include <jansson.h>
+
+typedef struct {
+    sl_pool *pool;
+    const char *path;
+    sl_bytes bytes;
+    json_t *root;
+    json_t *unread; /* the keys that no reader has asked for */
+} sl_config;
+
+/* Gives a reference to the pool. NULL is recorded as a lack of memory. */
+json_t *sl_json_own(sl_pool *pool, json_t *value);
+
+sl_status sl_config_load(sl_pool *pool, const char *path, sl_config *config);
+
+/* NULL if the key is absent. Also marks a key as understood. */
+json_t *sl_config_get(const sl_config *config, const char *key);
+
+/* Null counts as absent. A NaN default makes a number required. */
+double sl_config_number(const sl_config *config, const char *key, double fallback, double low,
+                        double high);
+int sl_config_int(const sl_config *config, const char *key, double fallback, int low, int high);
+bool sl_config_bool(const sl_config *config, const char *key, bool fallback);
+
+/* The index of the key's string among "a|b|c"; 0 if the key is absent. */
+int sl_config_choice(const sl_config *config, const char *key, const char *choices);
+
+/* Refuses the key unless it is absent or equals `supported`, which is JSON text. */
+void sl_config_require(const sl_config *config, const char *key, const char *supported);
+
+/* Refuses the key's value, saying what would be accepted. */
+sl_status sl_config_refuse(const sl_config *config, const char *key, const char *accepted);
+
+/* Refuses any key that no reader asked for, except those that begin with an underscore. */
+sl_status sl_config_finish(const sl_config *config);

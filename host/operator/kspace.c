@@ -1,0 +1,72 @@
+#include "operator/kspace.h"
+
+#include "core/portable.h"
+
+#include <fftw3.h>
+#include <math.h>
+#include <string.h>
+
+sl_coils sl_coils_like(sl_pool *pool, sl_coils like) {
+    like.values = SL_NEW(pool, float complex, like.coils *sl_coil_size(like));
+    return like;
+}
+
+double complex sl_phase_before(int j, int n) {
+    return cexp(2 * SL_PI * I * (double)((long)(n / 2) * j % n) / n);
+}
+
+double complex sl_phase_after(int k, int n) {
+    return sl_phase_before(k - n / 2, n);
+}
+
+/* Rotates a plane so that the element at (top, left) comes first. */
+static void rotate(float complex *to, const float complex *from, sl_coils data, int top, int left,
+                   float scale) {
+    for (int y = 0; y < data.height; y++) {
+        const float complex *row = from + (size_t)((y + top) % data.height) * data.width;
+        for (int x = 0; x < data.width; x++)
+            *to++ = scale * row[(x + left) % data.width];
+    }
+}
+
+sl_status sl_fourier(sl_error *error, sl_coils data, bool inverse) {
+    SL_SCOPED_POOL(pool, error);
+    float complex *work = SL_NEW(&pool, float complex, sl_coil_size(data));
+    SL_TRY(error->status);
+    fftwf_plan plan = NULL;
+#pragma omp critical(sl_fftw_planner)
+    plan = fftwf_plan_dft_2d(data.height, data.width, work, work,
+                             inverse ? FFTW_BACKWARD : FFTW_FORWARD, FFTW_ESTIMATE);
+    if (!plan)
+        SL_REFUSE(error, SL_NO_MEMORY, "FFTW could not plan a transform");
+    const float scale = (float)(1 / sqrt((double)sl_coil_size(data)));
+    for (int c = 0; c < data.coils; c++) {
+        float complex *plane = data.values + c * sl_coil_size(data);
+        rotate(work, plane, data, data.height / 2, data.width / 2, scale);
+        fftwf_execute(plan);
+        rotate(plane, work, data, (data.height + 1) / 2, (data.width + 1) / 2, 1);
+    }
+#pragma omp critical(sl_fftw_planner)
+    fftwf_destroy_plan(plan);
+    return SL_OK;
+}
+
+float *sl_root_sum_of_squares(sl_pool *pool, sl_coils kspace) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    const size_t pixels = sl_coil_size(kspace);
+    float *image = SL_NEW(pool, float, pixels);
+    double *energy = SL_NEW(&scratch, double, pixels);
+    const sl_coils one = sl_coils_like(&scratch, (sl_coils){NULL, 1, kspace.height, kspace.width});
+    if (!one.values)
+        return NULL;
+    for (int c = 0; c < kspace.coils; c++) {
+        memcpy(one.values, kspace.values + c * pixels, sizeof *one.values * pixels);
+        if (sl_fourier(pool->error, one, true) != SL_OK)
+            return NULL;
+        for (size_t i = 0; i < pixels; i++)
+            energy[i] += pow(crealf(one.values[i]), 2) + pow(cimagf(one.values[i]), 2);
+    }
+    for (size_t i = 0; i < pixels; i++)
+        image[i] = (float)sqrt(energy[i]);
+    return image;
+}

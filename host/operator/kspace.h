@@ -1,0 +1,30 @@
+/* One slice of multi-coil data in host memory, and its centred unitary Fourier transform. */
+#pragma once
+
+#include "core/pool.h"
+
+#include <complex.h>
+
+/* [coils, height, width]: k-space, coil images or coil maps. Rows run along the phase-encoding
+ * axis, so a line is a column, and the centre is at (height / 2, width / 2). */
+typedef struct {
+    float complex *values;
+    int coils, height, width;
+} sl_coils;
+
+static inline size_t sl_coil_size(sl_coils data) {
+    return (size_t)data.height * data.width;
+}
+
+/* Zeros, of the same sizes as `like`. The values are NULL on failure. */
+sl_coils sl_coils_like(sl_pool *pool, sl_coils like);
+
+/* A centred transform of length n is after(k) * FFT(before(j) * x[j]) / sqrt(n). */
+double complex sl_phase_before(int j, int n);
+double complex sl_phase_after(int k, int n);
+
+/* fftshift(fft2(ifftshift(x))) of each coil, unitary and in place; or its inverse. */
+sl_status sl_fourier(sl_error *error, sl_coils data, bool inverse);
+
+/* The root sum of squares [height, width] of the coil images of this k-space. NULL on failure. */
+float *sl_root_sum_of_squares(sl_pool *pool, sl_coils kspace);

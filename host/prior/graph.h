@@ -1,0 +1,76 @@
+/* A network as a list of nodes, for one image size and any batch. A node's index names its output;
+ * node 0 is the input, and the last node is the output. The graph holds no device memory. */
+#pragma once
+
+#include "core/pool.h"
+#include "core/tensor.h"
+
+typedef enum {
+    SL_NODE_INPUT,
+    SL_NODE_CONV,      /* conv(in[0]) + vector[0] + scale[1] * in[1], if there is an in[1] */
+    SL_NODE_NORM,      /* gain vector[0], shift vector[1] */
+    SL_NODE_MODULATE,  /* the same, both optional */
+    SL_NODE_GATE,      /* in[0] gated by in[1], + vector[0] */
+    SL_NODE_ADD,       /* scale[0] * in[0] + scale[1] * in[1] */
+    SL_NODE_CONCAT,    /* along channels */
+    SL_NODE_RESAMPLE,  /* to the node's size */
+    SL_NODE_SHUFFLE,   /* 2 x 2 pixels to or from channels */
+    SL_NODE_ATTENTION, /* over in[0], whose channels are the queries, the keys, then the values */
+} sl_node_kind;
+
+typedef enum {
+    SL_RESAMPLE_MEAN,     /* halves a side */
+    SL_RESAMPLE_REPEAT,   /* doubles it */
+    SL_RESAMPLE_BILINEAR, /* pixel centres aligned, no antialiasing */
+    SL_RESAMPLE_WRAP,     /* crops, or continues periodically, at the bottom and right */
+} sl_resample_mode;
+
+enum { SL_NONE = -1 };
+
+typedef struct {
+    sl_node_kind kind;
+    sl_shape shape; /* with a batch of 1 */
+    int in[2], vector[2];
+    float scale[2];
+    const float *weights; /* [out, in, kernel, kernel], to be multiplied by scale[0] */
+    int kernel, stride, pad_before, pad_after;
+    int groups; /* of a norm, or heads of attention */
+    float epsilon;
+    bool silu;
+    sl_resample_mode mode;
+} sl_node;
+
+typedef struct {
+    const float *weight, *bias; /* [out, in] and [out] */
+    int in, out;
+} sl_linear;
+
+/* One number a channel: scale * constant + timed(e), for the time embedding e. Either part may be
+ * missing. A timed vector is computed once for each noise level, not in the sampling loop. */
+typedef struct {
+    int size;
+    const float *constant;
+    float scale;
+    sl_linear timed;
+    bool exponential; /* the vector is exp() of that sum */
+} sl_vector;
+
+/* e = silu(second(silu(first(sinusoids)))), at the frequencies period^(-j / divisor). */
+typedef struct {
+    sl_linear first, second;
+    float period, divisor, time_scale;
+    bool cosines_first;
+} sl_embedding;
+
+typedef struct {
+    sl_node *nodes;
+    sl_vector *vectors;
+    int node_count, vector_count;
+    sl_embedding embedding;
+} sl_graph;
+
+static inline sl_shape sl_node_shape(const sl_graph *graph, int node, int batch) {
+    sl_shape shape = graph->nodes[node].shape;
+    shape.batch = batch;
+    return shape;
+}

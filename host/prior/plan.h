@@ -1,0 +1,45 @@
+/* The steps of a graph's forward and backward passes, with their buffers placed in one arena.
+ *
+ * A buffer lives from its first use to its last, so the forward pass keeps only what the gradient
+ * reads: the inputs of norms, modulations and gates, and attention's inputs and weights.
+ */
+#pragma once
+
+#include "core/arena.h"
+#include "prior/graph.h"
+
+/* `weight` times a buffer. Backward steps are linear, so a gradient carries its factor along and a
+ * residual branch costs no pass over memory. */
+typedef struct {
+    int buffer;
+    float weight;
+} sl_scaled;
+
+typedef enum {
+    SL_STEP_FORWARD,  /* the node's own buffer, from its inputs' */
+    SL_STEP_BACKWARD, /* to[i], the gradient of input i, from from[0] */
+    SL_STEP_SUM,      /* to[0] = from[0] + from[1], of the node's shape */
+} sl_step_kind;
+
+typedef struct {
+    sl_step_kind kind;
+    int node;
+    sl_scaled from[2];
+    int to[2];
+    int kept;    /* a norm's moments or attention's weights, from forward to backward */
+    int scratch; /* for this step alone */
+} sl_step;
+
+typedef struct {
+    int batch;
+    sl_step *steps;
+    int forward_steps, step_count; /* the backward steps follow the forward ones */
+    sl_buffer *buffers;            /* buffer i < node_count is the output of node i */
+    int buffer_count;
+    int cotangent; /* the caller writes the output's gradient here; SL_NONE without a gradient */
+    sl_scaled gradient; /* of the input */
+    size_t bytes;
+} sl_plan;
+
+sl_status sl_plan_graph(sl_pool *pool, const sl_graph *graph, int batch, bool gradient,
+                        sl_plan *plan);

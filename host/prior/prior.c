@@ -1,0 +1,101 @@
+#include "prior/prior.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static sl_status configure(sl_prior *prior, const sl_config *config) {
+    if (json_object_get(config->root, "_class_name"))
+        return sl_diffusers_configure(prior, config);
+    if (!json_object_get(config->root, "model_type"))
+        SL_REFUSE(&prior->error, SL_BAD_INPUT,
+                  "%s has neither _class_name nor model_type, so its network is unknown",
+                  config->path);
+    const int type = sl_config_choice(config, "model_type", "SongUNet|ResUNet");
+    return type == 0 ? sl_edm_configure(prior, config) : sl_resunet_configure(prior, config);
+}
+
+/* A diffusers pipeline keeps its network in unet/ and its schedule in scheduler/, but some keep
+ * both at the top. */
+static const char *locate(sl_pool *pool, const char *folder, const char *inner, const char *name) {
+    const char *nested = sl_format(pool, "%s/%s/%s", folder, inner, name);
+    return sl_file_exists(nested) ? nested : sl_format(pool, "%s/%s", folder, name);
+}
+
+static sl_status load(sl_prior *prior, const char *folder) {
+    SL_SCOPED_POOL(files, &prior->error);
+    struct stat facts;
+    if (stat(folder, &facts) != 0 || !S_ISDIR(facts.st_mode))
+        SL_REFUSE(&prior->error, SL_BAD_INPUT,
+                  "%s is not a folder; a prior is a folder with config.json and safetensors",
+                  folder);
+    prior->folder = sl_format(&prior->pool, "%s", folder);
+    sl_config config, schedule = {0};
+    SL_TRY(sl_config_load(&files, locate(&files, folder, "unet", "config.json"), &config));
+    SL_TRY(configure(prior, &config));
+
+    const char *weights = "model.safetensors";
+    if (strcmp(prior->family, "diffusers") == 0) {
+        weights = "diffusion_pytorch_model.safetensors";
+        SL_TRY(sl_config_load(&files, locate(&files, folder, "scheduler", "scheduler_config.json"),
+                              &schedule));
+        SL_TRY(sl_schedule_load(&prior->pool, &schedule, &prior->schedule));
+    }
+    weights = locate(&prior->pool, folder, "unet", weights);
+    sl_bytes parts[3] = {config.bytes, schedule.bytes};
+    SL_TRY(sl_file_map(&files, weights, &parts[2]));
+    SL_TRY(sl_safetensors_parse(&prior->pool, parts[2], weights, &prior->tensors));
+    SL_TRY(sl_sha256(&prior->error, parts, SL_COUNT(parts), &prior->hash));
+
+    sl_graph graph; /* built once now, so that a faulty checkpoint is refused as it loads */
+    return sl_prior_graph(&files, prior, 64, 64, &graph);
+}
+
+sl_status sl_prior_open(sl_error *error, const char *folder, sl_prior **prior) {
+    sl_prior *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        SL_REFUSE(error, SL_NO_MEMORY, "out of memory");
+    opened->pool.error = &opened->error;
+    const sl_status status = load(opened, folder);
+    if (status != SL_OK) {
+        *error = opened->error;
+        sl_prior_free(opened);
+        return status;
+    }
+    *prior = opened;
+    return SL_OK;
+}
+
+void sl_prior_free(sl_prior *prior) {
+    if (prior)
+        sl_pool_release(&prior->pool);
+    free(prior);
+}
+
+sl_status sl_prior_graph(sl_pool *pool, const sl_prior *prior, int height, int width,
+                         sl_graph *graph) {
+    sl_builder b;
+    SL_TRY(
+        sl_builder_start(&b, pool, &prior->tensors, (sl_shape){1, height, width, prior->channels}));
+    SL_TRY(sl_builder_finish(&b, prior->build(&b, prior)));
+    *graph = b.graph;
+    return SL_OK;
+}
+
+sl_level sl_prior_level(const sl_prior *prior, double sigma) {
+    if (prior->schedule.length == 0) {
+        const double s = prior->sigma_data, q = hypot(sigma, s);
+        return (sl_level){log(sigma) / 4, 1 / q, s * s / (q * q), sigma * s / q};
+    }
+    /* The network sees sqrt(alpha) x, and 1 - alpha = alpha sigma^2. */
+    const double root = 1 / hypot(sigma, 1), time = sl_schedule_time(&prior->schedule, sigma);
+    switch (prior->schedule.prediction) {
+    case SL_PREDICTS_NOISE:
+        return (sl_level){time, root, 1, -sigma};
+    case SL_PREDICTS_SAMPLE:
+        return (sl_level){time, root, 0, 1};
+    default:
+        return (sl_level){time, root, root * root, -sigma * root};
+    }
+}

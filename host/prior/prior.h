@@ -1,0 +1,60 @@
+/* A loaded checkpoint: its tensors, and what its family needs to build a graph from them. */
+#pragma once
+
+#include "io/json.h"
+#include "prior/builder.h"
+#include "prior/schedule.h"
+
+typedef struct {
+    int resolution; /* names the levels, whatever the image's size */
+    bool bilinear;
+} sl_edm_settings;
+
+typedef struct {
+    int levels, layers, groups, middle_groups, head_width;
+    bool down_attends[SL_MAX_LEVELS], up_attends[SL_MAX_LEVELS];
+    bool has_middle, middle_attends, cosines_first, pad_after_only;
+    float epsilon, frequency_shift;
+} sl_diffusers_settings;
+
+typedef struct {
+    float time_scale, time_period;
+} sl_resunet_settings;
+
+struct sl_prior {
+    sl_error error; /* the pool's; a load reports to the caller's own */
+    sl_pool pool;
+    const char *folder, *family;
+    sl_hash hash; /* of the configuration files, then the weights */
+    sl_tensors tensors;
+    int channels;
+    int height, width;    /* of its own images; 0 if it states none */
+    double sigma_data;    /* of EDM's preconditioning; unused with a schedule */
+    sl_schedule schedule; /* of a diffusers prior; its length is 0 otherwise */
+    int (*build)(sl_builder *b, const sl_prior *prior); /* returns the output node */
+    union {
+        sl_edm_settings edm;
+        sl_diffusers_settings diffusers;
+        sl_resunet_settings resunet;
+    };
+};
+
+/* Free the prior with sl_prior_free. */
+sl_status sl_prior_open(sl_error *error, const char *folder, sl_prior **prior);
+
+/* The graph for one image size. It points into the prior. */
+sl_status sl_prior_graph(sl_pool *pool, const sl_prior *prior, int height, int width,
+                         sl_graph *graph);
+
+/* The denoiser at one noise level: D(x) = skip * x + out * F(in * x, time), for the network F. */
+typedef struct {
+    double time, in, skip, out;
+} sl_level;
+
+/* For x = the clean image + sigma * noise, whichever way the prior was trained. */
+sl_level sl_prior_level(const sl_prior *prior, double sigma);
+
+/* Each family reads its settings into the prior, and refuses by name those it cannot honour. */
+sl_status sl_edm_configure(sl_prior *prior, const sl_config *config);
+sl_status sl_diffusers_configure(sl_prior *prior, const sl_config *config);
+sl_status sl_resunet_configure(sl_prior *prior, const sl_config *config);

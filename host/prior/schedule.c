@@ -1,0 +1,85 @@
+#include "prior/schedule.h"
+
+#include "core/portable.h"
+
+#include <math.h>
+
+enum { LINEAR, SCALED_LINEAR, SIGMOID, COSINE };
+
+static double squared_cosine(double u) {
+    return pow(cos(SL_PI / 2 * (u + 0.008) / 1.008), 2);
+}
+
+static double beta_at(int kind, int i, int length, double start, double end) {
+    const double u = (double)i / (length - 1);
+    switch (kind) {
+    case LINEAR:
+        return start + u * (end - start);
+    case SCALED_LINEAR:
+        return pow(sqrt(start) + u * (sqrt(end) - sqrt(start)), 2);
+    case SIGMOID:
+        return start + (end - start) / (1 + exp(6 - 12 * u));
+    default:
+        return fmin(0.999,
+                    1 - squared_cosine((i + 1.0) / length) / squared_cosine((double)i / length));
+    }
+}
+
+sl_status sl_schedule_load(sl_pool *pool, const sl_config *config, sl_schedule *schedule) {
+    sl_config_require(config, "_class_name", "\"DDPMScheduler\"");
+    sl_config_require(config, "thresholding", "false");
+    sl_config_require(config, "rescale_betas_zero_snr", "false");
+    const int length = sl_config_int(config, "num_train_timesteps", 1000, 2, 100000);
+    const int kind =
+        sl_config_choice(config, "beta_schedule", "linear|scaled_linear|sigmoid|squaredcos_cap_v2");
+    const double start = sl_config_number(config, "beta_start", 1e-4, 1e-12, 0.999);
+    const double end = sl_config_number(config, "beta_end", 0.02, 1e-12, 0.999);
+    const double clip = sl_config_number(config, "clip_sample_range", 1, 1e-6, 1e6);
+    double *alpha = SL_NEW(pool, double, length);
+    *schedule = (sl_schedule){
+        .length = length,
+        .alpha = alpha,
+        .prediction = sl_config_choice(config, "prediction_type", "epsilon|sample|v_prediction"),
+        .spacing = sl_config_choice(config, "timestep_spacing", "leading|linspace|trailing"),
+        .offset = sl_config_int(config, "steps_offset", 0, 0, length - 1),
+        .large_variance = sl_config_choice(config, "variance_type", "fixed_small|fixed_large"),
+        .clip = sl_config_bool(config, "clip_sample", true) ? clip : 0};
+    SL_TRY(pool->error->status);
+
+    const json_t *trained = sl_config_get(config, "trained_betas");
+    const bool given = trained && !json_is_null(trained);
+    double product = 1;
+    for (int i = 0; i < length; i++) {
+        const double beta = given ? json_number_value(json_array_get(trained, i))
+                                  : beta_at(kind, i, length, start, end);
+        if (given && !(beta > 0 && beta < 1 && json_array_size(trained) == (size_t)length))
+            return sl_config_refuse(config, "trained_betas",
+                                    "one number between 0 and 1 for each training timestep");
+        alpha[i] = product *= 1 - beta;
+    }
+    return SL_OK;
+}
+
+int sl_schedule_timestep(const sl_schedule *schedule, int step, int steps) {
+    const int k = steps - 1 - step, length = schedule->length;
+    switch (schedule->spacing) {
+    case SL_SPACING_LEADING:
+        return SL_MIN(k * (length / steps) + schedule->offset, length - 1);
+    case SL_SPACING_LINSPACE:
+        return steps == 1 ? 0 : (int)rint(k * ((length - 1.0) / (steps - 1)));
+    default:
+        return (int)rint(length - step * ((double)length / steps)) - 1;
+    }
+}
+
+double sl_schedule_sigma(const sl_schedule *schedule, int timestep) {
+    return sqrt(1 / schedule->alpha[timestep] - 1);
+}
+
+double sl_schedule_time(const sl_schedule *schedule, double sigma) {
+    int t = 0;
+    while (t + 2 < schedule->length && sl_schedule_sigma(schedule, t + 1) < sigma)
+        t++;
+    const double low = sl_schedule_sigma(schedule, t), high = sl_schedule_sigma(schedule, t + 1);
+    return t + fmin(1, fmax(0, log(sigma / low) / log(high / low)));
+}

@@ -1,0 +1,81 @@
+#include "prior/vectors.h"
+
+#include <cblas.h>
+#include <string.h>
+
+/* y [count, out] = x [count, in] weight' + bias. Rows of y are `lead` apart. */
+static void apply(float *y, size_t lead, const float *x, sl_linear layer, int count) {
+    for (int i = 0; i < count; i++)
+        memcpy(y + i * lead, layer.bias, sizeof(float) * layer.out);
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, count, layer.out, layer.in, 1, x, layer.in,
+                layer.weight, layer.in, 1, y, (int)lead);
+}
+
+static float *apply_with_silu(sl_pool *pool, const float *x, sl_linear layer, int count) {
+    const size_t size = (size_t)count * layer.out;
+    float *y = SL_NEW(pool, float, size);
+    if (!y)
+        return NULL;
+    apply(y, layer.out, x, layer, count);
+    for (size_t i = 0; i < size; i++)
+        y[i] = (float)(y[i] / (1 + exp(-(double)y[i])));
+    return y;
+}
+
+/* Angles are rounded to float at the same points as in diffusers: at a timestep near 1000, that
+ * rounding moves the embedding by 1e-4, and a network learns it as it is. */
+static float *embed(sl_pool *pool, const sl_embedding *e, const sl_level *levels, int count) {
+    const int half = e->first.in / 2;
+    float *features = SL_NEW(pool, float, (size_t)count * e->first.in);
+    for (size_t i = 0; features && i < (size_t)count; i++) {
+        float *sines = features + i * e->first.in + (e->cosines_first ? half : 0);
+        float *cosines = features + i * e->first.in + (e->cosines_first ? 0 : half);
+        for (int j = 0; j < half; j++) {
+            const float exponent = -(float)log((double)e->period) * (float)j / e->divisor;
+            const float frequency = (float)exp((double)exponent);
+            const float angle = (float)(levels[i].time * e->time_scale) * frequency;
+            sines[j] = (float)sin((double)angle);
+            cosines[j] = (float)cos((double)angle);
+        }
+    }
+    return apply_with_silu(pool, apply_with_silu(pool, features, e->first, count), e->second,
+                           count);
+}
+
+static void fill(float *to, size_t stride, const sl_vector *v, const float *embedded, int count) {
+    if (v->timed.weight)
+        apply(to, stride, embedded, v->timed, count);
+    for (int row = 0; row < (v->timed.weight ? count : 1); row++, to += stride) {
+        for (int c = 0; c < v->size; c++) {
+            const float sum = to[c] + (v->constant ? v->scale * v->constant[c] : 0);
+            to[c] = v->exponential ? expf(sum) : sum;
+        }
+    }
+}
+
+sl_status sl_vector_table_create(sl_pool *pool, sl_backend *backend, const sl_graph *graph,
+                                 const sl_level *levels, int count, sl_vector_table *table) {
+    SL_SCOPED_POOL(host, pool->error);
+    table->offset = SL_NEW(pool, size_t, graph->vector_count);
+    table->stride = SL_NEW(pool, size_t, graph->vector_count);
+    SL_TRY(pool->error->status);
+    size_t constant = 0, row = 0;
+    for (int i = 0; i < graph->vector_count; i++) {
+        size_t *end = graph->vectors[i].timed.weight ? &row : &constant;
+        table->offset[i] = *end;
+        *end += ((size_t)graph->vectors[i].size + 15) / 16 * 16; /* aligned for vector loads */
+    }
+    const size_t total = constant + row * count;
+    const float *embedded = embed(&host, &graph->embedding, levels, count);
+    float *values = SL_NEW(&host, float, total);
+    SL_TRY(pool->error->status);
+    for (int i = 0; i < graph->vector_count; i++) {
+        if (graph->vectors[i].timed.weight) {
+            table->offset[i] += constant;
+            table->stride[i] = row;
+        }
+        fill(values + table->offset[i], table->stride[i], &graph->vectors[i], embedded, count);
+    }
+    table->values = sl_to_device(pool, backend, values, total, sizeof *values);
+    return pool->error->status;
+}

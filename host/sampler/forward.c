@@ -1,0 +1,64 @@
+/* The forward-only sampler, of the family of DDS and DiffPIR. With d = D(x; sigma):
+ *
+ *     v solves (A'A + lambda I) v = A'y + lambda d, by conjugate gradients from d
+ *     x <- v + sigma' (sqrt(1 - eta^2) (x - d) / sigma + eta z)
+ */
+#include "sampler/chain.h"
+
+enum { ITERATIONS = 6 };
+enum { ESTIMATE, RESIDUAL, DIRECTION, PRODUCT, ZERO_FILLED };
+
+/* The floor on lambda = noise^2 / sigma^2. */
+static const double LEAST_WEIGHT = 0.002;
+
+void sl_forward_start(const sl_chain *chain) {
+    const sl_operator *op = chain->problem->op;
+    float *zero_filled = chain->images[ZERO_FILLED];
+    op->adjoint(op, zero_filled, chain->problem->y, 1);
+    SL_DO(chain->backend, copy_rows, zero_filled + chain->size, chain->size, zero_filled, 0,
+          chain->batch - 1, chain->size);
+    SL_DO(chain->backend, combine, chain->x, chain->count, SL_SUM({1, chain->x}, {1, zero_filled}));
+}
+
+/* Replaces the estimate d by v. Every sample has its own step lengths. */
+static void solve(const sl_chain *chain, float lambda) {
+    sl_backend *be = chain->backend;
+    const sl_operator *op = chain->problem->op;
+    const int n = chain->batch;
+    const size_t size = chain->size;
+    float *v = chain->images[ESTIMATE], *r = chain->images[RESIDUAL];
+    float *p = chain->images[DIRECTION], *q = chain->images[PRODUCT];
+    double *curvature = chain->dots[2];
+
+    op->normal(op, q, v, n);
+    SL_DO(be, combine, r, chain->count, SL_SUM({1, chain->images[ZERO_FILLED]}, {-1, q}));
+    for (int i = 0; i < ITERATIONS; i++) {
+        double *energy = chain->dots[i % 2], *previous = chain->dots[1 - i % 2];
+        SL_DO(be, dot, energy, r, r, n, size);
+        if (i == 0)
+            SL_DO(be, combine, p, chain->count, SL_SUM({1, r}));
+        else
+            SL_DO(be, add_ratio, p, r, (sl_term){1, p}, energy, previous, n, size);
+        op->normal(op, q, p, n);
+        SL_DO(be, combine, q, chain->count, SL_SUM({1, q}, {lambda, p}));
+        SL_DO(be, dot, curvature, p, q, n, size);
+        SL_DO(be, add_ratio, v, v, (sl_term){1, p}, energy, curvature, n, size);
+        if (i + 1 < ITERATIONS)
+            SL_DO(be, add_ratio, r, r, (sl_term){-1, q}, energy, curvature, n, size);
+    }
+}
+
+void sl_forward_step(const sl_chain *chain, int step) {
+    sl_backend *be = chain->backend;
+    const double sigma = chain->sigmas[step], next = chain->sigmas[step + 1];
+    const double eta = chain->sampler->eta;
+    const float kept = (float)(next * sqrt(1 - eta * eta) / sigma);
+    float *x = chain->x, *estimate = chain->images[ESTIMATE];
+    sl_denoise(chain->denoiser, estimate, x, step);
+    SL_DO(be, combine, x, chain->count, SL_SUM({kept, x}, {-kept, estimate}));
+    SL_DO(be, begin_range, "data");
+    solve(chain, (float)fmax(pow(chain->problem->noise / sigma, 2), LEAST_WEIGHT));
+    SL_DO(be, end_range);
+    SL_DO(be, combine, x, chain->count, SL_SUM({1, x}, {1, estimate}));
+    sl_chain_add_noise(chain, next * eta, step + 1);
+}

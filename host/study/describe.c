@@ -1,0 +1,98 @@
+#include "study/describe.h"
+
+#include "prior/denoiser.h"
+#include "study/result.h"
+
+#include <string.h>
+
+enum { MAX_GPUS = 64 };
+
+json_t *sl_prior_record(const sl_prior *prior) {
+    json_int_t parameters = 0;
+    for (int i = 0; i < prior->tensors.count; i++)
+        if (!strstr(prior->tensors.tensors[i].name, "resample_filter"))
+            parameters += (json_int_t)prior->tensors.tensors[i].count;
+    return json_pack("{so ss ss si sI}", "path", sl_json_text(prior->folder), "sha256",
+                     prior->hash.text, "family", prior->family, "channels", prior->channels,
+                     "parameters", parameters);
+}
+
+json_t *sl_scan_record(const sl_scan *scan) {
+    json_t *record = json_pack(
+        "{so ss ss ss si si si si}", "path", sl_json_text(scan->path), "sha256", scan->hash.text,
+        "kind", scan->is_kspace ? "kspace" : "image", "stored_shape", scan->stored_shape, "slices",
+        scan->slices, "slice", scan->slice, "height", scan->data.height, "width", scan->data.width);
+    if (scan->is_kspace)
+        json_object_update_new(record,
+                               json_pack("{si si si si}", "coils", scan->data.coils, "first_line",
+                                         scan->first_line, "last_line", scan->end_line - 1,
+                                         "missing_lines", scan->missing_lines));
+    return record;
+}
+
+/* The graph at the prior's own size, or at 256 x 256. */
+static sl_status describe_network(sl_context *context, const void *inputs, sl_result *result) {
+    SL_SCOPED_POOL(pool, &context->error);
+    const sl_prior *prior = inputs;
+    const int height = prior->height ? prior->height : 256,
+              width = prior->width ? prior->width : 256;
+    sl_graph graph;
+    size_t forward = 0, gradient = 0;
+    SL_TRY(sl_prior_graph(&pool, prior, height, width, &graph));
+    SL_TRY(sl_denoiser_bytes(pool.error, &graph, 1, false, &forward));
+    SL_TRY(sl_denoiser_bytes(pool.error, &graph, 1, true, &gradient));
+    int kinds[SL_NODE_ATTENTION + 1] = {0};
+    for (int i = 0; i < graph.node_count; i++)
+        kinds[graph.nodes[i].kind]++;
+    sl_result_set(result, "prior", sl_prior_record(prior));
+    json_t *network =
+        json_pack("{si si si si si sb sf sf}", "height", height, "width", width, "convolutions",
+                  kinds[SL_NODE_CONV], "norms", kinds[SL_NODE_NORM], "attention_layers",
+                  kinds[SL_NODE_ATTENTION], "gated", kinds[SL_NODE_GATE] > 0, "forward_gb",
+                  1e-9 * (double)forward, "gradient_gb", 1e-9 * (double)gradient);
+    if (strcmp(prior->family, "edm") == 0)
+        json_object_set_new(network, "resample_mode",
+                            json_string(prior->edm.bilinear ? "bilinear_square" : "filter"));
+    sl_result_set(result, "network", network);
+    return pool.error->status;
+}
+
+sl_status sl_describe_prior(sl_context *context, const sl_prior *prior, sl_result **result) {
+    return sl_result_make(context, describe_network, prior, result);
+}
+
+static sl_status describe_input(sl_context *context, const void *inputs, sl_result *result) {
+    sl_result_set(result, "input", sl_scan_record(inputs));
+    return context->error.status;
+}
+
+sl_status sl_describe_scan(sl_context *context, const sl_scan *scan, sl_result **result) {
+    return sl_result_make(context, describe_input, scan, result);
+}
+
+static sl_status describe_all_devices(sl_context *context, const void *inputs, sl_result *result) {
+    sl_result_set(result, "version", json_string(SL_VERSION));
+    json_t *devices = json_array();
+    sl_result_set(result, "devices", devices);
+    SL_TRY(context->error.status);
+    for (int gpu = -1; gpu < MAX_GPUS; gpu++) {
+        sl_error absent = {0};
+        SL_SCOPED_POOL(pool, gpu < 0 ? &context->error : &absent);
+        sl_backend *backend = NULL;
+        if (sl_device_open(&pool, gpu < 0 ? "cpu" : sl_format(&pool, "cuda:%d", gpu), 0,
+                           &backend)) {
+            if (gpu == 0)
+                sl_result_set(result, "cuda", sl_json_text(absent.message));
+            break;
+        }
+        json_array_append_new(devices,
+                              json_pack("{ss so sf}", "device", backend->device, "hardware",
+                                        sl_json_text(backend->hardware), "memory_limit_gb",
+                                        round(1e-8 * (double)backend->limit) / 10));
+    }
+    return context->error.status;
+}
+
+sl_status sl_describe_devices(sl_context *context, sl_result **result) {
+    return sl_result_make(context, describe_all_devices, NULL, result);
+}

@@ -1,0 +1,116 @@
+#include "study/result.h"
+
+#include "io/npy.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FORMAT = 1 };
+
+json_t *sl_json_number(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *sl_json_text(const char *text) {
+    json_t *string = json_string(text);
+    return string ? string : json_null();
+}
+
+void sl_result_set(sl_result *result, const char *key, json_t *value) {
+    if (json_object_set_new(result->record, key, value) != 0)
+        sl_fail(result->pool.error, SL_NO_MEMORY, "out of memory while recording %s", key);
+}
+
+void sl_result_stamp(sl_result *result, const sl_backend *backend) {
+    sl_result_set(result, "format", json_integer(FORMAT));
+    sl_result_set(result, "version", json_string(SL_VERSION));
+    sl_result_set(result, "device", json_string(backend->device));
+    sl_result_set(result, "hardware", sl_json_text(backend->hardware));
+    sl_result_set(result, "warnings", json_array());
+}
+
+void sl_result_warn(sl_result *result, const char *text) {
+    json_array_append_new(json_object_get(result->record, "warnings"), sl_json_text(text));
+    if (result->monitor->warning)
+        result->monitor->warning(result->monitor->warning_user, text);
+}
+
+void sl_result_add_array(sl_result *result, sl_result_entry entry) {
+    result->arrays[result->array_count++] = entry;
+}
+
+sl_status sl_result_make(sl_context *context, sl_result_maker make, const void *inputs,
+                         sl_result **result) {
+    sl_error *error = sl_begin(context);
+    sl_result *made = calloc(1, sizeof *made);
+    if (!made)
+        SL_REFUSE(error, SL_NO_MEMORY, "out of memory");
+    made->pool.error = error;
+    made->monitor = &context->monitor;
+    made->record = sl_json_own(&made->pool, json_object());
+    if (made->record && make(context, inputs, made) == SL_OK) {
+        char *text = json_dumps(made->record, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+        if (!text)
+            sl_fail(error, SL_NO_MEMORY, "out of memory");
+        made->text = sl_format(&made->pool, "%s\n", text ? text : "");
+        free(text);
+    }
+    if (error->status == SL_OK)
+        *result = made;
+    else
+        sl_result_free(made);
+    return error->status;
+}
+
+void sl_result_free(sl_result *result) {
+    if (result)
+        sl_pool_release(&result->pool);
+    free(result);
+}
+
+const char *sl_result_json(const sl_result *result) {
+    return result->text;
+}
+
+double sl_result_number(const sl_result *result, const char *path) {
+    const json_t *at = result->record;
+    for (size_t length = 0; at && *path; path += length + (path[length] == '.')) {
+        length = strcspn(path, ".");
+        at = json_is_array(at) ? json_array_get(at, strtoul(path, NULL, 10))
+                               : json_object_getn(at, path, length);
+    }
+    if (json_is_boolean(at))
+        return json_is_true(at);
+    return json_is_number(at) ? json_number_value(at) : NAN;
+}
+
+const float *sl_result_array(const sl_result *result, const char *name, size_t shape[4]) {
+    for (int i = 0; i < result->array_count; i++) {
+        if (strcmp(result->arrays[i].name, name) == 0) {
+            memcpy(shape, result->arrays[i].shape, sizeof result->arrays[i].shape);
+            return result->arrays[i].values;
+        }
+    }
+    return NULL;
+}
+
+sl_status sl_check_output(sl_context *context, const char *folder) {
+    return sl_folder_check(sl_begin(context), folder);
+}
+
+sl_status sl_result_write(sl_context *context, const sl_result *result, const char *folder) {
+    SL_SCOPED_POOL(pool, sl_begin(context));
+    sl_named_bytes files[SL_RESULT_ARRAYS + 2];
+    int count = 0;
+    for (; count < result->array_count; count++) {
+        const sl_result_entry *array = &result->arrays[count];
+        files[count].name = sl_format(&pool, "%s.npy", array->name);
+        SL_TRY(sl_npy_encode(&pool, array->values, array->shape, array->axes, &files[count].bytes));
+    }
+    if (result->figure.size)
+        files[count++] = (sl_named_bytes){"figure.png", result->figure};
+    files[count++] = (sl_named_bytes){"result.json",
+                                      {(const unsigned char *)result->text, strlen(result->text)}};
+    return sl_folder_write(pool.error, folder, files, count);
+}

@@ -1,0 +1,130 @@
+/* sightline: adaptive acquisition and reconstruction with diffusion priors.
+ *
+ *     sl_context *context = sl_context_new();
+ *     sl_prior *prior = NULL;
+ *     sl_scan *scan = NULL;
+ *     sl_result *result = NULL;
+ *     if (sl_set(context, "accel", "6") || sl_prior_load(context, NULL, &prior) ||
+ *         sl_scan_load(context, "brain.cfl", &scan) || sl_run(context, prior, scan, &result) ||
+ *         sl_result_write(context, result, "out"))
+ *         fprintf(stderr, "%s\n", sl_message(context));
+ *     sl_result_free(result);
+ *     sl_scan_free(scan);
+ *     sl_prior_free(prior);
+ *     sl_context_free(context);
+ *
+ * The library never prints or exits. The caller frees each handle, in any order; freeing NULL does
+ * nothing. A context belongs to one thread at a time. Priors and scans do not change once loaded,
+ * so contexts may share them.
+ */
+#ifndef SIGHTLINE_H
+#define SIGHTLINE_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SL_VERSION "0.1.0"
+#define SL_API __attribute__((visibility("default")))
+
+typedef enum {
+    SL_OK = 0,
+    SL_BAD_SETTING = 1, /* an unknown setting, or a value that cannot be met */
+    SL_BAD_INPUT = 2,   /* a file that is missing, damaged or unsupported */
+    SL_NO_MEMORY = 3,
+    SL_DEVICE_FAILED = 4,
+    SL_DIVERGED = 5, /* the solver left the finite numbers */
+    SL_WRITE_FAILED = 6,
+    SL_CANCELLED = 7 /* the progress callback asked to stop */
+} sl_status;
+
+typedef struct sl_context sl_context; /* settings, callbacks and the last message */
+typedef struct sl_prior sl_prior;     /* a diffusion network */
+typedef struct sl_scan sl_scan;       /* one slice: fully sampled k-space, or an image */
+typedef struct sl_result sl_result;
+
+/* ---- Contexts and settings ---- */
+
+/* NULL when memory has run out. */
+SL_API sl_context *sl_context_new(void);
+SL_API void sl_context_free(sl_context *context);
+
+/* One line on why the context's last call failed. */
+SL_API const char *sl_message(const sl_context *context);
+
+/* Sets an option of the command line, named without its dashes. A NULL value unsets it. */
+SL_API sl_status sl_set(sl_context *context, const char *name, const char *value);
+
+/* The calls that read a setting, as bits. */
+enum { SL_FOR_RUN = 1, SL_FOR_SAMPLE = 2, SL_FOR_VERIFY = 4, SL_FOR_SCAN = 8 };
+
+typedef struct {
+    const char *name;
+    const char *values; /* a placeholder such as "N", or the choices: "dps|forward" */
+    const char *help;
+    unsigned used_by;
+} sl_setting;
+
+/* Lists the settings: NULL past the last. */
+SL_API const sl_setting *sl_setting_at(size_t index);
+
+/* `done` of `total` steps of `stage` are under way. Return nonzero to cancel. */
+typedef int (*sl_progress_callback)(void *user, const char *stage, int done, int total);
+typedef void (*sl_warning_callback)(void *user, const char *text);
+SL_API void sl_on_progress(sl_context *context, sl_progress_callback callback, void *user);
+SL_API void sl_on_warning(sl_context *context, sl_warning_callback callback, void *user);
+
+/* ---- Inputs ---- */
+
+/* Loads an EDM, diffusers or ResUNet folder; NULL names the shipped MRI prior. */
+SL_API sl_status sl_prior_load(sl_context *context, const char *folder, sl_prior **prior);
+SL_API void sl_prior_free(sl_prior *prior);
+
+/* Loads one slice of a .npy, .cfl or .png file. */
+SL_API sl_status sl_scan_load(sl_context *context, const char *path, sl_scan **scan);
+SL_API void sl_scan_free(sl_scan *scan);
+
+/* ---- Work. Each call gives a result, even where that is only a JSON record. ---- */
+
+/* Simulates an acquisition of the scan, reconstructs it, and compares with the whole. */
+SL_API sl_status sl_run(sl_context *context, const sl_prior *prior, const sl_scan *scan,
+                        sl_result **result);
+
+/* Draws images from the prior alone. */
+SL_API sl_status sl_sample(sl_context *context, const sl_prior *prior, sl_result **result);
+
+/* Compares the network's output and input gradient with a case.safetensors. A comparison that
+ * fails is still SL_OK: read "passed". */
+SL_API sl_status sl_verify(sl_context *context, const sl_prior *prior, const char *case_path,
+                           sl_result **result);
+
+/* What was understood of a prior or a scan, and which devices there are. */
+SL_API sl_status sl_describe_prior(sl_context *context, const sl_prior *prior, sl_result **result);
+SL_API sl_status sl_describe_scan(sl_context *context, const sl_scan *scan, sl_result **result);
+SL_API sl_status sl_describe_devices(sl_context *context, sl_result **result);
+
+/* ---- Results. What these return lives as long as the result. ---- */
+
+/* The text of result.json. */
+SL_API const char *sl_result_json(const sl_result *result);
+
+/* A number of that record by its path, such as "metrics.psnr". True is 1; NaN if there is none. */
+SL_API double sl_result_number(const sl_result *result, const char *path);
+
+/* "recon", "reference" or "std" [H, W] of a run, or "samples" [K, H, W, C], in C order. Fills
+ * `shape`, ending it with zeros. NULL if the result has no such array. */
+SL_API const float *sl_result_array(const sl_result *result, const char *name, size_t shape[4]);
+
+/* Fails now if sl_result_write could not write there later. It creates nothing. */
+SL_API sl_status sl_check_output(sl_context *context, const char *folder);
+
+/* Writes every file of the result. result.json appears last, and only beside its own files. */
+SL_API sl_status sl_result_write(sl_context *context, const sl_result *result, const char *folder);
+SL_API void sl_result_free(sl_result *result);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
