@@ -54,6 +54,8 @@ $(BUILD)/weights:
 demo: all
 	$(BUILD)/sightline run bench/data/colin27_t1.png --accel 6 --out $(BUILD)/demo
 
+include kernels/cuda.mk
+
 clean:
 	rm -rf $(BUILD)
 

@@ -156,7 +156,7 @@ typedef struct {
 struct sl_backend {
     const sl_operations *operations;
     sl_error *error;
-    char device[16];    /* "cpu" or "cuda:N" */
+    char device[24];    /* "cpu" or "cuda:N" */
     char hardware[320]; /* what it is, with library versions */
     size_t limit, used; /* bytes that sl_device_alloc may hand out, and has */
 };

@@ -1,0 +1,239 @@
+#include "backend/cuda/dnn.h"
+
+#include <string.h>
+
+typedef cudnnBackendDescriptor_t descriptor;
+
+enum { MOST_ENGINES = 128 };
+static const int64_t IDS[SL_DNN_TENSORS] = {'x', 'w', 'y'};
+
+typedef struct {
+    cudnnBackendAttributeName_t name;
+    cudnnBackendAttributeType_t type;
+    int64_t count;
+    const void *values;
+} attribute;
+
+#define DNN_TRY(call)                                                                              \
+    do {                                                                                           \
+        const cudnnStatus_t tried_ = (call);                                                       \
+        if (tried_ != CUDNN_STATUS_SUCCESS)                                                        \
+            return tried_;                                                                         \
+    } while (0)
+
+static void forget(descriptor *d) {
+    if (*d)
+        cudnnBackendDestroyDescriptor(*d);
+    *d = NULL;
+}
+
+/* Creates, fills and finalizes a descriptor, which is NULL on failure. An attribute with a count of
+ * 0 is left out. */
+static cudnnStatus_t make(descriptor *made, cudnnBackendDescriptorType_t type,
+                          const attribute *attributes, int count) {
+    DNN_TRY(cudnnBackendCreateDescriptor(type, made));
+    cudnnStatus_t status = CUDNN_STATUS_SUCCESS;
+    for (const attribute *a = attributes; a < attributes + count && !status; a++)
+        if (a->count)
+            status = cudnnBackendSetAttribute(*made, a->name, a->type, a->count, a->values);
+    if (!status)
+        status = cudnnBackendFinalize(*made);
+    if (status)
+        forget(made);
+    return status;
+}
+
+sl_conv_shape sl_dnn_shape(sl_conv_shape shape) {
+    shape.in.height += shape.pad_after - shape.pad_before;
+    shape.in.width += shape.pad_after - shape.pad_before;
+    shape.pad_after = shape.pad_before;
+    const size_t largest = SL_MAX(sl_sample_size(shape.in), sl_sample_size(shape.out));
+    int batch = shape.in.batch;
+    while (batch > 1 && (shape.in.batch % batch != 0 || batch * largest > INT32_MAX))
+        batch--;
+    shape.in.batch = shape.out.batch = batch;
+    return shape;
+}
+
+/* Sizes are listed as N, C, H, W, and the strides say NHWC; a filter's N is its outputs. The parts
+ * of a split batch follow one another, so their size bounds their alignment. */
+static cudnnStatus_t describe_tensor(sl_dnn_pass *pass, sl_shape s, int64_t id) {
+    const cudnnDataType_t type = CUDNN_DATA_FLOAT;
+    const int64_t sizes[] = {s.batch, s.channels, s.height, s.width};
+    const int64_t strides[] = {(int64_t)sl_sample_size(s), 1, (int64_t)s.width * s.channels,
+                               s.channels};
+    const int64_t alignment = sl_size(s) % 4 == 0 ? 16 : 4;
+    const attribute attributes[] = {
+        {CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, 1, &type},
+        {CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64, 4, sizes},
+        {CUDNN_ATTR_TENSOR_STRIDES, CUDNN_TYPE_INT64, 4, strides},
+        {CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64, 1, &id},
+        {CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, CUDNN_TYPE_INT64, 1, &alignment}};
+    return make(&pass->held[pass->held_count++], CUDNN_BACKEND_TENSOR_DESCRIPTOR, attributes,
+                SL_COUNT(attributes));
+}
+
+static cudnnStatus_t describe_convolution(sl_dnn_pass *pass, const sl_conv_shape *shape) {
+    const cudnnDataType_t type = CUDNN_DATA_FLOAT;
+    const cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
+    const int64_t dimensions = 2, dilations[] = {1, 1}, strides[] = {shape->stride, shape->stride};
+    const int64_t padding[] = {shape->pad_before, shape->pad_before};
+    const attribute attributes[] = {
+        {CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, 1, &type},
+        {CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, 1, &mode},
+        {CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, CUDNN_TYPE_INT64, 1, &dimensions},
+        {CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, CUDNN_TYPE_INT64, 2, padding},
+        {CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, CUDNN_TYPE_INT64, 2, padding},
+        {CUDNN_ATTR_CONVOLUTION_DILATIONS, CUDNN_TYPE_INT64, 2, dilations},
+        {CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, CUDNN_TYPE_INT64, 2, strides}};
+    return make(&pass->held[pass->held_count++], CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR, attributes,
+                SL_COUNT(attributes));
+}
+
+static cudnnStatus_t describe_operation(sl_dnn_pass *pass, bool backward) {
+    /* In the order of the held descriptors, then alpha and beta. */
+    static const cudnnBackendAttributeName_t NAMES[2][6] = {
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W,
+         CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y,
+         CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC,
+         CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA,
+         CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA},
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W,
+         CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY,
+         CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC,
+         CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
+         CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA}};
+    const float alpha = 1, beta = 0;
+    attribute attributes[6] = {[4] = {NAMES[backward][4], CUDNN_TYPE_FLOAT, 1, &alpha},
+                               [5] = {NAMES[backward][5], CUDNN_TYPE_FLOAT, 1, &beta}};
+    for (int i = 0; i < 4; i++)
+        attributes[i] =
+            (attribute){NAMES[backward][i], CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &pass->held[i]};
+    return make(&pass->held[pass->held_count++],
+                backward ? CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR
+                         : CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
+                attributes, SL_COUNT(attributes));
+}
+
+cudnnStatus_t sl_dnn_describe(sl_dnn_pass *pass, cudnnHandle_t handle, const sl_conv_shape *shape,
+                              bool backward) {
+    const sl_shape filter = {shape->out.channels, shape->kernel, shape->kernel, shape->in.channels};
+    DNN_TRY(describe_tensor(pass, shape->in, IDS[SL_DNN_X]));
+    DNN_TRY(describe_tensor(pass, filter, IDS[SL_DNN_W]));
+    DNN_TRY(describe_tensor(pass, shape->out, IDS[SL_DNN_Y]));
+    DNN_TRY(describe_convolution(pass, shape));
+    DNN_TRY(describe_operation(pass, backward));
+    const attribute attributes[] = {
+        {CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
+         &pass->held[pass->held_count - 1]},
+        {CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, handle != NULL, &handle}};
+    return make(&pass->held[pass->held_count++], CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR,
+                attributes, SL_COUNT(attributes));
+}
+
+/* Tensor cores would round floats to TF32, and large Winograd tiles lose digits. An engine whose
+ * notes cannot be read is not trusted. */
+static bool is_exact(descriptor configuration) {
+    cudnnBackendNumericalNote_t notes[CUDNN_NUMERICAL_NOTE_TYPE_COUNT];
+    descriptor engine = NULL;
+    int64_t count = 0;
+    bool exact =
+        !cudnnBackendCreateDescriptor(CUDNN_BACKEND_ENGINE_DESCRIPTOR, &engine) &&
+        !cudnnBackendGetAttribute(configuration, CUDNN_ATTR_ENGINECFG_ENGINE,
+                                  CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &count, &engine) &&
+        !cudnnBackendGetAttribute(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
+                                  CUDNN_TYPE_NUMERICAL_NOTE, SL_COUNT(notes), &count, notes);
+    for (int i = 0; exact && i < SL_MIN(count, SL_COUNT(notes)); i++)
+        exact = notes[i] != CUDNN_NUMERICAL_NOTE_TENSOR_CORE &&
+                notes[i] != CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS &&
+                notes[i] != CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION &&
+                notes[i] != CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC &&
+                notes[i] != CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6 &&
+                notes[i] != CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13;
+    forget(&engine);
+    return exact;
+}
+
+/* On success the pass keeps the configuration. */
+static void try_engine(sl_dnn_pass *pass, cudnnHandle_t handle, descriptor *configuration,
+                       size_t most_workspace) {
+    const attribute attributes[] = {
+        {CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1, &handle},
+        {CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, configuration}};
+    int64_t bytes = 0, count = 0;
+    if (!is_exact(*configuration) || make(&pass->plan, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
+                                          attributes, SL_COUNT(attributes)))
+        return;
+    if (cudnnBackendGetAttribute(pass->plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
+                                 CUDNN_TYPE_INT64, 1, &count, &bytes) ||
+        (size_t)bytes > most_workspace) {
+        forget(&pass->plan);
+        return;
+    }
+    pass->workspace_bytes = bytes;
+    pass->configuration = *configuration;
+    *configuration = NULL;
+}
+
+static void try_heuristics(sl_dnn_pass *pass, cudnnHandle_t handle, cudnnBackendHeurMode_t mode,
+                           size_t most_workspace) {
+    const attribute attributes[] = {{CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH,
+                                     CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
+                                     &pass->held[SL_DNN_HELD - 1]},
+                                    {CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, 1, &mode}};
+    descriptor heuristics = NULL, configurations[MOST_ENGINES] = {0};
+    int64_t offered = 0, created = 0, found = 0;
+    if (make(&heuristics, CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR, attributes, SL_COUNT(attributes)))
+        return;
+    /* The results are written into descriptors that the caller creates. */
+    cudnnBackendGetAttribute(heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS,
+                             CUDNN_TYPE_BACKEND_DESCRIPTOR, 0, &offered, NULL);
+    while (
+        created < SL_MIN(offered, MOST_ENGINES) &&
+        !cudnnBackendCreateDescriptor(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, &configurations[created]))
+        created++;
+    if (created == 0 ||
+        cudnnBackendGetAttribute(heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS,
+                                 CUDNN_TYPE_BACKEND_DESCRIPTOR, created, &found, configurations))
+        found = 0;
+    for (int i = 0; i < created; i++) {
+        if (i < found && !pass->plan)
+            try_engine(pass, handle, &configurations[i], most_workspace);
+        forget(&configurations[i]);
+    }
+    forget(&heuristics);
+}
+
+cudnnStatus_t sl_dnn_plan(sl_dnn_pass *pass, cudnnHandle_t handle, size_t most_workspace) {
+    try_heuristics(pass, handle, CUDNN_HEUR_MODE_A, most_workspace);
+    if (!pass->plan)
+        try_heuristics(pass, handle, CUDNN_HEUR_MODE_FALLBACK, most_workspace);
+    return pass->plan ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_NOT_SUPPORTED;
+}
+
+/* A layer's buffers stay put in the arena, so its pack is made once. */
+cudnnStatus_t sl_dnn_execute(sl_dnn_pass *pass, cudnnHandle_t handle,
+                             void *const tensors[SL_DNN_TENSORS], void *workspace) {
+    void *const wanted[] = {tensors[SL_DNN_X], tensors[SL_DNN_W], tensors[SL_DNN_Y], workspace};
+    if (!pass->pack || memcmp(pass->bound, wanted, sizeof wanted) != 0) {
+        memcpy(pass->bound, wanted, sizeof wanted);
+        const attribute attributes[] = {
+            {CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, SL_DNN_TENSORS, IDS},
+            {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, SL_DNN_TENSORS,
+             pass->bound},
+            {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1,
+             &pass->bound[SL_DNN_TENSORS]}};
+        forget(&pass->pack);
+        DNN_TRY(make(&pass->pack, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, attributes,
+                     SL_COUNT(attributes)));
+    }
+    return cudnnBackendExecute(handle, pass->plan, pass->pack);
+}
+
+void sl_dnn_destroy(sl_dnn_pass *pass) {
+    forget(&pass->pack);
+    forget(&pass->plan);
+    forget(&pass->configuration);
+    while (pass->held_count > 0)
+        forget(&pass->held[--pass->held_count]);
+}

@@ -1,0 +1,43 @@
+/* What the files of the CUDA backend share. Each fills its own part of the table, and all work goes
+ * to one stream. */
+#pragma once
+
+#include "backend/backend.h"
+#include "kernels/kernels.h"
+
+#include <cublas_v2.h>
+#include <cudnn.h>
+#include <cusolverDn.h>
+
+/* A convolution plan that asks for more workspace than this is passed over. */
+#define SL_CUDA_MOST_WORKSPACE ((size_t)1 << 30)
+
+typedef struct {
+    sl_backend base;
+    sl_operations operations;
+    int previous_device; /* the calling thread's, which closing restores */
+    cudaStream_t stream;
+    cudnnHandle_t cudnn;
+    cublasHandle_t cublas;
+    cusolverDnHandle_t cusolver;
+    void *cublas_workspace;
+    void *conv_workspace; /* shared by every convolution, and grown as they are planned */
+    size_t conv_workspace_bytes;
+} sl_cuda;
+
+SL_API sl_backend *sl_cuda_open(sl_error *error, int ordinal, const char *version,
+                                size_t table_bytes);
+
+void sl_cuda_fill_kernels(sl_operations *table);
+void sl_cuda_fill_conv(sl_operations *table);
+void sl_cuda_fill_sense(sl_operations *table);
+void sl_cuda_fill_algebra(sl_operations *table);
+
+/* Records a failure of the runtime or a kernel. Returns whether all was well. */
+bool sl_cuda_check(sl_backend *backend, cudaError_t status, const char *what);
+
+/* The same for a library whose success is 0. */
+bool sl_cuda_check_library(sl_backend *backend, int status, const char *what);
+
+#define SL_LAUNCH(backend, kernel, ...)                                                            \
+    sl_cuda_check(backend, sl_launch_##kernel(__VA_ARGS__, ((sl_cuda *)(backend))->stream), #kernel)

@@ -1,0 +1,156 @@
+/* The operations that are one launcher each. */
+#include "backend/cuda/internal.h"
+
+static void copy_rows(sl_backend *backend, float *to, size_t to_lead, const float *from,
+                      size_t from_lead, size_t rows, size_t length) {
+    SL_LAUNCH(backend, copy_rows, to, to_lead, from, from_lead, rows, length);
+}
+
+static void transpose(sl_backend *backend, float *to, const float *from, size_t rows,
+                      size_t columns, size_t length) {
+    SL_LAUNCH(backend, transpose, to, from, rows, columns, length);
+}
+
+static void shuffle(sl_backend *backend, float *to, const float *from, sl_shape fine,
+                    bool to_fine) {
+    SL_LAUNCH(backend, shuffle, to, from, fine, to_fine);
+}
+
+static void resample(sl_backend *backend, float *to, const float *from,
+                     const sl_resampling *resampling) {
+    SL_LAUNCH(backend, resample, to, from, resampling);
+}
+
+static void norm_forward(sl_backend *backend, float *y, const float *x, const sl_norm *norm) {
+    SL_LAUNCH(backend, norm_forward, y, x, norm);
+}
+
+static void norm_backward(sl_backend *backend, float *dx, const float *dy, const float *x,
+                          const sl_norm *norm) {
+    SL_LAUNCH(backend, norm_backward, dx, dy, x, norm);
+}
+
+static void modulate_forward(sl_backend *backend, float *y, const float *x,
+                             const sl_modulation *modulation) {
+    SL_LAUNCH(backend, modulate_forward, y, x, modulation);
+}
+
+static void modulate_backward(sl_backend *backend, float *dx, const float *dy, const float *x,
+                              const sl_modulation *modulation) {
+    SL_LAUNCH(backend, modulate_backward, dx, dy, x, modulation);
+}
+
+static void gate_forward(sl_backend *backend, float *y, const float *x, const float *gate,
+                         const float *bias, sl_shape shape) {
+    SL_LAUNCH(backend, gate_forward, y, x, gate, bias, shape);
+}
+
+static void gate_backward(sl_backend *backend, float *dx, float *dgate, const float *dy,
+                          const float *x, const float *gate, sl_shape shape) {
+    SL_LAUNCH(backend, gate_backward, dx, dgate, dy, x, gate, shape);
+}
+
+static void softmax_forward(sl_backend *backend, float *p, size_t rows, int length) {
+    SL_LAUNCH(backend, softmax_forward, p, rows, length);
+}
+
+static void softmax_backward(sl_backend *backend, float *dp, const float *p, size_t rows,
+                             int length) {
+    SL_LAUNCH(backend, softmax_backward, dp, p, rows, length);
+}
+
+static void combine(sl_backend *backend, float *to, size_t count, sl_sum sum) {
+    SL_LAUNCH(backend, combine, to, count, sum);
+}
+
+static void clamp(sl_backend *backend, float *x, size_t count, float bound) {
+    SL_LAUNCH(backend, clamp, x, count, bound);
+}
+
+static void multiply(sl_backend *backend, float *x, const float *pattern, int batch, size_t size) {
+    SL_LAUNCH(backend, multiply, x, pattern, batch, size);
+}
+
+static void add_noise(sl_backend *backend, float *x, int batch, size_t size, float deviation,
+                      sl_noise at) {
+    SL_LAUNCH(backend, add_noise, x, batch, size, deviation, at);
+}
+
+static void dot(sl_backend *backend, double *dots, const float *x, const float *y, int batch,
+                size_t size) {
+    SL_LAUNCH(backend, dot, dots, x, y, batch, size);
+}
+
+static void add_ratio(sl_backend *backend, float *to, const float *x, sl_term y,
+                      const double *above, const double *below, int batch, size_t size) {
+    SL_LAUNCH(backend, add_ratio, to, x, y, above, below, batch, size);
+}
+
+static void line_blocks(sl_backend *backend, float *blocks, const float *maps, int bands, int coils,
+                        int width) {
+    SL_LAUNCH(backend, line_blocks, blocks, maps, bands, coils, width);
+}
+
+static void gram_roots(sl_backend *backend, double *roots, const float *grams, int count, int n,
+                       double *scratch) {
+    SL_LAUNCH(backend, gram_roots, roots, grams, count, n, scratch);
+}
+
+static void logdet_score(sl_backend *backend, double *scores, const double *factor,
+                         const double *roots, int count, int n, double *scratch) {
+    SL_LAUNCH(backend, logdet_score, scores, factor, roots, count, n, scratch);
+}
+
+static void logdet_absorb(sl_backend *backend, double *factor, const double *roots,
+                          const int *index, int n, double *scratch) {
+    SL_LAUNCH(backend, logdet_absorb, factor, roots, index, n, scratch);
+}
+
+static void gather(sl_backend *backend, float *to, const float *from, const int *index, int batch,
+                   int count, size_t size) {
+    SL_LAUNCH(backend, gather, to, from, index, batch, count, size);
+}
+
+static void whiten(sl_backend *backend, float *p, const float *s, float ridge, int batch, int m,
+                   int length) {
+    SL_LAUNCH(backend, whiten, p, s, ridge, batch, m, length);
+}
+
+static void local_gain(sl_backend *backend, double *gains, const float *s, const float *q,
+                       float ridge, int count, int m) {
+    SL_LAUNCH(backend, local_gain, gains, s, q, ridge, count, m);
+}
+
+static void pick(sl_backend *backend, int *index, int *taken, const double *scores, int terms,
+                 int count) {
+    SL_LAUNCH(backend, pick, index, taken, scores, terms, count);
+}
+
+void sl_cuda_fill_kernels(sl_operations *table) {
+    table->copy_rows = copy_rows;
+    table->transpose = transpose;
+    table->shuffle = shuffle;
+    table->resample = resample;
+    table->norm_forward = norm_forward;
+    table->norm_backward = norm_backward;
+    table->modulate_forward = modulate_forward;
+    table->modulate_backward = modulate_backward;
+    table->gate_forward = gate_forward;
+    table->gate_backward = gate_backward;
+    table->softmax_forward = softmax_forward;
+    table->softmax_backward = softmax_backward;
+    table->combine = combine;
+    table->clamp = clamp;
+    table->multiply = multiply;
+    table->add_noise = add_noise;
+    table->dot = dot;
+    table->add_ratio = add_ratio;
+    table->line_blocks = line_blocks;
+    table->gram_roots = gram_roots;
+    table->logdet_score = logdet_score;
+    table->logdet_absorb = logdet_absorb;
+    table->gather = gather;
+    table->whiten = whiten;
+    table->local_gain = local_gain;
+    table->pick = pick;
+}

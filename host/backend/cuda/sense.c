@@ -1,0 +1,96 @@
+/* Multi-coil Fourier encoding by cuFFT. It takes a sample at a time: the plans then serve any
+ * batch, and one sample's coil images (16 MB for 16 coils of 384 x 320) fit in an A100's
+ * second-level cache. */
+#include "backend/cuda/internal.h"
+
+#include <cufft.h>
+#include <stdlib.h>
+
+enum { PLANES, ROWS, PLANS };
+
+struct sl_sense {
+    int coils, width;
+    size_t pixels, count; /* complex numbers in one image, and in all the coils' */
+    float *work;
+    cufftHandle plans[PLANS];
+    int planned;
+};
+
+static void sense_destroy(void *thing) {
+    sl_sense *sense = thing;
+    cudaFree(sense->work); /* first, since it waits for the transforms */
+    for (int i = 0; i < sense->planned; i++)
+        cufftDestroy(sense->plans[i]);
+    free(sense);
+}
+
+static bool add_plan(sl_backend *backend, sl_sense *s, int rank, int *sides, int batch) {
+    cufftHandle *plan = &s->plans[s->planned];
+    if (!sl_cuda_check_library(
+            backend, cufftPlanMany(plan, rank, sides, NULL, 1, 0, NULL, 1, 0, CUFFT_C2C, batch),
+            "cufftPlanMany"))
+        return false;
+    s->planned++;
+    return sl_cuda_check_library(backend, cufftSetStream(*plan, ((sl_cuda *)backend)->stream),
+                                 "cufftSetStream");
+}
+
+static sl_sense *sense_create(sl_backend *backend, int coils, int height, int width) {
+    sl_sense *s = calloc(1, sizeof *s);
+    if (!s) {
+        sl_fail(backend->error, SL_NO_MEMORY, "out of memory");
+        return NULL;
+    }
+    const size_t pixels = (size_t)height * width;
+    *s = (sl_sense){coils, width, pixels, coils * pixels,
+                    SL_DO(backend, allocate, 2 * sizeof(float) * coils * pixels)};
+    int sides[] = {height, width};
+    if (s->work && add_plan(backend, s, 2, sides, coils) &&
+        add_plan(backend, s, 1, sides + 1, coils * height))
+        return s;
+    sense_destroy(s);
+    return NULL;
+}
+
+static void transform(sl_backend *backend, const sl_sense *s, int plan, int direction) {
+    cufftComplex *work = (cufftComplex *)s->work;
+    sl_cuda_check_library(backend, cufftExecC2C(s->plans[plan], work, work, direction),
+                          "cufftExecC2C");
+}
+
+static void sense_encode(sl_backend *backend, sl_sense *s, float *k, const float *x,
+                         const float *maps, const float *weights, int batch) {
+    for (int n = 0; n < batch; n++, x += 2 * s->pixels, k += 2 * s->count) {
+        SL_LAUNCH(backend, coil_product, s->work, maps, x, s->count, s->pixels, false);
+        transform(backend, s, PLANES, CUFFT_FORWARD);
+        SL_LAUNCH(backend, coil_product, k, s->work, weights, s->count, s->pixels, false);
+    }
+}
+
+static void sense_decode(sl_backend *backend, sl_sense *s, float *x, const float *k,
+                         const float *maps, const float *weights, int batch) {
+    for (int n = 0; n < batch; n++, x += 2 * s->pixels, k += 2 * s->count) {
+        SL_LAUNCH(backend, coil_product, s->work, k, weights, s->count, s->pixels, true);
+        transform(backend, s, PLANES, CUFFT_INVERSE);
+        SL_LAUNCH(backend, coil_sum, x, s->work, maps, s->coils, s->pixels);
+    }
+}
+
+static void sense_normal(sl_backend *backend, sl_sense *s, float *to, const float *x,
+                         const float *maps, const float *weights, int batch) {
+    for (int n = 0; n < batch; n++, x += 2 * s->pixels, to += 2 * s->pixels) {
+        SL_LAUNCH(backend, coil_product, s->work, maps, x, s->count, s->pixels, false);
+        transform(backend, s, ROWS, CUFFT_FORWARD);
+        SL_LAUNCH(backend, weigh_lines, s->work, weights, s->count, s->width);
+        transform(backend, s, ROWS, CUFFT_INVERSE);
+        SL_LAUNCH(backend, coil_sum, to, s->work, maps, s->coils, s->pixels);
+    }
+}
+
+void sl_cuda_fill_sense(sl_operations *table) {
+    table->sense_create = sense_create;
+    table->sense_destroy = sense_destroy;
+    table->sense_encode = sense_encode;
+    table->sense_decode = sense_decode;
+    table->sense_normal = sense_normal;
+}

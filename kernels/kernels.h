@@ -1,0 +1,98 @@
+/* The C launchers of the hand-written kernels. Outputs come first and the stream last.
+ *
+ * One that shares its name with an operation in host/backend/backend.h does what that says.
+ */
+#pragma once
+
+#include "core/random.h"
+#include "core/tensor.h"
+
+#include <cuda_runtime_api.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- layout.cu ---- */
+cudaError_t sl_launch_copy_rows(float *to, size_t to_lead, const float *from, size_t from_lead,
+                                size_t rows, size_t length, cudaStream_t);
+cudaError_t sl_launch_transpose(float *to, const float *from, size_t rows, size_t columns,
+                                size_t length, cudaStream_t);
+cudaError_t sl_launch_shuffle(float *to, const float *from, sl_shape fine, bool to_fine,
+                              cudaStream_t);
+cudaError_t sl_launch_resample(float *to, const float *from, const sl_resampling *, cudaStream_t);
+/* Copies the top left of each image, and fills the rest of `to` with zeros. */
+cudaError_t sl_launch_window(float *to, sl_shape to_shape, const float *from, sl_shape from_shape,
+                             cudaStream_t);
+
+/* ---- norm.cu ---- */
+cudaError_t sl_launch_norm_forward(float *y, const float *x, const sl_norm *, cudaStream_t);
+cudaError_t sl_launch_norm_backward(float *dx, const float *dy, const float *x, const sl_norm *,
+                                    cudaStream_t);
+
+/* ---- activation.cu ---- */
+/* y += bias + residual, the bias by channel: what follows a convolution. */
+cudaError_t sl_launch_add_bias(float *y, const float *bias, sl_term residual, sl_shape,
+                               cudaStream_t);
+cudaError_t sl_launch_modulate_forward(float *y, const float *x, const sl_modulation *,
+                                       cudaStream_t);
+cudaError_t sl_launch_modulate_backward(float *dx, const float *dy, const float *x,
+                                        const sl_modulation *, cudaStream_t);
+cudaError_t sl_launch_gate_forward(float *y, const float *x, const float *gate, const float *bias,
+                                   sl_shape, cudaStream_t);
+cudaError_t sl_launch_gate_backward(float *dx, float *dgate, const float *dy, const float *x,
+                                    const float *gate, sl_shape, cudaStream_t);
+
+/* ---- softmax.cu ---- */
+cudaError_t sl_launch_softmax_forward(float *p, size_t rows, int length, cudaStream_t);
+cudaError_t sl_launch_softmax_backward(float *dp, const float *p, size_t rows, int length,
+                                       cudaStream_t);
+
+/* ---- update.cu ---- */
+cudaError_t sl_launch_combine(float *to, size_t count, sl_sum, cudaStream_t);
+cudaError_t sl_launch_clamp(float *x, size_t count, float bound, cudaStream_t);
+cudaError_t sl_launch_multiply(float *x, const float *pattern, int batch, size_t size,
+                               cudaStream_t);
+cudaError_t sl_launch_add_noise(float *x, int batch, size_t size, float deviation, sl_noise,
+                                cudaStream_t);
+cudaError_t sl_launch_dot(double *dots, const float *x, const float *y, int batch, size_t size,
+                          cudaStream_t);
+cudaError_t sl_launch_add_ratio(float *to, const float *x, sl_term y, const double *above,
+                                const double *below, int batch, size_t size, cudaStream_t);
+
+/* ---- coils.cu: the steps around the FFT, on complex numbers ---- */
+/* to[i] = many[i] * one[i % period], or times its conjugate. `to` may be `many`. */
+cudaError_t sl_launch_coil_product(float *to, const float *many, const float *one, size_t count,
+                                   size_t period, bool conjugate, cudaStream_t);
+/* k[i] *= weights[i % width], with real weights. */
+cudaError_t sl_launch_weigh_lines(float *k, const float *weights, size_t count, int width,
+                                  cudaStream_t);
+/* x = the sum over coils of conj(maps) * images. */
+cudaError_t sl_launch_coil_sum(float *x, const float *images, const float *maps, int coils,
+                               size_t pixels, cudaStream_t);
+cudaError_t sl_launch_line_blocks(float *blocks, const float *maps, int bands, int coils, int width,
+                                  cudaStream_t);
+
+/* ---- logdet.cu ---- */
+cudaError_t sl_launch_gram_roots(double *roots, const float *grams, int count, int n,
+                                 double *scratch, cudaStream_t);
+cudaError_t sl_launch_logdet_score(double *scores, const double *factor, const double *roots,
+                                   int count, int n, double *scratch, cudaStream_t);
+cudaError_t sl_launch_logdet_absorb(double *factor, const double *roots, const int *index, int n,
+                                    double *scratch, cudaStream_t);
+
+/* ---- local.cu ---- */
+cudaError_t sl_launch_whiten(float *p, const float *s, float ridge, int batch, int m, int length,
+                             cudaStream_t);
+cudaError_t sl_launch_local_gain(double *gains, const float *s, const float *q, float ridge,
+                                 int count, int m, cudaStream_t);
+
+/* ---- pick.cu ---- */
+cudaError_t sl_launch_pick(int *index, int *taken, const double *scores, int terms, int count,
+                           cudaStream_t);
+cudaError_t sl_launch_gather(float *to, const float *from, const int *index, int batch, int count,
+                             size_t size, cudaStream_t);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,108 @@
+/* The element-wise updates, noise and dot products of the samplers. */
+#include "core/ratio.h"
+#include "kernels/common.cuh"
+
+namespace {
+
+template <int V> __global__ void combine(float *to, size_t count, sl_sum sum) {
+    FOR_EACH(i, count / V) {
+        pack<V> total = {};
+        for (const sl_term &term : sum.term) {
+            if (!term.values)
+                continue;
+            const pack<V> value = load<V>(term.values + i * V);
+            for (int v = 0; v < V; v++)
+                total.at[v] += term.weight * value.at[v];
+        }
+        store(to + i * V, total);
+    }
+}
+
+__global__ void clamp(float *x, size_t count, float bound) {
+    FOR_EACH(i, count) {
+        x[i] = fabsf(x[i]) > bound ? copysignf(bound, x[i]) : x[i];
+    }
+}
+
+__global__ void multiply(float *x, const float *pattern, size_t count, size_t size) {
+    FOR_EACH(i, count) {
+        x[i] *= pattern[i % size];
+    }
+}
+
+/* A thread takes one counter, which gives four elements. */
+__global__ void add_noise(float *x, size_t batch, size_t size, float deviation, sl_noise at) {
+    const size_t counters = (size + 3) / 4;
+    FOR_EACH(i, batch * counters) {
+        const size_t sample = i / counters, first = i % counters * 4;
+        sl_noise own = at;
+        own.sample += sample;
+        float z[4];
+        sl_random_normal4(z, own, static_cast<uint32_t>(first / 4));
+        for (int v = 0; v < 4; v++)
+            if (first + v < size)
+                x[sample * size + first + v] += deviation * z[v];
+    }
+}
+
+/* In these two, a block takes one of the SL_DOT_PARTS parts of a sample. */
+#define FOR_EACH_IN_PART(i, size)                                                                  \
+    for (size_t i = (size)*blockIdx.x / SL_DOT_PARTS + threadIdx.x;                                \
+         (i) < (size) * (blockIdx.x + 1) / SL_DOT_PARTS; (i) += THREADS)
+
+__global__ void dot(double *dots, const float *x, const float *y, size_t size) {
+    double sum = 0;
+    FOR_EACH_IN_PART(i, size) {
+        sum += static_cast<double>(x[i]) * y[i];
+    }
+    sum = block_sum(sum);
+    if (threadIdx.x == 0)
+        dots[blockIdx.x] = sum;
+}
+
+__global__ void add_ratio(float *to, const float *x, sl_term y, const double *above,
+                          const double *below, size_t size) {
+    __shared__ float factor;
+    if (threadIdx.x == 0)
+        factor =
+            static_cast<float>(y.weight * sl_dot_ratio(above, below, blockIdx.x / SL_DOT_PARTS));
+    __syncthreads();
+    FOR_EACH_IN_PART(i, size) {
+        to[i] = x[i] + factor * y.values[i];
+    }
+}
+
+} // namespace
+
+cudaError_t sl_launch_combine(float *to, size_t count, sl_sum sum, cudaStream_t stream) {
+    const bool wide =
+        packable(count, to, sum.term[0].values, sum.term[1].values, sum.term[2].values);
+    return launch_over(wide ? combine<4> : combine<1>, count / (wide ? 4 : 1), stream, to, count,
+                       sum);
+}
+
+cudaError_t sl_launch_clamp(float *x, size_t count, float bound, cudaStream_t stream) {
+    return launch_over(clamp, count, stream, x, count, bound);
+}
+
+cudaError_t sl_launch_multiply(float *x, const float *pattern, int batch, size_t size,
+                               cudaStream_t stream) {
+    return launch_over(multiply, batch * size, stream, x, pattern, batch * size, size);
+}
+
+cudaError_t sl_launch_add_noise(float *x, int batch, size_t size, float deviation, sl_noise at,
+                                cudaStream_t stream) {
+    return launch_over(add_noise, batch * ((size + 3) / 4), stream, x, batch, size, deviation, at);
+}
+
+cudaError_t sl_launch_dot(double *dots, const float *x, const float *y, int batch, size_t size,
+                          cudaStream_t stream) {
+    return launch(dot, static_cast<size_t>(batch) * SL_DOT_PARTS, THREADS, stream, dots, x, y,
+                  size);
+}
+
+cudaError_t sl_launch_add_ratio(float *to, const float *x, sl_term y, const double *above,
+                                const double *below, int batch, size_t size, cudaStream_t stream) {
+    return launch(add_ratio, static_cast<size_t>(batch) * SL_DOT_PARTS, THREADS, stream, to, x, y,
+                  above, below, size);
+}
