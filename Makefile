@@ -55,6 +55,7 @@ demo: all
 	$(BUILD)/sightline run bench/data/colin27_t1.png --accel 6 --out $(BUILD)/demo
 
 include kernels/cuda.mk
+include tests/tests.mk
 
 clean:
 	rm -rf $(BUILD)

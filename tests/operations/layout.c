@@ -1,0 +1,105 @@
+#include "prior/resampling.h"
+#include "tests/support/support.h"
+
+TEST(copy_rows_leaves_the_gaps_alone) {
+    /* rows, length, the two leads, and an offset that spoils 16-byte alignment */
+    static const size_t CASES[][5] = {{1, 1, 1, 1, 0},   {7, 5, 11, 6, 0}, {65, 4, 12, 8, 0},
+                                      {65, 4, 12, 8, 2}, {3, 8, 9, 8, 0},  {5, 257, 257, 0, 0}};
+    for (int i = 0; i < SL_COUNT(CASES); i++) {
+        const size_t rows = CASES[i][0], length = CASES[i][1], offset = CASES[i][4];
+        const size_t to_lead = CASES[i][2], from_lead = CASES[i][3];
+        const array from = random_array((rows - 1) * from_lead + length, 0, 1);
+        const array to = random_array(offset + (rows - 1) * to_lead + length, 0, 1);
+        double *expected = widened(to.host, to.count);
+        for (size_t at = 0; at < rows * length; at++)
+            expected[offset + at / length * to_lead + at % length] =
+                from.host[at / length * from_lead + at % length];
+        SL_DO(backend, copy_rows, to.device + offset, to_lead, from.device, from_lead, rows, length);
+        EXPECT_DEVICE(to.device, expected, to.count, 0);
+    }
+}
+
+TEST(transpose_swaps_runs) {
+    static const size_t CASES[][3] = {{1, 1, 1}, {17, 5, 2}, {3, 257, 1}, {2, 3, 37}};
+    for (int i = 0; i < SL_COUNT(CASES); i++) {
+        const size_t rows = CASES[i][0], columns = CASES[i][1], length = CASES[i][2];
+        const array from = random_array(rows * columns * length, 0, 1);
+        double *expected = NEW(double, from.count);
+        for (size_t at = 0; at < from.count; at++)
+            expected[(at / length % columns * rows + at / length / columns) * length + at % length] =
+                from.host[at];
+        float *to = blank(from.count);
+        SL_DO(backend, transpose, to, from.device, rows, columns, length);
+        EXPECT_DEVICE(to, expected, from.count, 0);
+    }
+}
+
+TEST(shuffle_follows_pixel_unshuffle_and_returns) {
+    static const sl_shape CASES[] = {{1, 2, 2, 1}, {2, 6, 10, 3}, {3, 2, 14, 17}};
+    EACH(sl_shape, s, CASES) {
+        const array fine = random_array(sl_size(*s), 0, 1);
+        double *expected = NEW(double, fine.count);
+        for (size_t at = 0; at < fine.count; at++) {
+            const size_t c = at % s->channels, x = at / s->channels % s->width;
+            const size_t y = at / s->channels / s->width; /* counted through the batch */
+            expected[((y / 2 * (s->width / 2) + x / 2) * s->channels + c) * 4 + y % 2 * 2 + x % 2] =
+                fine.host[at];
+        }
+        float *coarse = blank(fine.count), *back = blank(fine.count);
+        SL_DO(backend, shuffle, coarse, fine.device, *s, false);
+        SL_DO(backend, shuffle, back, coarse, *s, true);
+        EXPECT_DEVICE(coarse, expected, fine.count, 0);
+        EXPECT_DEVICE(back, widened(fine.host, fine.count), fine.count, 0);
+    }
+}
+
+/* The weight of input i of n in output o of m. */
+static double tap(sl_resample_mode mode, size_t o, size_t i, int n, int m) {
+    const double position = fmin(fmax(((double)o + 0.5) * n / m - 0.5, 0), n - 1);
+    switch (mode) {
+    case SL_RESAMPLE_MEAN:
+        return i / 2 == o ? 0.5 : 0;
+    case SL_RESAMPLE_REPEAT:
+        return o / 2 == i;
+    case SL_RESAMPLE_BILINEAR:
+        return fmax(0, 1 - fabs(position - (double)i));
+    default:
+        return o % n == i;
+    }
+}
+
+TEST(resample_and_its_transpose_match_dense_maps) {
+    typedef struct {
+        sl_resample_mode mode;
+        sl_shape in, out;
+    } resizing;
+    static const resizing CASES[] = {{SL_RESAMPLE_MEAN, {2, 6, 10, 3}, {2, 3, 5, 3}},
+                                     {SL_RESAMPLE_REPEAT, {1, 1, 7, 8}, {1, 2, 14, 8}},
+                                     {SL_RESAMPLE_BILINEAR, {2, 13, 5, 4}, {2, 6, 11, 4}},
+                                     {SL_RESAMPLE_BILINEAR, {1, 1, 1, 1}, {1, 3, 2, 1}},
+                                     {SL_RESAMPLE_WRAP, {3, 5, 3, 2}, {3, 8, 8, 2}},
+                                     {SL_RESAMPLE_WRAP, {1, 8, 8, 5}, {1, 5, 7, 5}}};
+    EACH(resizing, c, CASES) {
+        const array x = random_array(sl_size(c->in), 0, 1), dy = random_array(sl_size(c->out), 0, 1);
+        double *y = NEW(double, dy.count), *dx = NEW(double, x.count);
+        const size_t channels = c->in.channels;
+        for (size_t to = 0; to < dy.count; to++) {
+            const size_t n = to / sl_sample_size(c->out), o = to / channels % sl_pixels(c->out);
+            for (size_t i = 0; i < sl_pixels(c->in); i++) {
+                const size_t from = (n * sl_pixels(c->in) + i) * channels + to % channels;
+                const double weight =
+                    tap(c->mode, o / c->out.width, i / c->in.width, c->in.height, c->out.height) *
+                    tap(c->mode, o % c->out.width, i % c->in.width, c->in.width, c->out.width);
+                y[to] += weight * x.host[from];
+                dx[from] += weight * dy.host[to];
+            }
+        }
+        for (int back = 0; back < 2; back++) {
+            sl_resampling map;
+            sl_resampling_create(pool, backend, c->mode, c->in, c->out, back, &map);
+            float *found = blank(sl_size(map.out));
+            SL_DO(backend, resample, found, back ? dy.device : x.device, &map);
+            EXPECT_DEVICE(found, back ? dx : y, sl_size(map.out), 1e-6);
+        }
+    }
+}

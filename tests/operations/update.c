@@ -1,0 +1,98 @@
+#include "core/ratio.h"
+#include "tests/support/support.h"
+
+enum { BATCH = 3 };
+static const size_t SIZES[] = {1, 7, 64, 257, 8193, 16388};
+
+TEST(combine_takes_any_of_its_terms_in_place) {
+    static const float WEIGHTS[] = {0.5f, -2, 3};
+    EACH(size_t, size, SIZES) {
+        for (int present = 0; present < 8; present++) {
+            double *expected = NEW(double, *size);
+            float *to = blank(*size);
+            sl_sum sum = {0};
+            for (int t = 0; t < 3; t++) {
+                if (!(present >> t & 1))
+                    continue;
+                const array x = random_array(*size, 2 * WEIGHTS[t], 1);
+                for (size_t i = 0; i < *size; i++)
+                    expected[i] += (double)WEIGHTS[t] * x.host[i];
+                sum.term[t] = (sl_term){WEIGHTS[t], x.device};
+                to = t == 1 ? x.device : to;
+            }
+            SL_DO(backend, combine, to, *size, sum);
+            EXPECT_DEVICE(to, expected, *size, 3e-7);
+        }
+    }
+}
+
+TEST(clamp_then_multiply) {
+    EACH(size_t, size, SIZES) {
+        const array x = random_array(BATCH * *size, 0, 1), pattern = random_array(*size, 0, 1);
+        double *expected = NEW(double, x.count);
+        for (size_t i = 0; i < x.count; i++)
+            expected[i] = fmax(-0.5, fmin(0.5, x.host[i])) * pattern.host[i % *size];
+        SL_DO(backend, clamp, x.device, x.count, 0.5f);
+        SL_DO(backend, multiply, x.device, pattern.device, BATCH, *size);
+        EXPECT_DEVICE(x.device, expected, x.count, 1e-7);
+    }
+}
+
+TEST(noise_depends_only_on_its_coordinates) {
+    const sl_noise first = {((uint64_t)5 << 32) + 9, 2, 11, 4};
+    EACH(size_t, size, SIZES) {
+        const array x = random_array(BATCH * *size, 0, 1);
+        double *expected = widened(x.host, x.count);
+        for (size_t i = 0; i < x.count; i++) {
+            const size_t element = i % *size, pair = element % 4 / 2 * 2;
+            sl_noise at = first;
+            at.sample += i / *size;
+            uint32_t bits[4];
+            sl_random_bits(bits, at, element / 4);
+            const double u = ((bits[pair] >> 9) + 0.5) / (1 << 23);
+            const double angle = 2 * SL_PI * ((bits[pair + 1] >> 9) + 0.5) / (1 << 23);
+            expected[i] += 2 * sqrt(-2 * log(u)) * (element % 2 ? sin(angle) : cos(angle));
+        }
+        SL_DO(backend, add_noise, x.device, BATCH, *size, 2, first);
+        EXPECT_DEVICE(x.device, expected, x.count, 2e-6);
+    }
+}
+
+static double *dots_of(array x, array y, double *expected) {
+    const size_t size = x.count / BATCH;
+    double *dots = (double *)blank((size_t)2 * BATCH * SL_DOT_PARTS), found[BATCH];
+    SL_DO(backend, dot, dots, x.device, y.device, BATCH, size);
+    const double *parts = to_host(dots, (size_t)BATCH * SL_DOT_PARTS, sizeof(double));
+    for (size_t n = 0; n < BATCH; n++) {
+        found[n] = sl_dot_total(parts, n);
+        expected[n] = 0;
+        for (size_t i = n * size; i < (n + 1) * size; i++)
+            expected[n] += (double)x.host[i] * y.host[i];
+    }
+    EXPECT_CLOSE(found, expected, BATCH, 1e-12);
+    return dots;
+}
+
+TEST(dots_and_ratios_are_per_sample_and_zero_adds_nothing) {
+    EACH(size_t, size, SIZES) {
+        const array x = random_array(BATCH * *size, 1, 1), y = random_array(x.count, 1, 1);
+        array r = random_array(x.count, 0, 1);
+        for (size_t i = *size; i < 2 * *size; i++)
+            r.host[i] = 0;
+        r = array_of(r.host, r.count);
+        double top[BATCH], bottom[BATCH];
+        const double *above = dots_of(x, y, top), *under = dots_of(r, r, bottom);
+        for (int root = 0; root < 2; root++) {
+            double *expected = widened(x.host, x.count);
+            for (size_t i = 0; i < x.count; i++) {
+                const size_t n = i / *size;
+                if (n != 1)
+                    expected[i] -= 2 * y.host[i] * (root ? 1 / sqrt(bottom[n]) : top[n] / bottom[n]);
+            }
+            float *found = blank(x.count);
+            SL_DO(backend, add_ratio, found, x.device, (sl_term){-2, y.device}, root ? NULL : above,
+                  under, BATCH, *size);
+            EXPECT_DEVICE(found, expected, x.count, 1e-6);
+        }
+    }
+}

@@ -1,0 +1,67 @@
+/* What the C tests share. Each test gets a fresh pool, seed and backend: the device named by
+ * SIGHTLINE_TEST_DEVICE, or the CPU. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "backend/device.h"
+#include "prior/prior.h"
+
+extern sl_pool *pool;
+extern sl_backend *backend;
+
+/* Defines a test and adds it to the program's list. */
+#define TEST(name)                                                                                 \
+    static void name(void **state);                                                                \
+    __attribute__((constructor)) static void add_##name(void) {                                    \
+        add_test(#name, name);                                                                     \
+    }                                                                                              \
+    static void name(void **state)
+void add_test(const char *name, CMUnitTestFunction test);
+
+#define EACH(type, item, list) for (const type *item = (list); (item) < (list) + SL_COUNT(list); (item)++)
+
+/* Fails the test, with the message, if any call so far has failed. */
+void expect_no_error(void);
+
+/* Zeroed memory that lasts until the test ends. */
+void *zeroed(size_t count, size_t size);
+#define NEW(type, count) ((type *)zeroed(count, sizeof(type)))
+
+double normal(void);
+int below(int bound);
+
+/* The same values on both sides. */
+typedef struct {
+    float *host, *device;
+    size_t count;
+} array;
+
+array array_of(const float *host, size_t count);
+array random_array(size_t count, double mean, double deviation);
+
+/* Device memory full of NaN, so that an element that is never written shows. */
+float *blank(size_t count);
+
+void *to_device(const void *host, size_t count, size_t size);
+void *to_host(const void *device, size_t count, size_t size);
+double *widened(const float *host, size_t count);
+
+/* The largest error over the largest expected value must be within the tolerance. NaN fails. */
+#define EXPECT_CLOSE(host, expected, count, tolerance)                                             \
+    expect_close(host, expected, count, tolerance, __FILE__, __LINE__)
+#define EXPECT_DEVICE(device, expected, count, tolerance)                                          \
+    EXPECT_CLOSE(widened(to_host(device, count, sizeof(float)), count), expected, count, tolerance)
+#define EXPECT_NEAR(value, expected, tolerance)                                                    \
+    EXPECT_CLOSE(&(double){value}, &(double){expected}, 1, tolerance)
+void expect_close(const double *found, const double *expected, size_t count, double tolerance,
+                  const char *file, int line);
+
+/* From tests/golden, which must be below the working folder. */
+const sl_prior *golden_prior(const char *name);
+const float *golden_tensor(const char *file, const char *name);

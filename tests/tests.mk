@@ -1,0 +1,25 @@
+# The test programs, and the Python environment of the command-line tests.
+
+SUPPORT_OBJECTS := $(call objects,$(wildcard tests/support/*.c))
+TEST_PROGRAMS := $(BUILD)/test-operations $(BUILD)/test-unit
+VENV := $(DEPS)/python
+
+.PHONY: test test-programs
+test-programs: all $(TEST_PROGRAMS)
+
+# These link the library's objects, since they call more than its public API.
+$(BUILD)/test-operations: $(call objects,$(wildcard tests/operations/*.c))
+$(BUILD)/test-unit: $(call objects,$(wildcard tests/unit/*.c))
+$(BUILD)/test-%: $(SUPPORT_OBJECTS) $(LIBRARY_OBJECTS)
+	@echo "link $@"
+	@$(CC) $(CFLAGS) $^ $(LIBS) -lcmocka $(EXTRA_LIBS) -o $@
+
+$(VENV)/ready: tests/requirements.txt
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet -r $<
+	@touch $@
+
+test: test-programs $(VENV)/ready
+	$(BUILD)/test-operations
+	$(BUILD)/test-unit
+	SIGHTLINE_BUILD=$(BUILD) $(VENV)/bin/pytest tests/cli

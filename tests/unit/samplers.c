@@ -1,0 +1,187 @@
+#include "core/ratio.h"
+#include "sampler/chain.h"
+#include "tests/support/scans.h"
+
+enum { HEIGHT = 48, WIDTH = 40, PIXELS = HEIGHT * WIDTH, COILS = 4, BATCH = 2 };
+
+static const char DPS[] = "edm-tiny/dps";
+static const sl_sampler PAPER = {SL_SAMPLER_DPS, 6, 10, 0.004, .guidance = 1};
+static const sl_sampler FORWARD = {SL_SAMPLER_FORWARD, 3, 0.5, 0.01, .eta = 0.6};
+
+/* A batch of two-channel images, from NCHW to NHWC. */
+static float *packed(const float *planar, float scale) {
+    float *values = NEW(float, (size_t)2 * BATCH * PIXELS);
+    for (int i = 0; i < 2 * BATCH * PIXELS; i++)
+        values[i] = scale * planar[(i / (2 * PIXELS) * 2 + i % 2) * PIXELS + i / 2 % PIXELS];
+    return values;
+}
+
+/* The golden's centred maps and k-space, which give the same iterates as its modulated ones. */
+static sl_problem golden_problem(void) {
+    const float *mask = golden_tensor(DPS, "mask"), *full = golden_tensor(DPS, "ksp");
+    int lines[WIDTH], count = 0;
+    for (int j = 0; j < WIDTH; j++)
+        if (mask[j] != 0)
+            lines[count++] = j;
+    const size_t floats = (size_t)2 * COILS * PIXELS;
+    float *y = NEW(float, floats);
+    for (size_t i = 0; i < floats; i++)
+        y[i] = full[i] * mask[i / 2 % PIXELS];
+    const sl_operator *op =
+        mri_with((sl_coils){(float complex *)golden_tensor(DPS, "s_map"), COILS, HEIGHT, WIDTH}, lines, count);
+    return (sl_problem){backend, golden_prior("edm-tiny"), op->image, op, to_device(y, floats, sizeof *y), 0.01};
+}
+
+static sl_problem small_problem(const char *prior, double signal) {
+    const sl_operator *op = mri_with(random_maps(2, 9, 11), (const int[]){5, 4, 6, 1}, 4);
+    float *y = blank(op->block * op->candidates);
+    op->forward(op, y, random_array(sl_size(op->image), 0, signal).device, 1);
+    return (sl_problem){backend, golden_prior(prior), op->image, op, y, 0.01};
+}
+
+static sl_chain chain_for(const sl_problem *problem, const sl_sampler *sampler, float *x, int batch) {
+    sl_graph *graph = NEW(sl_graph, 1);
+    sl_chain chain;
+    sl_prior_graph(pool, problem->prior, problem->image.height, problem->image.width, graph);
+    expect_no_error();
+    sl_chain_create(pool, problem, sampler, graph, batch, &chain);
+    expect_no_error();
+    chain.x = x;
+    return chain;
+}
+
+static double *host_copy(const float *device, size_t count) {
+    return widened(to_host(device, count, sizeof(float)), count);
+}
+
+static double *drawn(const sl_problem *problem, sl_sampler sampler, int first, int count) {
+    sl_evaluations evaluations = {0};
+    float *samples = blank(count * sl_size(problem->image));
+    sl_draw(problem, &(sl_drawing){sampler, count, {3, 0, first}, "test", NULL, &evaluations}, samples);
+    return host_copy(samples, count * sl_size(problem->image));
+}
+
+TEST(dps_reproduces_the_golden_states) {
+    const size_t count = (size_t)2 * BATCH * PIXELS;
+    const sl_problem problem = golden_problem();
+    const float *states = golden_tensor(DPS, "states"), *norms = golden_tensor(DPS, "residual_norm");
+    const sl_chain chain = chain_for(
+        &problem, &PAPER, to_device(packed(golden_tensor(DPS, "latents"), 10), count, sizeof(float)), BATCH);
+    EXPECT_CLOSE(chain.sigmas, widened(golden_tensor(DPS, "sigmas"), 7), 7, 1e-7);
+    for (int step = 0; step < PAPER.steps; step++) {
+        sl_dps_step(&chain, step);
+        if (step == 0)
+            EXPECT_DEVICE(chain.images[0], widened(packed(golden_tensor(DPS, "denoised0"), 1), count), count, 5e-6);
+        EXPECT_DEVICE(chain.x, widened(packed(states + step * count, 1), count), count, 5e-6);
+        const double *dots = to_host(chain.dots[0], (size_t)BATCH * SL_DOT_PARTS, sizeof(double));
+        for (int n = 0; n < BATCH; n++)
+            EXPECT_NEAR(sqrt(sl_dot_total(dots, n)), norms[step * BATCH + n], 5e-6);
+    }
+}
+
+TEST(dps_returns_the_state_before_its_last_step) {
+    const sl_problem problem = small_problem("edm-gated", 1);
+    const size_t size = sl_size(problem.image);
+    sl_chain chain = chain_for(&problem, &PAPER, random_array(size, 0, 0).device, 1);
+    chain.noise = (sl_noise){.seed = 3};
+    sl_chain_add_noise(&chain, PAPER.first_sigma, 0);
+    for (int step = 0; step < PAPER.steps - 1; step++)
+        sl_dps_step(&chain, step);
+    EXPECT_CLOSE(drawn(&problem, PAPER, 0, 1), host_copy(chain.x, size), size, 1e-6);
+}
+
+/* With every line and unit maps A is unitary, so v = (A'y + lambda d) / (1 + lambda). */
+TEST(forward_step_has_its_closed_form_for_a_unitary_operator) {
+    const sl_operator *op = mri_with(random_maps(3, 6, 5), (const int[]){0, 1, 2, 3, 4}, 5);
+    const size_t size = sl_size(op->image);
+    const array truth = random_array(size, 0, 1), x = random_array(size, 0, 1);
+    float *y = blank(op->block * op->candidates), *d = blank(size);
+    op->forward(op, y, truth.device, 1);
+    const sl_problem problem = {backend, golden_prior("edm-gated"), op->image, op, y, FORWARD.first_sigma};
+    sl_chain chain = chain_for(&problem, &FORWARD, x.device, 1);
+    sl_forward_start(&chain);
+    double *expected = host_copy(x.device, size);
+    sl_denoise(chain.denoiser, d, x.device, 0);
+    const double *denoised = host_copy(d, size), next = chain.sigmas[1];
+    for (size_t i = 0; i < size; i++) {
+        float z[4];
+        sl_random_normal4(z, (sl_noise){.step = 1}, i / 4);
+        const double start = (double)x.host[i] + truth.host[i];
+        EXPECT_NEAR(expected[i] + 10, start + 10, 1e-6);
+        expected[i] = (truth.host[i] + denoised[i]) / 2 +
+                      next * (0.8 * (start - denoised[i]) / FORWARD.first_sigma + 0.6 * z[i % 4]);
+    }
+    sl_forward_step(&chain, 0);
+    EXPECT_DEVICE(x.device, expected, size, 2e-6);
+}
+
+TEST(a_sample_is_the_same_alone_and_in_a_batch) {
+    const sl_problem problem = small_problem("edm-tiny", 1);
+    const size_t size = sl_size(problem.image);
+    const sl_sampler samplers[] = {PAPER, FORWARD};
+    EACH(sl_sampler, sampler, samplers) {
+        const double *together = drawn(&problem, *sampler, 0, 8);
+        EXPECT_CLOSE(drawn(&problem, *sampler, 5, 1), together + 5 * size, size, 2e-5);
+        assert_true(fabs(together[0] - together[size]) > 1e-4);
+    }
+}
+
+TEST(a_cloud_is_split_to_fit_or_its_need_is_stated) {
+    const sl_problem problem = small_problem("edm-gated", 1);
+    const size_t count = 12 * sl_size(problem.image);
+    const double *whole = drawn(&problem, FORWARD, 0, 12);
+    sl_graph graph;
+    size_t bytes = 0;
+    sl_prior_graph(pool, problem.prior, problem.image.height, problem.image.width, &graph);
+    sl_denoiser_bytes(pool->error, &graph, 6, false, &bytes);
+    backend->limit = backend->used + count * sizeof(float) + bytes;
+    EXPECT_CLOSE(drawn(&problem, FORWARD, 0, 12), whole, count, 2e-5);
+    backend->limit = backend->used;
+    assert_int_equal(sl_draw(&problem, &(sl_drawing){FORWARD, 12}, NULL), SL_NO_MEMORY);
+}
+
+/* With no lines the residual is exactly zero, so DPS is the plain Euler sampler. */
+TEST(zero_residuals_and_zero_data_give_no_nan) {
+    sl_problem problem = small_problem("edm-gated", 0);
+    const size_t size = sl_size(problem.image);
+    assert_true(isfinite(drawn(&problem, FORWARD, 0, 1)[0]));
+    problem.op = mri_with(random_maps(2, 9, 11), NULL, 0);
+    assert_true(isfinite(drawn(&problem, FORWARD, 0, 1)[0]));
+    sl_sampler unguided = PAPER;
+    unguided.guidance = 0;
+    EXPECT_CLOSE(drawn(&problem, PAPER, 0, 1), drawn(&problem, unguided, 0, 1), size, 0);
+}
+
+/* The scheduler's own formulas, in its own scale. */
+static void check_ddpm(const char *name) {
+    const sl_prior *prior = golden_prior(name);
+    const sl_problem problem = {backend, prior, {1, 8, 8, prior->channels}};
+    const sl_sampler sampler = {SL_SAMPLER_DDPM, 10};
+    const size_t size = sl_size(problem.image);
+    const double now = prior->schedule.alpha[300], then = prior->schedule.alpha[200], a = now / then;
+    const array x = random_array(size, 0, 1);
+    const sl_chain chain = chain_for(&problem, &sampler, x.device, 1);
+    sl_graph graph;
+    sl_denoiser *network = NULL;
+    sl_prior_graph(pool, prior, 8, 8, &graph);
+    sl_denoiser_create(pool, backend, &graph, 1, false, &(sl_level){300, sqrt(now), 0, 1}, 1, &network);
+    float *output = blank(size);
+    sl_denoise(network, output, x.device, 0);
+    double *expected = host_copy(output, size);
+    const double variance = prior->schedule.large_variance ? 1 - a : (1 - a) * (1 - then) / (1 - now);
+    for (size_t i = 0; i < size; i++) {
+        float z[4];
+        sl_random_normal4(z, (sl_noise){.step = 7}, i / 4);
+        const double own = sqrt(now) * x.host[i];
+        const double clean = fmax(-1, fmin(1, (own - sqrt(1 - now) * expected[i]) / sqrt(now)));
+        const double mean = (sqrt(then) * (1 - a) * clean + sqrt(a) * (1 - then) * own) / (1 - now);
+        expected[i] = (mean + sqrt(variance) * z[i % 4]) / sqrt(then);
+    }
+    sl_ddpm_step(&chain, 6);
+    EXPECT_DEVICE(x.device, expected, size, 2e-6);
+}
+
+TEST(ddpm_step_matches_the_schedulers_formulas) {
+    check_ddpm("diffusers-tiny");
+    check_ddpm("diffusers-odd");
+}
