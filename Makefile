@@ -56,6 +56,7 @@ demo: all
 
 include kernels/cuda.mk
 include tests/tests.mk
+include tools/lint.mk
 
 clean:
 	rm -rf $(BUILD)

@@ -16,7 +16,7 @@ $(BUILD)/test-%: $(SUPPORT_OBJECTS) $(LIBRARY_OBJECTS)
 
 $(VENV)/ready: tests/requirements.txt
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet -r $<
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
 test: test-programs $(VENV)/ready

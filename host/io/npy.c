@@ -79,7 +79,7 @@ sl_status sl_npy_encode(sl_pool *pool, const float *values, const size_t *shape,
     SL_TRY(pool->error->status);
     const uint16_t version = 1, header = (uint16_t)(start - 10);
     memset(data, ' ', start);
-    memcpy(data, MAGIC, MAGIC_BYTES);
+    memcpy(data, MAGIC, sizeof MAGIC);
     memcpy(data + 6, &version, 2);
     memcpy(data + 8, &header, 2);
     memcpy(data + 10, dict, length);

@@ -48,7 +48,7 @@ static void copy_lines(sl_coils to, int to_first, sl_coils from, int first, int 
                 (float complex)(from.values[row * from.width + first + x] / scale);
 }
 
-sl_status sl_calibrate(sl_pool *pool, sl_coils kspace, int first, int count,
+sl_status sl_calibrate(sl_pool *pool, sl_coils kspace, int first, int count, double level,
                        sl_calibration *calibration) {
     SL_SCOPED_POOL(scratch, pool->error);
     const sl_coils central = sl_coils_like(&scratch, kspace);
@@ -60,7 +60,7 @@ sl_status sl_calibrate(sl_pool *pool, sl_coils kspace, int first, int count,
     copy_lines(central, first, kspace, first, count, 1);
     float *image = sl_root_sum_of_squares(&scratch, central);
     SL_TRY(pool->error->status);
-    const double scale = sl_quantile(image, sl_coil_size(kspace), 0.99);
+    const double scale = sl_quantile(image, sl_coil_size(kspace), 0.99) / level;
     if (!(scale > 0 && isfinite(scale)))
         SL_REFUSE(pool->error, SL_BAD_INPUT, "the %d calibration lines hold no usable signal",
                   count);

@@ -16,7 +16,7 @@ enum { KERNEL = 6, REGION_ROWS = 32, REGION_COLUMNS = 32, ITERATIONS = 24 };
 enum { LANES = 16 }; /* pixels whose eigenvectors are found side by side */
 
 /* Eigenvalues of the patches' Gram matrix below this share of the largest are noise. */
-static const float THRESHOLD = 0.001f;
+static const float THRESHOLD = 0.0002f;
 
 typedef struct {
     int top, left, rows, columns; /* the calibration region */

@@ -6,4 +6,4 @@
 #include "operator/operator.h"
 
 /* The maps must outlive the operator. It starts with no line selected. */
-sl_status sl_mri_create(sl_pool *pool, sl_backend *backend, sl_coils maps, sl_operator **mri);
+sl_status sl_mri_create(sl_pool *pool, sl_backend *backend, sl_coils maps, sl_operator **op);

@@ -57,6 +57,7 @@ sl_status sl_prior_open(sl_error *error, const char *folder, sl_prior **prior) {
     if (!opened)
         SL_REFUSE(error, SL_NO_MEMORY, "out of memory");
     opened->pool.error = &opened->error;
+    opened->signal_level = 1;
     const sl_status status = load(opened, folder);
     if (status != SL_OK) {
         *error = opened->error;

@@ -30,6 +30,7 @@ struct sl_prior {
     int channels;
     int height, width;    /* of its own images; 0 if it states none */
     double sigma_data;    /* of EDM's preconditioning; unused with a schedule */
+    double signal_level;  /* the 99th percentile that a scan is scaled to */
     sl_schedule schedule; /* of a diffusers prior; its length is 0 otherwise */
     int (*build)(sl_builder *b, const sl_prior *prior); /* returns the output node */
     union {

@@ -8,8 +8,9 @@
 enum { ITERATIONS = 6 };
 enum { ESTIMATE, RESIDUAL, DIRECTION, PRODUCT, ZERO_FILLED };
 
-/* The floor on lambda = noise^2 / sigma^2. */
-static const double LEAST_WEIGHT = 0.002;
+/* lambda = WEIGHT noise^2 / sigma^2, with a floor. A weight of 1 trusts the denoiser too much, and
+ * one well below this leaves the data's noise in the background. */
+static const double WEIGHT = 0.5, LEAST_WEIGHT = 0.002;
 
 void sl_forward_start(const sl_chain *chain) {
     const sl_operator *op = chain->problem->op;
@@ -57,7 +58,7 @@ void sl_forward_step(const sl_chain *chain, int step) {
     sl_denoise(chain->denoiser, estimate, x, step);
     SL_DO(be, combine, x, chain->count, SL_SUM({kept, x}, {-kept, estimate}));
     SL_DO(be, begin_range, "data");
-    solve(chain, (float)fmax(pow(chain->problem->noise / sigma, 2), LEAST_WEIGHT));
+    solve(chain, (float)fmax(WEIGHT * pow(chain->problem->noise / sigma, 2), LEAST_WEIGHT));
     SL_DO(be, end_range);
     SL_DO(be, combine, x, chain->count, SL_SUM({1, x}, {1, estimate}));
     sl_chain_add_noise(chain, next * eta, step + 1);

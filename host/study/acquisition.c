@@ -57,7 +57,8 @@ static sl_status calibrate(loop *l) {
         sl_lines_take(&out->lines, first + i);
     out->gap = sl_mask_fill(&out->lines, p->mask, p->prefix);
     measure_new_lines(l);
-    SL_TRY(sl_calibrate(l->pool, l->acquired, first, p->acs, &out->calibration));
+    SL_TRY(sl_calibrate(l->pool, l->acquired, first, p->acs, l->problem.prior->signal_level,
+                        &out->calibration));
 
     SL_TRY(sl_mri_create(l->work, backend, out->calibration.maps, &l->op));
     const size_t size = sl_size(l->op->image);

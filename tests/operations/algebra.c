@@ -17,7 +17,11 @@ TEST(gemm_honours_transposes_leads_and_strides) {
     static const int CASES[][4] = {{1, 1, 1, 1}, {5, 3, 7, 1}, {4, 4, 4, 3}, {33, 17, 65, 2}};
     for (int i = 0; i < SL_COUNT(CASES) * 8; i++) {
         const int *size = CASES[i / 8];
-        sl_gemm g = {.m = size[0], .n = size[1], .k = size[2], .batch = size[3], .alpha = 0.5f,
+        sl_gemm g = {.m = size[0],
+                     .n = size[1],
+                     .k = size[2],
+                     .batch = size[3],
+                     .alpha = 0.5f,
                      .beta = i & 4 ? -2 : 0};
         sl_matrices out;
         const array a = padded_matrices(&g.a, g.batch, g.m, g.k, i & 1);
@@ -51,8 +55,10 @@ TEST(eigen_gives_orthonormal_rows_that_rebuild_the_matrix) {
                 symmetric[i * n + j] = symmetric[j * n + i] = (float)normal();
         float *matrix = to_device(symmetric, n * n, sizeof(float)), *found = blank(n);
         SL_DO(backend, eigen, found, matrix, (int)n);
-        const float *v = to_host(matrix, n * n, sizeof(float)), *values = to_host(found, n, sizeof(float));
-        double *rebuilt = NEW(double, n *n), *products = NEW(double, n *n), *identity = NEW(double, n *n);
+        const float *v = to_host(matrix, n * n, sizeof(float)),
+                    *values = to_host(found, n, sizeof(float));
+        double *rebuilt = NEW(double, n *n), *products = NEW(double, n *n),
+               *identity = NEW(double, n *n);
         for (size_t at = 0; at < n * n; at++) {
             identity[at] = at / n == at % n;
             for (size_t k = 0; k < n; k++) {

@@ -3,8 +3,8 @@
 static const double STEP = 1e-5;
 
 /* Sizes of 1, primes, one past a tile, one past a warp's channels, and those that move as packs. */
-static const sl_shape SHAPES[] = {{1, 1, 1, 1}, {2, 7, 5, 3},   {1, 3, 43, 33},
-                                  {3, 4, 4, 8}, {2, 1, 129, 132}};
+static const sl_shape SHAPES[] = {
+    {1, 1, 1, 1}, {2, 7, 5, 3}, {1, 3, 43, 33}, {3, 4, 4, 8}, {2, 1, 129, 132}};
 
 static double sigmoid(double x) {
     return 1 / (1 + exp(-x));
@@ -72,8 +72,9 @@ TEST(conv_and_its_gradient_match_direct_sums) {
 }
 
 /* One group of one sample, whose first value is at `first`. */
-static void normalise_group(double *y, double *dx, const sl_norm *norm, size_t first, const float *x,
-                            const float *dy, const float *gain, const float *shift) {
+static void normalise_group(double *y, double *dx, const sl_norm *norm, size_t first,
+                            const float *x, const float *dy, const float *gain,
+                            const float *shift) {
     const size_t channels = norm->shape.channels, width = channels / norm->groups;
     const size_t count = width * sl_pixels(norm->shape);
     size_t *at = NEW(size_t, count);
@@ -101,8 +102,14 @@ static void check_norm(sl_shape shape, int groups, bool silu, double mean, doubl
     const size_t count = sl_size(shape), channels = shape.channels;
     const array x = random_array(count, mean, 1), dy = random_array(count, 0, 1);
     const array gain = random_array(channels, 1, 0.3), shift = random_array(channels, 0, 0.5);
-    const sl_norm norm = {shape, groups, 1e-3f, silu, gain.device, shift.device,
-                          blank(2 * channels * shape.batch), blank(sl_norm_scratch(shape))};
+    const sl_norm norm = {shape,
+                          groups,
+                          1e-3f,
+                          silu,
+                          gain.device,
+                          shift.device,
+                          blank(2 * channels * shape.batch),
+                          blank(sl_norm_scratch(shape))};
     double *y = NEW(double, count), *dx = NEW(double, count);
     for (size_t n = 0; n < (size_t)shape.batch; n++)
         for (size_t c = 0; c < channels; c += channels / groups)
@@ -137,7 +144,8 @@ TEST(modulate_and_its_gradient_match_differences) {
             const array x = random_array(count, 0, 3), dy = random_array(count, 0, 1);
             const array gain = random_array(s->channels, 1, affine ? 0.5 : 0);
             const array shift = random_array(s->channels, 0, affine ? 0.5 : 0);
-            const sl_modulation m = {*s, affine ? gain.device : NULL, affine ? shift.device : NULL, silu};
+            const sl_modulation m = {*s, affine ? gain.device : NULL, affine ? shift.device : NULL,
+                                     silu};
             double *y = NEW(double, count), *dx = NEW(double, count);
             for (size_t i = 0; i < count; i++) {
                 const double g = gain.host[i % s->channels];

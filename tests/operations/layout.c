@@ -14,7 +14,8 @@ TEST(copy_rows_leaves_the_gaps_alone) {
         for (size_t at = 0; at < rows * length; at++)
             expected[offset + at / length * to_lead + at % length] =
                 from.host[at / length * from_lead + at % length];
-        SL_DO(backend, copy_rows, to.device + offset, to_lead, from.device, from_lead, rows, length);
+        SL_DO(backend, copy_rows, to.device + offset, to_lead, from.device, from_lead, rows,
+              length);
         EXPECT_DEVICE(to.device, expected, to.count, 0);
     }
 }
@@ -26,8 +27,8 @@ TEST(transpose_swaps_runs) {
         const array from = random_array(rows * columns * length, 0, 1);
         double *expected = NEW(double, from.count);
         for (size_t at = 0; at < from.count; at++)
-            expected[(at / length % columns * rows + at / length / columns) * length + at % length] =
-                from.host[at];
+            expected[(at / length % columns * rows + at / length / columns) * length +
+                     at % length] = from.host[at];
         float *to = blank(from.count);
         SL_DO(backend, transpose, to, from.device, rows, columns, length);
         EXPECT_DEVICE(to, expected, from.count, 0);
@@ -80,7 +81,8 @@ TEST(resample_and_its_transpose_match_dense_maps) {
                                      {SL_RESAMPLE_WRAP, {3, 5, 3, 2}, {3, 8, 8, 2}},
                                      {SL_RESAMPLE_WRAP, {1, 8, 8, 5}, {1, 5, 7, 5}}};
     EACH(resizing, c, CASES) {
-        const array x = random_array(sl_size(c->in), 0, 1), dy = random_array(sl_size(c->out), 0, 1);
+        const array x = random_array(sl_size(c->in), 0, 1),
+                    dy = random_array(sl_size(c->out), 0, 1);
         double *y = NEW(double, dy.count), *dx = NEW(double, x.count);
         const size_t channels = c->in.channels;
         for (size_t to = 0; to < dy.count; to++) {

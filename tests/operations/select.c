@@ -28,7 +28,8 @@ TEST(logdet_scores_match_determinants_as_lines_are_absorbed) {
         double *scratch = blank_doubles(COUNT * (square + n));
         SL_DO(backend, gram_roots, roots, grams.device, COUNT, (int)n, scratch);
         for (int taken = COUNT - 1; taken > 0; taken--) {
-            SL_DO(backend, logdet_absorb, factor, roots, to_device(&taken, 1, sizeof taken), (int)n, scratch);
+            SL_DO(backend, logdet_absorb, factor, roots, to_device(&taken, 1, sizeof taken), (int)n,
+                  scratch);
             SL_DO(backend, logdet_score, scores, factor, roots, COUNT, (int)n, scratch);
             for (size_t at = 0; at < square; at++)
                 m[at] += grams.host[taken * square + at];
@@ -54,8 +55,8 @@ TEST(whiten_factors_the_conditioning_term) {
         const float *z = to_host(p.device, p.count, sizeof(float));
         for (size_t b = 0; b < COUNT; b++, z += m * length) {
             const double *before = widened(p.host + b * m * length, m * length);
-            const double *solved =
-                dense_solve(dense_ridge(widened(s.host + b * m * m, m * m), m, 0.5), before, m, length);
+            const double *solved = dense_solve(
+                dense_ridge(widened(s.host + b * m * m, m * m), m, 0.5), before, m, length);
             double *found = NEW(double, length *length), *expected = NEW(double, length *length);
             for (size_t at = 0; at < length * length; at++) {
                 for (size_t row = 0; row < m * length; row += length) {
@@ -75,8 +76,9 @@ TEST(local_gain_is_the_trace_of_a_solve) {
         double *gains = blank_doubles(COUNT), expected[COUNT] = {0};
         SL_DO(backend, local_gain, gains, s.device, q.device, 0.5f, COUNT, (int)m);
         for (size_t b = 0; b < COUNT; b++) {
-            const double *solved = dense_solve(dense_ridge(widened(s.host + b * m * m, m * m), m, 0.5),
-                                               widened(q.host + b * m * m, m * m), m, m);
+            const double *solved =
+                dense_solve(dense_ridge(widened(s.host + b * m * m, m * m), m, 0.5),
+                            widened(q.host + b * m * m, m * m), m, m);
             for (size_t i = 0; i < m; i++)
                 expected[b] += solved[i * m + i];
         }
@@ -100,7 +102,8 @@ TEST(pick_takes_the_best_free_index_and_the_lower_of_a_tie) {
         for (int round = 0; round < SL_MIN(n, 12); round++) {
             int best = 0;
             for (int j = 1; j < n; j++)
-                if (!taken[j] && (best == 0 || scores[j] + scores[n + j] > scores[best] + scores[n + best]))
+                if (!taken[j] &&
+                    (best == 0 || scores[j] + scores[n + j] > scores[best] + scores[n + best]))
                     best = j;
             taken[best] = 1;
             SL_DO(backend, pick, index, device_taken, device_scores, 2, n);
@@ -117,5 +120,6 @@ TEST(gather_reads_its_index_from_the_device) {
     float *to = blank(batch * size);
     SL_DO(backend, gather, to, from.device, to_device(&index, 1, sizeof index), batch, count, size);
     for (size_t b = 0; b < batch; b++)
-        EXPECT_DEVICE(to + b * size, widened(from.host + (b * count + index) * size, size), size, 0);
+        EXPECT_DEVICE(to + b * size, widened(from.host + (b * count + index) * size, size), size,
+                      0);
 }

@@ -6,7 +6,8 @@ typedef struct {
     size_t batch, coils, height, width;
 } geometry;
 
-static const geometry CASES[] = {{1, 1, 1, 1}, {2, 3, 5, 7}, {1, 2, 6, 8}, {3, 1, 2, 33}, {1, 5, 13, 4}};
+static const geometry CASES[] = {
+    {1, 1, 1, 1}, {2, 3, 5, 7}, {1, 2, 6, 8}, {3, 1, 2, 33}, {1, 5, 13, 4}};
 
 static double complex at(array a, size_t i) {
     return a.host[2 * i] + I * (double)a.host[2 * i + 1];
@@ -26,10 +27,12 @@ static sl_sense *sense_for(const geometry *g) {
 TEST(sense_encode_and_decode_match_a_direct_transform) {
     EACH(geometry, g, CASES) {
         const size_t pixels = g->height * g->width, images = g->batch * pixels;
-        const array x = random_array(2 * images, 0, 1), k = random_array(2 * images * g->coils, 0, 1);
+        const array x = random_array(2 * images, 0, 1),
+                    k = random_array(2 * images * g->coils, 0, 1);
         const array maps = random_array(2 * g->coils * pixels, 0, 1);
         const array weights = random_array(2 * pixels, 0, 1);
-        double complex *encoded = NEW(double complex, k.count / 2), *decoded = NEW(double complex, images);
+        double complex *encoded = NEW(double complex, k.count / 2),
+                       *decoded = NEW(double complex, images);
         for (size_t to = 0; to < k.count / 2; to++) {
             const size_t f = to % pixels, coil = to / pixels % g->coils, n = to / pixels / g->coils;
             for (size_t p = 0; p < pixels; p++) {
@@ -42,8 +45,10 @@ TEST(sense_encode_and_decode_match_a_direct_transform) {
         }
         sl_sense *sense = sense_for(g);
         float *found_k = blank(k.count), *found_x = blank(x.count);
-        SL_DO(backend, sense_encode, sense, found_k, x.device, maps.device, weights.device, (int)g->batch);
-        SL_DO(backend, sense_decode, sense, found_x, k.device, maps.device, weights.device, (int)g->batch);
+        SL_DO(backend, sense_encode, sense, found_k, x.device, maps.device, weights.device,
+              (int)g->batch);
+        SL_DO(backend, sense_decode, sense, found_x, k.device, maps.device, weights.device,
+              (int)g->batch);
         EXPECT_DEVICE(found_k, (double *)encoded, k.count, 2e-6);
         EXPECT_DEVICE(found_x, (double *)decoded, x.count, 2e-6);
         EXPECT_DEVICE(k.device, widened(k.host, k.count), k.count, 0);
@@ -53,7 +58,8 @@ TEST(sense_encode_and_decode_match_a_direct_transform) {
 TEST(sense_normal_matches_a_direct_transform) {
     EACH(geometry, g, CASES) {
         const size_t width = g->width, pixels = g->height * width;
-        const array x = random_array(2 * g->batch * pixels, 0, 1), weights = random_array(width, 1, 1);
+        const array x = random_array(2 * g->batch * pixels, 0, 1),
+                    weights = random_array(width, 1, 1);
         const array maps = random_array(2 * g->coils * pixels, 0, 1);
         double complex *expected = NEW(double complex, x.count / 2);
         for (size_t row = 0; row < x.count / 2; row += width) {
@@ -63,26 +69,30 @@ TEST(sense_normal_matches_a_direct_transform) {
                     for (size_t w = 0; w < width; w++)
                         k += wave(f, w, width) * at(maps, map + w) * at(x, row + w);
                     for (size_t w = 0; w < width; w++)
-                        expected[row + w] += conj(wave(f, w, width) * at(maps, map + w)) * weights.host[f] * k;
+                        expected[row + w] +=
+                            conj(wave(f, w, width) * at(maps, map + w)) * weights.host[f] * k;
                 }
             }
         }
         float *found = blank(x.count);
-        SL_DO(backend, sense_normal, sense_for(g), found, x.device, maps.device, weights.device, (int)g->batch);
+        SL_DO(backend, sense_normal, sense_for(g), found, x.device, maps.device, weights.device,
+              (int)g->batch);
         EXPECT_DEVICE(found, (double *)expected, x.count, 2e-6);
     }
 }
 
 TEST(line_blocks_are_the_real_form_of_each_line) {
     EACH(geometry, g, CASES) {
-        const size_t bands = g->height, width = g->width, count = bands * width * 4 * g->coils * width;
+        const size_t bands = g->height, width = g->width,
+                     count = bands * width * 4 * g->coils * width;
         const array maps = random_array(2 * bands * g->coils * width, 0, 1);
         double *expected = NEW(double, count);
         for (size_t i = 0; i < count; i++) {
             const size_t column = i % (2 * width), row = i / (2 * width) % (2 * g->coils);
             const size_t line = i / (4 * width * g->coils) % width, band = i / (count / bands);
-            const double complex response = at(maps, (band * g->coils + row / 2) * width + column / 2) *
-                                            wave(line, column / 2, width) * (column % 2 ? I : 1);
+            const double complex response =
+                at(maps, (band * g->coils + row / 2) * width + column / 2) *
+                wave(line, column / 2, width) * (column % 2 ? I : 1);
             expected[i] = row % 2 ? cimag(response) : creal(response);
         }
         float *found = blank(count);

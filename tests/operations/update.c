@@ -84,10 +84,10 @@ TEST(dots_and_ratios_are_per_sample_and_zero_adds_nothing) {
         const double *above = dots_of(x, y, top), *under = dots_of(r, r, bottom);
         for (int root = 0; root < 2; root++) {
             double *expected = widened(x.host, x.count);
-            for (size_t i = 0; i < x.count; i++) {
-                const size_t n = i / *size;
-                if (n != 1)
-                    expected[i] -= 2 * y.host[i] * (root ? 1 / sqrt(bottom[n]) : top[n] / bottom[n]);
+            for (size_t n = 0; n < BATCH; n++) {
+                const double ratio = root ? 1 / sqrt(bottom[n]) : top[n] / bottom[n];
+                for (size_t i = n * *size; n != 1 && i < (n + 1) * *size; i++)
+                    expected[i] -= 2 * y.host[i] * ratio;
             }
             float *found = blank(x.count);
             SL_DO(backend, add_ratio, found, x.device, (sl_term){-2, y.device}, root ? NULL : above,

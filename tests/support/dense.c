@@ -17,11 +17,13 @@ double dense_logdet(const double *a, size_t n) {
 
 double *dense_solve(const double *a, const double *b, size_t n, size_t columns) {
     double *x = copy(b, n * columns);
-    assert_int_equal(LAPACKE_dgesv(LAPACK_ROW_MAJOR, n, columns, copy(a, n * n), n, NEW(int, n), x, columns), 0);
+    assert_int_equal(
+        LAPACKE_dgesv(LAPACK_ROW_MAJOR, n, columns, copy(a, n * n), n, NEW(int, n), x, columns), 0);
     return x;
 }
 
-double *dense_product(const double *a, const double *b, size_t m, size_t k, size_t n, bool transposed) {
+double *dense_product(const double *a, const double *b, size_t m, size_t k, size_t n,
+                      bool transposed) {
     double *c = NEW(double, m *n);
     for (size_t at = 0; at < m * n; at++)
         for (size_t i = 0; i < k; i++)

@@ -32,8 +32,9 @@ double *line_matrix(sl_coils maps, int line) {
         for (int p = 0; p < h * w; p++) {
             const int down = ((int)row % h - h / 2) * (p / w - h / 2);
             const int across = (line - w / 2) * (p % w - w / 2);
-            const double complex entry = maps.values[row / h * pixels + p] / sqrt((double)pixels) *
-                                         cexp(-2 * SL_PI * I * ((double)down / h + (double)across / w));
+            const double complex entry =
+                maps.values[row / h * pixels + p] / sqrt((double)pixels) *
+                cexp(-2 * SL_PI * I * ((double)down / h + (double)across / w));
             double *to = matrix + 2 * (row * columns + p);
             to[0] = to[columns + 1] = creal(entry);
             to[columns] = cimag(entry);

@@ -106,8 +106,8 @@ void expect_close(const double *found, const double *expected, size_t count, dou
         peak = fmax(peak, fabs(expected[i]));
     for (size_t i = 0; i < count; i++)
         if (!(fabs(found[i] - expected[i]) <= tolerance * peak))
-            fail_msg("%s:%d: element %zu of %zu is %.9g, not %.9g (largest %.3g, tolerance %g)", file,
-                     line, i, count, found[i], expected[i], peak, tolerance);
+            fail_msg("%s:%d: element %zu of %zu is %.9g, not %.9g (largest %.3g, tolerance %g)",
+                     file, line, i, count, found[i], expected[i], peak, tolerance);
 }
 
 static void free_prior(void *prior) {

@@ -24,7 +24,8 @@ extern sl_backend *backend;
     static void name(void **state)
 void add_test(const char *name, CMUnitTestFunction test);
 
-#define EACH(type, item, list) for (const type *item = (list); (item) < (list) + SL_COUNT(list); (item)++)
+#define EACH(type, item, list)                                                                     \
+    for (const type *(item) = (list); (item) < (list) + SL_COUNT(list); (item)++)
 
 /* Fails the test, with the message, if any call so far has failed. */
 void expect_no_error(void);

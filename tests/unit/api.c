@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-static const char *const QUICK[][2] = {{"policy", "random"}, {"coils", "2"}, {"steps", "3"},
-                                       {"samples", "1"}, {"device", "cpu"}};
+static const char *const QUICK[][2] = {
+    {"policy", "random"}, {"coils", "2"}, {"steps", "3"}, {"samples", "1"}, {"device", "cpu"}};
 
 static int stop_at_once(void *user, const char *stage, int done, int total) {
     ++*(int *)user;

@@ -6,9 +6,12 @@
 TEST(philox_gives_its_known_answers) {
     uint32_t bits[4];
     sl_random_bits(bits, (sl_noise){0}, 0);
-    assert_memory_equal(bits, ((uint32_t[]){0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}), sizeof bits);
-    sl_random_bits(bits, (sl_noise){0x299f31d0a4093822, 0x03707344, 0x13198a2e, 0x85a308d3}, 0x243f6a88);
-    assert_memory_equal(bits, ((uint32_t[]){0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}), sizeof bits);
+    assert_memory_equal(bits, ((uint32_t[]){0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}),
+                        sizeof bits);
+    sl_random_bits(bits, (sl_noise){0x299f31d0a4093822, 0x03707344, 0x13198a2e, 0x85a308d3},
+                   0x243f6a88);
+    assert_memory_equal(bits, ((uint32_t[]){0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}),
+                        sizeof bits);
 }
 
 TEST(normals_have_the_moments_of_a_normal) {

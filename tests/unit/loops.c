@@ -32,13 +32,21 @@ static void wait(sl_backend *b) {
 static int stalls_in(int steps) {
     enum { CLOUD = 3, WIDTH = 8 };
     const sl_operator *op = mri_with(random_maps(2, 6, WIDTH), (const int[]){4}, 1);
-    const sl_problem problem = {backend, golden_prior("edm-gated"), op->image, op,
-                                random_array(op->block * WIDTH, 0, 1).device, 0.01};
+    const sl_problem problem = {backend,
+                                golden_prior("edm-gated"),
+                                op->image,
+                                op,
+                                random_array(op->block * WIDTH, 0, 1).device,
+                                0.01};
     float *cloud = blank(CLOUD * sl_size(op->image));
     stalls = 0;
     for (int kind = SL_SAMPLER_DPS; kind <= SL_SAMPLER_FORWARD; kind++)
-        sl_draw(&problem, &(sl_drawing){{kind, steps, 1, 0.1, 1, 0.5}, CLOUD, .stage = "test",
-                                        .evaluations = &(sl_evaluations){0}}, cloud);
+        sl_draw(&problem,
+                &(sl_drawing){{kind, steps, 1, 0.1, 1, 0.5},
+                              CLOUD,
+                              .stage = "test",
+                              .evaluations = &(sl_evaluations){0}},
+                cloud);
     sl_lines lines;
     sl_subspace subspace;
     sl_local *local = NULL;

@@ -51,13 +51,15 @@ TEST(random_masks_draw_with_their_weights) {
         double counts[WIDTH] = {0}, weights[WIDTH], total = 0, chi_squared = 0;
         for (int seed = 0; seed < TRIALS; seed++) {
             sl_lines lines = with_centre(WIDTH, 0, WIDTH, 0);
-            sl_mask_fill(&lines, (sl_mask){uniform ? SL_MASK_RANDOM : SL_MASK_GAUSSIAN, 0.5, 1, seed}, 1);
+            sl_mask_fill(&lines,
+                         (sl_mask){uniform ? SL_MASK_RANDOM : SL_MASK_GAUSSIAN, 0.5, 1, seed}, 1);
             counts[lines.order[0]]++;
         }
         for (int j = 0; j < WIDTH; j++)
             total += weights[j] = uniform ? 1 : exp(-pow((j - 8) / 4.0, 2) / 2);
         for (int j = 0; j < WIDTH; j++)
-            chi_squared += pow(counts[j] - TRIALS * weights[j] / total, 2) / (TRIALS * weights[j] / total);
+            chi_squared +=
+                pow(counts[j] - TRIALS * weights[j] / total, 2) / (TRIALS * weights[j] / total);
         assert_true(chi_squared < 37.7); /* the 99.9th percentile, with 15 degrees of freedom */
     }
 }

@@ -7,7 +7,8 @@ static const int SIDES[][2] = {{5, 7}, {6, 8}, {8, 8}, {7, 6}};
 
 static double inner(const float *device_x, const float *device_y, size_t count) {
     return *dense_product(widened(to_host(device_x, count, sizeof(float)), count),
-                          widened(to_host(device_y, count, sizeof(float)), count), 1, count, 1, true);
+                          widened(to_host(device_y, count, sizeof(float)), count), 1, count, 1,
+                          true);
 }
 
 /* A round trip alone would miss a wrong shift. */
@@ -62,7 +63,8 @@ static void check_adjoint(int coils, int height, int width) {
     const sl_operator *op = mri_with(random_maps(coils, height, width), lines, count);
     const array x = random_array(BATCH * sl_size(op->image), 0, 1);
     const array y = random_array(BATCH * op->block * op->candidates, 0, 1);
-    float *ax = blank(y.count), *ay = blank(x.count), *twice = blank(x.count), *normal = blank(x.count);
+    float *ax = blank(y.count), *ay = blank(x.count), *twice = blank(x.count),
+          *normal = blank(x.count);
     op->forward(op, ax, x.device, BATCH);
     op->adjoint(op, ay, y.device, BATCH);
     const double size = sqrt(inner(ax, ax, y.count)); /* of <Ax, y>, for y of unit variance */
@@ -104,7 +106,7 @@ static sl_coils simulated(int coils, double noise) {
 
 static sl_calibration calibrated(sl_coils kspace) {
     sl_calibration calibration;
-    sl_calibrate(pool, kspace, FIRST, ACS, &calibration);
+    sl_calibrate(pool, kspace, FIRST, ACS, 1, &calibration);
     expect_no_error();
     return calibration;
 }
@@ -116,7 +118,8 @@ TEST(simulation_keeps_the_magnitude_in_its_units) {
     for (size_t p = 0; p < pixels; p++)
         expected[p] = crealf(image.values[p]);
     for (int coils = 1; coils <= 8; coils += 7)
-        EXPECT_CLOSE(widened(sl_root_sum_of_squares(pool, simulated(coils, 0)), pixels), expected, pixels, 2e-6);
+        EXPECT_CLOSE(widened(sl_root_sum_of_squares(pool, simulated(coils, 0)), pixels), expected,
+                     pixels, 2e-6);
 }
 
 TEST(calibration_finds_the_maps_scale_and_noise) {

@@ -28,8 +28,10 @@ static sl_problem golden_problem(void) {
     for (size_t i = 0; i < floats; i++)
         y[i] = full[i] * mask[i / 2 % PIXELS];
     const sl_operator *op =
-        mri_with((sl_coils){(float complex *)golden_tensor(DPS, "s_map"), COILS, HEIGHT, WIDTH}, lines, count);
-    return (sl_problem){backend, golden_prior("edm-tiny"), op->image, op, to_device(y, floats, sizeof *y), 0.01};
+        mri_with((sl_coils){(float complex *)golden_tensor(DPS, "s_map"), COILS, HEIGHT, WIDTH},
+                 lines, count);
+    return (sl_problem){backend, golden_prior("edm-tiny"),        op->image,
+                        op,      to_device(y, floats, sizeof *y), 0.01};
 }
 
 static sl_problem small_problem(const char *prior, double signal) {
@@ -39,7 +41,8 @@ static sl_problem small_problem(const char *prior, double signal) {
     return (sl_problem){backend, golden_prior(prior), op->image, op, y, 0.01};
 }
 
-static sl_chain chain_for(const sl_problem *problem, const sl_sampler *sampler, float *x, int batch) {
+static sl_chain chain_for(const sl_problem *problem, const sl_sampler *sampler, float *x,
+                          int batch) {
     sl_graph *graph = NEW(sl_graph, 1);
     sl_chain chain;
     sl_prior_graph(pool, problem->prior, problem->image.height, problem->image.width, graph);
@@ -57,21 +60,25 @@ static double *host_copy(const float *device, size_t count) {
 static double *drawn(const sl_problem *problem, sl_sampler sampler, int first, int count) {
     sl_evaluations evaluations = {0};
     float *samples = blank(count * sl_size(problem->image));
-    sl_draw(problem, &(sl_drawing){sampler, count, {3, 0, first}, "test", NULL, &evaluations}, samples);
+    sl_draw(problem, &(sl_drawing){sampler, count, {3, 0, first}, "test", NULL, &evaluations},
+            samples);
     return host_copy(samples, count * sl_size(problem->image));
 }
 
 TEST(dps_reproduces_the_golden_states) {
     const size_t count = (size_t)2 * BATCH * PIXELS;
     const sl_problem problem = golden_problem();
-    const float *states = golden_tensor(DPS, "states"), *norms = golden_tensor(DPS, "residual_norm");
+    const float *states = golden_tensor(DPS, "states"),
+                *norms = golden_tensor(DPS, "residual_norm");
     const sl_chain chain = chain_for(
-        &problem, &PAPER, to_device(packed(golden_tensor(DPS, "latents"), 10), count, sizeof(float)), BATCH);
+        &problem, &PAPER,
+        to_device(packed(golden_tensor(DPS, "latents"), 10), count, sizeof(float)), BATCH);
     EXPECT_CLOSE(chain.sigmas, widened(golden_tensor(DPS, "sigmas"), 7), 7, 1e-7);
     for (int step = 0; step < PAPER.steps; step++) {
         sl_dps_step(&chain, step);
         if (step == 0)
-            EXPECT_DEVICE(chain.images[0], widened(packed(golden_tensor(DPS, "denoised0"), 1), count), count, 5e-6);
+            EXPECT_DEVICE(chain.images[0],
+                          widened(packed(golden_tensor(DPS, "denoised0"), 1), count), count, 5e-6);
         EXPECT_DEVICE(chain.x, widened(packed(states + step * count, 1), count), count, 5e-6);
         const double *dots = to_host(chain.dots[0], (size_t)BATCH * SL_DOT_PARTS, sizeof(double));
         for (int n = 0; n < BATCH; n++)
@@ -90,14 +97,16 @@ TEST(dps_returns_the_state_before_its_last_step) {
     EXPECT_CLOSE(drawn(&problem, PAPER, 0, 1), host_copy(chain.x, size), size, 1e-6);
 }
 
-/* With every line and unit maps A is unitary, so v = (A'y + lambda d) / (1 + lambda). */
+/* With every line and unit maps A is unitary, so v = (A'y + lambda d) / (1 + lambda). The noise
+ * makes lambda 1. */
 TEST(forward_step_has_its_closed_form_for_a_unitary_operator) {
     const sl_operator *op = mri_with(random_maps(3, 6, 5), (const int[]){0, 1, 2, 3, 4}, 5);
     const size_t size = sl_size(op->image);
     const array truth = random_array(size, 0, 1), x = random_array(size, 0, 1);
     float *y = blank(op->block * op->candidates), *d = blank(size);
     op->forward(op, y, truth.device, 1);
-    const sl_problem problem = {backend, golden_prior("edm-gated"), op->image, op, y, FORWARD.first_sigma};
+    const sl_problem problem = {backend, golden_prior("edm-gated"),    op->image, op,
+                                y,       sqrt(2) * FORWARD.first_sigma};
     sl_chain chain = chain_for(&problem, &FORWARD, x.device, 1);
     sl_forward_start(&chain);
     double *expected = host_copy(x.device, size);
@@ -158,17 +167,20 @@ static void check_ddpm(const char *name) {
     const sl_problem problem = {backend, prior, {1, 8, 8, prior->channels}};
     const sl_sampler sampler = {SL_SAMPLER_DDPM, 10};
     const size_t size = sl_size(problem.image);
-    const double now = prior->schedule.alpha[300], then = prior->schedule.alpha[200], a = now / then;
+    const double now = prior->schedule.alpha[300], then = prior->schedule.alpha[200],
+                 a = now / then;
     const array x = random_array(size, 0, 1);
     const sl_chain chain = chain_for(&problem, &sampler, x.device, 1);
     sl_graph graph;
     sl_denoiser *network = NULL;
     sl_prior_graph(pool, prior, 8, 8, &graph);
-    sl_denoiser_create(pool, backend, &graph, 1, false, &(sl_level){300, sqrt(now), 0, 1}, 1, &network);
+    sl_denoiser_create(pool, backend, &graph, 1, false, &(sl_level){300, sqrt(now), 0, 1}, 1,
+                       &network);
     float *output = blank(size);
     sl_denoise(network, output, x.device, 0);
     double *expected = host_copy(output, size);
-    const double variance = prior->schedule.large_variance ? 1 - a : (1 - a) * (1 - then) / (1 - now);
+    const double variance =
+        prior->schedule.large_variance ? 1 - a : (1 - a) * (1 - then) / (1 - now);
     for (size_t i = 0; i < size; i++) {
         float z[4];
         sl_random_normal4(z, (sl_noise){.step = 7}, i / 4);

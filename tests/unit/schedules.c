@@ -11,15 +11,18 @@ static sl_schedule schedule_with(const char *key, const char *value) {
 TEST(beta_schedules_match_the_golden) {
     static const char *const NAMES[] = {"linear", "scaled_linear", "squaredcos_cap_v2", "sigmoid"};
     for (int i = 0; i < SL_COUNT(NAMES); i++) {
-        const float *golden = golden_tensor("schedules", sl_format(pool, "alphas_cumprod.%s", NAMES[i]));
-        EXPECT_CLOSE(schedule_with("beta_schedule", NAMES[i]).alpha, widened(golden, 1000), 1000, 1e-6);
+        const float *golden =
+            golden_tensor("schedules", sl_format(pool, "alphas_cumprod.%s", NAMES[i]));
+        EXPECT_CLOSE(schedule_with("beta_schedule", NAMES[i]).alpha, widened(golden, 1000), 1000,
+                     1e-6);
     }
 }
 
 TEST(timesteps_match_the_golden) {
     static const char *const NAMES[] = {"leading", "linspace", "trailing"};
     for (int i = 0; i < SL_COUNT(NAMES); i++) {
-        const float *golden = golden_tensor("schedules", sl_format(pool, "timesteps75.%s", NAMES[i]));
+        const float *golden =
+            golden_tensor("schedules", sl_format(pool, "timesteps75.%s", NAMES[i]));
         const sl_schedule schedule = schedule_with("timestep_spacing", NAMES[i]);
         for (int step = 0; step < 75; step++)
             assert_int_equal(sl_schedule_timestep(&schedule, step, 75), (int)golden[step]);

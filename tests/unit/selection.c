@@ -48,7 +48,8 @@ static double *basis_of(array cloud, size_t size) {
 
 /* U'A'AU for the lines taken, and `extra` too unless it is negative. */
 static double *information(sl_coils maps, const double *basis, const sl_lines *lines, int extra) {
-    const size_t size = 2 * sl_coil_size(maps), block = (size_t)2 * maps.coils * maps.height, rank = CLOUD - 1;
+    const size_t size = 2 * sl_coil_size(maps), block = (size_t)2 * maps.coils * maps.height,
+                 rank = CLOUD - 1;
     double *sum = NEW(double, rank *rank);
     for (int i = 0; i < lines->count + (extra >= 0); i++) {
         const double *matrix = line_matrix(maps, i < lines->count ? lines->order[i] : extra);
@@ -70,7 +71,9 @@ TEST(logdet_picks_what_brute_force_determinants_pick) {
         for (int i = 0; i < ADDED; i++) {
             double scores[WIDTH];
             for (int j = 0; j < WIDTH; j++)
-                scores[j] = dense_logdet(dense_ridge(information(maps, basis, &expected, j), CLOUD - 1, 1e-3), CLOUD - 1);
+                scores[j] = dense_logdet(
+                    dense_ridge(information(maps, basis, &expected, j), CLOUD - 1, 1e-3),
+                    CLOUD - 1);
             take_best(&expected, scores);
         }
         sl_subspace subspace;
@@ -82,7 +85,8 @@ TEST(logdet_picks_what_brute_force_determinants_pick) {
         sl_subspace_geometry(backend, &subspace, &found, &geometry);
         assert_int_equal(geometry.rank, CLOUD - 1);
         double *m = information(maps, basis, &expected, -1);
-        EXPECT_NEAR(geometry.logdet, dense_logdet(dense_ridge(m, CLOUD - 1, 1e-3), CLOUD - 1), 1e-5);
+        EXPECT_NEAR(geometry.logdet, dense_logdet(dense_ridge(m, CLOUD - 1, 1e-3), CLOUD - 1),
+                    1e-5);
         double *v = dense_ridge(NEW(double, CLOUD), 1, 1), growth = 0;
         for (int i = 0; i < 2000; i++) { /* inverse iteration finds the least eigenvalue */
             v = dense_solve(m, v, CLOUD - 1, 1);
@@ -112,13 +116,15 @@ enum { ROW = 2 * WIDTH };
 static const double RIDGE = 0.05;
 
 /* The trace of the posterior covariance of one band, given all these lines at once. */
-static double remaining_error(const double *covariance, sl_coils row_maps, const int *order, int count) {
+static double remaining_error(const double *covariance, sl_coils row_maps, const int *order,
+                              int count) {
     const size_t block = (size_t)2 * row_maps.coils, rows = count * block;
     double *a = NEW(double, rows *ROW), trace = 0;
     for (int i = 0; i < count; i++)
         memcpy(a + i * block * ROW, line_matrix(row_maps, order[i]), sizeof(double) * block * ROW);
     const double *ac = dense_product(a, covariance, rows, ROW, ROW, false);
-    const double *solved = dense_solve(dense_ridge(dense_product(ac, a, rows, ROW, rows, true), rows, RIDGE), ac, rows, ROW);
+    const double *solved = dense_solve(
+        dense_ridge(dense_product(ac, a, rows, ROW, rows, true), rows, RIDGE), ac, rows, ROW);
     for (size_t i = 0; i < ROW; i++)
         trace += covariance[i * ROW + i];
     return trace - *dense_product(ac, solved, 1, rows * ROW, 1, true);
@@ -127,10 +133,11 @@ static double remaining_error(const double *covariance, sl_coils row_maps, const
 static double *band_covariance(const double *x, int height, int first, int end) {
     double *c = NEW(double, (size_t)ROW *ROW);
     for (size_t row = 0; row < (size_t)CLOUD * height; row++) {
-        for (int at = 0; (int)row % height >= first && (int)row % height < end && at < ROW * ROW; at++) {
+        for (int at = 0; (int)row % height >= first && (int)row % height < end && at < ROW * ROW;
+             at++) {
             const int apart = at / ROW / 2 - at % ROW / 2;
-            c[at] += x[row * ROW + at / ROW] * x[row * ROW + at % ROW] * exp(-apart * apart / 18.0) /
-                     ((end - first) * (CLOUD - 1));
+            c[at] += x[row * ROW + at / ROW] * x[row * ROW + at % ROW] *
+                     exp(-apart * apart / 18.0) / ((end - first) * (CLOUD - 1));
         }
     }
     return c;
@@ -151,7 +158,8 @@ TEST(local_picks_what_a_dense_posterior_picks) {
                 const double *c = band_covariance(x, HEIGHT, EDGES[b], EDGES[b + 1]);
                 const sl_coils row = sl_coils_like(pool, (sl_coils){NULL, coils, 1, WIDTH});
                 for (int at = 0; at < coils * WIDTH; at++)
-                    row.values[at] = maps.values[(at / WIDTH * HEIGHT + MIDDLES[b]) * WIDTH + at % WIDTH];
+                    row.values[at] =
+                        maps.values[(at / WIDTH * HEIGHT + MIDDLES[b]) * WIDTH + at % WIDTH];
                 for (int j = 0; j < WIDTH; j++) {
                     expected.order[expected.count] = j;
                     scores[j] -= remaining_error(c, row, expected.order, expected.count + 1);
@@ -177,7 +185,9 @@ TEST(local_does_not_spend_lines_on_mirrored_pairs) {
     sl_lines lines = prefix();
     sl_local *local = NULL;
     assert_int_equal(sl_local_create(pool, mri_with(maps, NULL, 0), &local), SL_OK);
-    assert_int_equal(sl_local_choose(local, array_of(cloud.host, cloud.count).device, CLOUD, 1e-3, &lines, 4), SL_OK);
+    assert_int_equal(
+        sl_local_choose(local, array_of(cloud.host, cloud.count).device, CLOUD, 1e-3, &lines, 4),
+        SL_OK);
     for (int i = 0; i < lines.count; i++)
         for (int j = 0; j < i; j++)
             assert_int_not_equal(lines.order[i] + lines.order[j], WIDTH - 1);

@@ -73,6 +73,7 @@ SL_VECTORISED static void apply_tile(tile t, float *restrict y, const float *res
                                      const sl_norm *norm) {
     const float *gain = norm->gain, *shift = norm->shift;
     for (int p = 0; p < t.pixels; p++, x += t.channels, y += t.channels) {
+        // NOLINTNEXTLINE(bugprone-branch-clone): clang-tidy does not look inside OpenMP loops
         if (norm->silu) {
 #pragma omp simd
             for (int c = 0; c < t.channels; c++)

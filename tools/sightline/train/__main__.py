@@ -12,6 +12,7 @@ import torch
 from safetensors.torch import save
 from torch import Tensor
 
+from .case import parity_case
 from .muon import Muon
 from .network import Architecture, ResUNet
 from .scans import Crops, load_slices
@@ -47,6 +48,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 def export(network: ResUNet, folder: Path) -> None:
     tensors = {name: value.contiguous() for name, value in network.state_dict().items()}
     write_atomically(folder / "model.safetensors", save(tensors))
+    write_atomically(folder / "case.safetensors", save(parity_case(network)))
     config = json.dumps(network.shape.config(), indent=2) + "\n"
     write_atomically(folder / "config.json", config.encode())
 
@@ -59,7 +61,9 @@ def train(data: Path, out: Path, steps: int, peak_rate: float, seed: int) -> Non
     named = dict(network.named_parameters())
     hidden = {name for name, p in named.items() if name.startswith("body") and p.ndim == 4}
     muon = Muon([p for name, p in named.items() if name in hidden])
-    adam = torch.optim.Adam([p for name, p in named.items() if name not in hidden], betas=(0.9, 0.99))
+    adam = torch.optim.Adam(
+        [p for name, p in named.items() if name not in hidden], betas=(0.9, 0.99)
+    )
 
     out.mkdir(parents=True, exist_ok=True)
     checkpoint, first = out / "checkpoint.pt", 0

@@ -7,7 +7,7 @@ from torch import Tensor
 def _orthogonalise(matrix: Tensor) -> Tensor:
     """Push every singular value towards 1 by five Newton-Schulz steps."""
     tall = matrix.shape[0] > matrix.shape[1]
-    x = matrix.T if tall else matrix
+    x: Tensor = matrix.T if tall else matrix
     x = x / (x.norm() + 1e-12)
     for _ in range(5):
         gram = x @ x.T
@@ -32,4 +32,6 @@ class Muon:
                 velocity.lerp_(weight.grad, 1 - self.MOMENTUM)
                 update = _orthogonalise(weight.grad.lerp(velocity, self.MOMENTUM).flatten(1))
                 weight.mul_(1 - rate * self.DECAY)
-                weight.sub_(update.reshape(weight.shape), alpha=0.2 * rate * max(update.shape) ** 0.5)
+                weight.sub_(
+                    update.reshape(weight.shape), alpha=0.2 * rate * max(update.shape) ** 0.5
+                )

@@ -19,6 +19,7 @@ class Architecture:
     blocks: tuple[int, ...] = (2, 3)
     img_channels: int = 2
     sigma_data: float = 0.35
+    signal_level: float = 0.7  # the 99th percentile that the engine scales a scan to
     time_features: int = 32
     time_width: int = 64
     time_scale: float = 8.0

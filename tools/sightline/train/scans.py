@@ -48,8 +48,8 @@ def _with_fat(rng: np.random.Generator, magnitude: Real) -> Complex:
     scalp = np.clip((rng.uniform(9, 15) - ndimage.distance_transform_edt(head)) / 3, 0, 1)
     bright = np.clip((magnitude - rng.uniform(0.15, 0.6)) / rng.uniform(0.1, 0.4), 0, 1)
     fat = magnitude * scalp * bright
-    angle = rng.uniform(-np.pi, np.pi) * rng.random()
-    angle = angle + rng.uniform(0, 0.7) * _field(rng, magnitude.shape, rng.uniform(2, 10))
+    offset = rng.uniform(-np.pi, np.pi) * rng.random()
+    angle = offset + rng.uniform(0, 0.7) * _field(rng, magnitude.shape, rng.uniform(2, 10))
     shifted = np.roll(fat * np.exp(1j * angle), rng.integers(-2, 3), int(rng.integers(2)))
     image: Complex = (magnitude - fat + rng.uniform(0.7, 1.8) * shifted).astype(np.complex64)
     return image

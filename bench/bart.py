@@ -1,0 +1,35 @@
+"""BART as a rival: ESPIRiT from the calibration lines, then `pics` with an l1-wavelet penalty."""
+
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+Complex = NDArray[np.complex64]
+
+
+def read_kspace(path: Path) -> Complex:
+    """A 2D BART scan, as [coil, readout, phase]."""
+    sizes = [int(n) for n in path.with_suffix(".hdr").read_text().splitlines()[1].split()]
+    values = np.fromfile(path.with_suffix(".cfl"), np.complex64).reshape(sizes[:4], order="F")
+    return values.reshape(*(n for n in sizes[:3] if n > 1), sizes[3]).transpose(2, 0, 1)
+
+
+def reconstruct(
+    kspace: Complex, lines: list[int], acs: int, weight: float
+) -> tuple[NDArray[np.float32], float]:
+    """The magnitude image from those lines, and the seconds that the two commands took."""
+    coils, height, width = kspace.shape
+    acquired = kspace * np.isin(np.arange(width), lines)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "k.hdr").write_text(f"# Dimensions\n{height} {width} 1 {coils}\n")
+        Path(folder, "k.cfl").write_bytes(acquired.transpose(1, 2, 0).tobytes("F"))
+        start = time.perf_counter()
+        for words in (f"ecalib -m1 -r32:{acs}:1 k maps", f"pics -S -l1 -r{weight} -i100 k maps x"):
+            subprocess.run(["bart", *words.split()], cwd=folder, check=True, capture_output=True)
+        seconds = time.perf_counter() - start
+        image = np.fromfile(Path(folder, "x.cfl"), np.complex64)
+    return np.abs(image).reshape(height, width, order="F"), seconds

@@ -1,0 +1,30 @@
+# make lint checks the format and runs the linters; make format rewrites the sources.
+
+C_FILES := $(shell find host include kernels tests bench -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
+TIDY_FILES := $(filter %.c,$(C_FILES))
+LINT_ENV := $(DEPS)/lint
+
+.PHONY: lint format lint-format lint-python $(addprefix tidy/,$(TIDY_FILES))
+lint: lint-format lint-python $(addprefix tidy/,$(TIDY_FILES))
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+$(addprefix tidy/,$(TIDY_FILES)): tidy/%:
+	@clang-tidy --quiet $* -- $(LANGUAGE) $(CUDA_CFLAGS) -fno-caret-diagnostics
+
+# mypy reads PyTorch's annotations and nothing runs it, so its CUDA libraries are left out.
+$(LINT_ENV)/ready: tools/lint-requirements.txt
+	$(PYTHON) -m venv $(LINT_ENV)
+	$(LINT_ENV)/bin/pip install --quiet --disable-pip-version-check --no-compile -r $<
+	$(LINT_ENV)/bin/pip install --quiet --disable-pip-version-check --no-compile --no-deps torch==2.13.0
+	@touch $@
+
+lint-python: $(LINT_ENV)/ready
+	$(LINT_ENV)/bin/ruff format --check
+	$(LINT_ENV)/bin/ruff check
+	$(LINT_ENV)/bin/mypy
+
+format: $(LINT_ENV)/ready
+	clang-format -i $(C_FILES)
+	$(LINT_ENV)/bin/ruff format
