@@ -7,7 +7,7 @@ BUILD ?= build
 DEPS ?= .deps
 CFLAGS ?= -O3 -g
 PYTHON ?= python3
-MAKEFLAGS += --no-builtin-rules --jobs=$(shell nproc)
+MAKEFLAGS += --no-builtin-rules $(if $(filter 0,$(MAKELEVEL)),--jobs=$(shell nproc))
 
 .PHONY: all demo clean
 .DELETE_ON_ERROR:
@@ -27,7 +27,9 @@ WARNINGS := -Wall -Wextra -Wshadow -Wvla -Wno-unused-parameter -Wno-missing-fiel
 LANGUAGE := -std=c11 -D_GNU_SOURCE -fopenmp -Iinclude -Ihost -I. $(DEPS_CFLAGS)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -fno-math-errno \
 	-fno-trapping-math -fcx-limited-range $(CFLAGS) -MMD -MP
-LIBS := $(DEPS_LDFLAGS) $(DEPS_LIBS) -fopenmp -lm -ldl
+# A bundle keeps the other libraries in lib/.
+NEARBY := -Wl,-rpath,'$$ORIGIN:$$ORIGIN/lib' -Wl,--disable-new-dtags
+LIBS := $(NEARBY) $(DEPS_LDFLAGS) $(DEPS_LIBS) -fopenmp -lm -ldl
 
 objects = $(patsubst %,$(BUILD)/%.o,$(1))
 CLI_SOURCES := $(wildcard host/cli/*.c)
@@ -45,7 +47,7 @@ $(BUILD)/libsightline.so: $(LIBRARY_OBJECTS)
 
 $(BUILD)/sightline: $(call objects,$(CLI_SOURCES)) $(BUILD)/libsightline.so
 	@echo "link $@"
-	@$(CC) $(CFLAGS) $^ -Wl,-rpath,'$$ORIGIN' $(DEPS_LDFLAGS) -o $@
+	@$(CC) $(CFLAGS) $^ $(NEARBY) $(DEPS_LDFLAGS) -o $@
 
 # The library looks for the shipped priors beside itself.
 $(BUILD)/weights:
@@ -56,6 +58,8 @@ demo: all
 
 include kernels/cuda.mk
 include tests/tests.mk
+include tests/emulation/emulation.mk
+include tools/bundle/bundle.mk
 include tools/lint.mk
 
 clean:

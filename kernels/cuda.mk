@@ -27,14 +27,16 @@ CUDA_LIBS := $(CUDA_LDFLAGS) -lcudart -l:libcudnn.so.9 -lcublas -lcufft -lcusolv
 all: $(BUILD)/libsightline-cuda.so
 $(call objects,$(CUDA_SOURCES)): EXTRA_CFLAGS := $(CUDA_CFLAGS)
 
+ifndef EMULATED
 $(BUILD)/%.cu.o: %.cu
 	@mkdir -p $(@D)
 	@echo "nvcc $<"
 	@$(NVCC) -std=c++17 -O3 -lineinfo $(ARCHITECTURES) -Iinclude -Ihost -I. -MMD -MP \
 		-Xptxas --warn-on-spills $(if $(WERROR),--Werror all-warnings) \
 		-Xcompiler -fPIC,-fvisibility=hidden,-Wall -c $< -o $@
+endif
 
 $(BUILD)/libsightline-cuda.so: $(call objects,$(CUDA_SOURCES) $(KERNEL_SOURCES) host/core/error.c)
 	@echo "link $@"
-	@$(CC) $(CFLAGS) -shared -Wl,--no-undefined $^ $(CUDA_LIBS) -o $@
+	@$(CC) $(CFLAGS) -shared -Wl,--no-undefined $(filter %.o,$^) $(NEARBY) $(CUDA_LIBS) -o $@
 endif

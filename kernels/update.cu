@@ -7,12 +7,12 @@ namespace {
 template <int V> __global__ void combine(float *to, size_t count, sl_sum sum) {
     FOR_EACH(i, count / V) {
         pack<V> total = {};
-        for (const sl_term &term : sum.term) {
-            if (!term.values)
+        for (int t = 0; t < SL_COUNT(sum.term); t++) {
+            if (!sum.term[t].values)
                 continue;
-            const pack<V> value = load<V>(term.values + i * V);
+            const pack<V> value = load<V>(sum.term[t].values + i * V);
             for (int v = 0; v < V; v++)
-                total.at[v] += term.weight * value.at[v];
+                total.at[v] += sl_weight_of(sum, t) * value.at[v];
         }
         store(to + i * V, total);
     }

@@ -1,7 +1,7 @@
 # make lint checks the format and runs the linters; make format rewrites the sources.
 
-C_FILES := $(shell find host include kernels tests bench -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
-TIDY_FILES := $(filter %.c,$(C_FILES))
+C_FILES := $(shell find host include kernels tests bench -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+TIDY_FILES := $(filter %.c %.cu,$(C_FILES))
 LINT_ENV := $(DEPS)/lint
 
 .PHONY: lint format lint-format lint-python $(addprefix tidy/,$(TIDY_FILES))
@@ -10,8 +10,10 @@ lint: lint-format lint-python $(addprefix tidy/,$(TIDY_FILES))
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
 
+# Kernels are read as the emulator compiles them.
 $(addprefix tidy/,$(TIDY_FILES)): tidy/%:
-	@clang-tidy --quiet $* -- $(LANGUAGE) $(CUDA_CFLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $* -- $(if $(filter %.cu,$*),$(HOST_CUDA),$(LANGUAGE) $(CUDA_CFLAGS)) \
+		-fno-caret-diagnostics
 
 # mypy reads PyTorch's annotations and nothing runs it, so its CUDA libraries are left out.
 $(LINT_ENV)/ready: tools/lint-requirements.txt

@@ -14,14 +14,7 @@
 typedef struct sl_backend sl_backend;
 typedef struct sl_conv sl_conv;
 typedef struct sl_sense sl_sense;
-
-/* Cross-correlation with a square kernel. Zeros pad the top and left by `pad_before`, and the
- * bottom and right by `pad_after`. */
-typedef struct {
-    sl_shape in, out;
-    int kernel, stride, pad_before, pad_after;
-    bool gradient; /* conv_backward will be called */
-} sl_conv_shape;
+typedef struct sl_recording sl_recording;
 
 /* Row-major matrices, `stride` floats apart; the rows of each are `lead` floats apart. */
 typedef struct {
@@ -52,6 +45,11 @@ typedef struct {
     void (*wait)(sl_backend *);
     void (*begin_range)(sl_backend *, const char *name); /* for profilers; ranges nest */
     void (*end_range)(sl_backend *);
+    /* Records the operations that work(user) calls, without running them. They must not allocate,
+     * copy or wait. NULL, which is no failure, where the device does not record. */
+    sl_recording *(*record)(sl_backend *, void (*work)(const void *user), const void *user);
+    void (*replay)(sl_backend *, sl_recording *);
+    void (*recording_destroy)(void *recording);
 
     /* ---- Layout ---- */
     /* `rows` runs of `length` floats, `to_lead` and `from_lead` floats apart. */
@@ -163,6 +161,7 @@ struct sl_backend {
 
 #define SL_DO(backend, operation, ...) (backend)->operations->operation(backend, ##__VA_ARGS__)
 #define SL_SUM(...) ((sl_sum){{__VA_ARGS__}})
+#define SL_SUM_BY(factors, ...) ((sl_sum){{__VA_ARGS__}, factors})
 
 /* What libsightline-cuda.so exports under the name SL_CUDA_ENTRY. The signature carries the version
  * and the table's size, so that a module from another build is refused. */

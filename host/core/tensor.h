@@ -29,9 +29,16 @@ typedef struct {
     const float *values;
 } sl_term;
 
+/* With `factors`, which are in device memory, weight i is multiplied by factors[i]. A recorded step
+ * takes the numbers that change between steps that way. */
 typedef struct {
     sl_term term[3];
+    const float *factors;
 } sl_sum;
+
+SL_PORTABLE float sl_weight_of(sl_sum sum, int i) {
+    return sum.factors ? sum.term[i].weight * sum.factors[i] : sum.term[i].weight;
+}
 
 /* A sparse linear map along one axis: output i is the sum of weight[t] * input[index[t]] for t in
  * [start[i], start[i + 1]). */
@@ -44,6 +51,14 @@ typedef struct {
     sl_shape in, out;
     sl_axis_map rows, columns;
 } sl_resampling;
+
+/* Cross-correlation with a square kernel. Zeros pad the top and left by `pad_before`, and the
+ * bottom and right by `pad_after`. */
+typedef struct {
+    sl_shape in, out;
+    int kernel, stride, pad_before, pad_after;
+    bool gradient; /* conv_backward will be called */
+} sl_conv_shape;
 
 /* GroupNorm, then SiLU if asked. */
 typedef struct {

@@ -82,7 +82,7 @@ sl_status sl_npy_encode(sl_pool *pool, const float *values, const size_t *shape,
     memcpy(data, MAGIC, sizeof MAGIC);
     memcpy(data + 6, &version, 2);
     memcpy(data + 8, &header, 2);
-    memcpy(data + 10, dict, length);
+    memcpy(data + 10, dict, length); // NOLINT(bugprone-not-null-terminated-result): spaces follow
     data[start - 1] = '\n';
     memcpy(data + start, values, bytes);
     *file = (sl_bytes){data, start + bytes};

@@ -63,7 +63,7 @@ sl_status sl_safetensors_parse(sl_pool *pool, sl_bytes file, const char *path,
     json_t *header = NULL;
     if (file.size >= sizeof length && length <= file.size - sizeof length)
         header = json_loadb((const char *)file.data + sizeof length, length, 0, NULL);
-    if (!header || !json_is_object(sl_json_own(&scratch, header)))
+    if (!header || !sl_json_own(&scratch, header) || !json_is_object(header))
         SL_REFUSE(pool->error, SL_BAD_INPUT,
                   "%s is not a safetensors file, or is cut short: its header cannot be read", path);
     json_object_del(header, "__metadata__");

@@ -5,8 +5,6 @@
 #include "prior/resampling.h"
 #include "prior/vectors.h"
 
-#include <string.h>
-
 /* What a node needs on the device. */
 typedef struct {
     sl_conv *conv;
@@ -20,8 +18,6 @@ struct sl_denoiser {
     char *arena;
     prepared *nodes;
     sl_vector_table vectors;
-    sl_level *levels;
-    int level; /* of the latest forward pass */
 };
 
 static size_t weight_count(const sl_graph *graph, const sl_node *node) {
@@ -49,9 +45,8 @@ static sl_shape shape_of(const sl_denoiser *d, int node) {
 static sl_status prepare_conv(sl_pool *pool, sl_denoiser *d, int index, bool gradient) {
     SL_SCOPED_POOL(host, pool->error);
     const sl_node *node = &d->graph->nodes[index];
-    const sl_conv_shape shape = {
-        shape_of(d, node->in[0]), shape_of(d, index), node->kernel, node->stride,
-        node->pad_before,         node->pad_after,    gradient};
+    sl_conv_shape shape = sl_node_conv(d->graph, index, d->plan.batch);
+    shape.gradient = gradient;
     float *weights = SL_NEW(&host, float, weight_count(d->graph, node));
     SL_TRY(pool->error->status);
     const size_t in = shape.in.channels, taps = (size_t)node->kernel * node->kernel;
@@ -83,12 +78,9 @@ sl_status sl_denoiser_create(sl_pool *pool, sl_backend *backend, const sl_graph 
                              sl_denoiser **denoiser) {
     sl_denoiser *d = SL_NEW(pool, sl_denoiser, 1);
     SL_TRY(pool->error->status);
-    *d = (sl_denoiser){.backend = backend,
-                       .graph = graph,
-                       .nodes = SL_NEW(pool, prepared, graph->node_count),
-                       .levels = SL_NEW(pool, sl_level, level_count)};
+    *d = (sl_denoiser){
+        .backend = backend, .graph = graph, .nodes = SL_NEW(pool, prepared, graph->node_count)};
     SL_TRY(sl_plan_graph(pool, graph, batch, gradient, &d->plan));
-    memcpy(d->levels, levels, sizeof *levels * level_count);
     d->arena = sl_device_alloc(pool, backend, d->plan.bytes, 1);
     SL_TRY(sl_vector_table_create(pool, backend, graph, levels, level_count, &d->vectors));
     for (int i = 0; i < graph->node_count; i++)
@@ -115,8 +107,8 @@ typedef struct {
 static operands operands_of(const sl_denoiser *d, const sl_step *step) {
     const sl_node *node = &d->graph->nodes[step->node];
     const sl_shape shape = shape_of(d, step->node), in = shape_of(d, node->in[0]);
-    const float *gain = sl_vector_at(&d->vectors, node->vector[0], d->level);
-    const float *shift = sl_vector_at(&d->vectors, node->vector[1], d->level);
+    const float *gain = sl_vector_at(&d->vectors, node->vector[0]);
+    const float *shift = sl_vector_at(&d->vectors, node->vector[1]);
     return (operands){.node = node,
                       .ready = &d->nodes[step->node],
                       .shape = shape,
@@ -211,25 +203,27 @@ static void run_backward(const sl_denoiser *d, const sl_step *step) {
     }
 }
 
-static sl_term term_of(const sl_denoiser *d, sl_scaled scaled, double factor) {
-    return (sl_term){(float)(scaled.weight * factor), buffer(d, scaled.buffer)};
+static sl_term term_of(const sl_denoiser *d, sl_scaled scaled) {
+    return (sl_term){scaled.weight, buffer(d, scaled.buffer)};
 }
 
-void sl_denoise(sl_denoiser *d, float *denoised, const float *x, int level) {
-    const sl_level at = d->levels[level];
+void sl_denoiser_select(const sl_denoiser *d, int level) {
+    sl_vector_table_select(&d->vectors, d->backend, level);
+}
+
+void sl_denoise(const sl_denoiser *d, float *denoised, const float *x) {
+    const float *factors = d->vectors.values;
     const size_t size = sl_size(shape_of(d, 0));
-    d->level = level;
     SL_DO(d->backend, begin_range, "denoise");
-    SL_DO(d->backend, combine, buffer(d, 0), size, SL_SUM({(float)at.in, x}));
+    SL_DO(d->backend, combine, buffer(d, 0), size, SL_SUM_BY(factors + SL_FACTORS_IN, {1, x}));
     for (int i = 1; i < d->plan.forward_steps; i++)
         run_forward(d, &d->plan.steps[i]);
     SL_DO(d->backend, combine, denoised, size,
-          SL_SUM({(float)at.skip, x}, {(float)at.out, buffer(d, d->graph->node_count - 1)}));
+          SL_SUM_BY(factors + SL_FACTORS_OUT, {1, x}, {1, buffer(d, d->graph->node_count - 1)}));
     SL_DO(d->backend, end_range);
 }
 
-void sl_denoise_gradient(sl_denoiser *d, float *gradient, const float *v) {
-    const sl_level at = d->levels[d->level];
+void sl_denoise_gradient(const sl_denoiser *d, float *gradient, const float *v) {
     const size_t size = sl_size(shape_of(d, 0));
     SL_DO(d->backend, begin_range, "gradient");
     SL_DO(d->backend, combine, buffer(d, d->plan.cotangent), size, SL_SUM({1, v}));
@@ -239,9 +233,9 @@ void sl_denoise_gradient(sl_denoiser *d, float *gradient, const float *v) {
             run_backward(d, step);
         else
             SL_DO(d->backend, combine, buffer(d, step->to[0]), sl_size(shape_of(d, step->node)),
-                  SL_SUM(term_of(d, step->from[0], 1), term_of(d, step->from[1], 1)));
+                  SL_SUM(term_of(d, step->from[0]), term_of(d, step->from[1])));
     }
     SL_DO(d->backend, combine, gradient, size,
-          SL_SUM({(float)at.skip, v}, term_of(d, d->plan.gradient, at.in * at.out)));
+          SL_SUM_BY(d->vectors.values + SL_FACTORS_GRADIENT, {1, v}, term_of(d, d->plan.gradient)));
     SL_DO(d->backend, end_range);
 }

@@ -16,9 +16,12 @@ sl_status sl_denoiser_create(sl_pool *pool, sl_backend *backend, const sl_graph 
 sl_status sl_denoiser_bytes(sl_error *error, const sl_graph *graph, int batch, bool gradient,
                             size_t *bytes);
 
-/* denoised = D(x), with every sample at the level of that index. */
-void sl_denoise(sl_denoiser *denoiser, float *denoised, const float *x, int level);
+/* Puts every sample at the noise level of that index. */
+void sl_denoiser_select(const sl_denoiser *denoiser, int level);
+
+/* denoised = D(x). */
+void sl_denoise(const sl_denoiser *denoiser, float *denoised, const float *x);
 
 /* gradient = J' v, for the Jacobian J of the latest sl_denoise; once only, since it reuses the
  * memory of that call. `gradient` may be v. */
-void sl_denoise_gradient(sl_denoiser *denoiser, float *gradient, const float *v);
+void sl_denoise_gradient(const sl_denoiser *denoiser, float *gradient, const float *v);

@@ -74,3 +74,14 @@ static inline sl_shape sl_node_shape(const sl_graph *graph, int node, int batch)
     shape.batch = batch;
     return shape;
 }
+
+/* Of a convolution's node, without a gradient. */
+static inline sl_conv_shape sl_node_conv(const sl_graph *graph, int node, int batch) {
+    const sl_node *n = &graph->nodes[node];
+    return (sl_conv_shape){sl_node_shape(graph, n->in[0], batch),
+                           sl_node_shape(graph, node, batch),
+                           n->kernel,
+                           n->stride,
+                           n->pad_before,
+                           n->pad_after};
+}

@@ -57,25 +57,36 @@ sl_status sl_vector_table_create(sl_pool *pool, sl_backend *backend, const sl_gr
                                  const sl_level *levels, int count, sl_vector_table *table) {
     SL_SCOPED_POOL(host, pool->error);
     table->offset = SL_NEW(pool, size_t, graph->vector_count);
-    table->stride = SL_NEW(pool, size_t, graph->vector_count);
     SL_TRY(pool->error->status);
-    size_t constant = 0, row = 0;
-    for (int i = 0; i < graph->vector_count; i++) {
-        size_t *end = graph->vectors[i].timed.weight ? &row : &constant;
-        table->offset[i] = *end;
-        *end += ((size_t)graph->vectors[i].size + 15) / 16 * 16; /* aligned for vector loads */
+    size_t end = SL_FACTORS;
+    for (int constant = 0; constant < 2; constant++) {
+        table->row = end;
+        for (int i = 0; i < graph->vector_count; i++) {
+            if ((graph->vectors[i].timed.weight == NULL) != constant)
+                continue;
+            table->offset[i] = end;
+            end += ((size_t)graph->vectors[i].size + 15) / 16 * 16; /* aligned for vector loads */
+        }
     }
-    const size_t total = constant + row * count;
+    table->rows_start = end;
+    const size_t total = end + table->row * count;
     const float *embedded = embed(&host, &graph->embedding, levels, count);
     float *values = SL_NEW(&host, float, total);
     SL_TRY(pool->error->status);
-    for (int i = 0; i < graph->vector_count; i++) {
-        if (graph->vectors[i].timed.weight) {
-            table->offset[i] += constant;
-            table->stride[i] = row;
-        }
-        fill(values + table->offset[i], table->stride[i], &graph->vectors[i], embedded, count);
+    for (int i = 0; i < graph->vector_count; i++)
+        fill(values + table->offset[i] + (graph->vectors[i].timed.weight ? end : 0), table->row,
+             &graph->vectors[i], embedded, count);
+    for (int i = 0; i < count; i++) {
+        const sl_level l = levels[i];
+        const float factors[] = {(float)l.in, (float)l.skip, (float)l.out, (float)l.skip,
+                                 (float)(l.in * l.out)};
+        memcpy(values + end + i * table->row, factors, sizeof factors);
     }
     table->values = sl_to_device(pool, backend, values, total, sizeof *values);
     return pool->error->status;
+}
+
+void sl_vector_table_select(const sl_vector_table *table, sl_backend *backend, int level) {
+    SL_DO(backend, copy_rows, table->values, 0,
+          table->values + table->rows_start + level * table->row, 0, 1, table->row);
 }

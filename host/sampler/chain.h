@@ -1,4 +1,8 @@
-/* What the samplers share: a batch of chains that go down a list of noise levels. */
+/* What the samplers share: a batch of chains that go down a list of noise levels.
+ *
+ * A step is the same operations at every level, with its numbers read from device memory. So a GPU
+ * records it once, and replays it.
+ */
 #pragma once
 
 #include "prior/denoiser.h"
@@ -6,33 +10,62 @@
 
 enum { SL_CHAIN_IMAGES = 5, SL_CHAIN_DOTS = 3 };
 
+/* The numbers of one step. Each pair is the factors of a sum. */
+typedef struct {
+    float blend[2]; /* of the state and its denoised image */
+    float ridge[2]; /* of A'A and the identity, in the forward-only solve */
+    float noise;    /* the deviation that is added last */
+} sl_step_numbers;
+
 typedef struct {
     const sl_problem *problem;
     const sl_sampler *sampler;
     sl_backend *backend;
     sl_denoiser *denoiser;
-    const double *sigmas; /* [steps + 1], ending in 0 */
+    const double *sigmas;           /* [steps + 1], ending in 0 */
+    const sl_step_numbers *numbers; /* [steps] */
+    sl_step_numbers *now;           /* on the device: the current step's, then every step's */
     int batch;
     size_t size, count; /* floats in one image, and in the batch */
     sl_noise noise;     /* the batch's first sample, at step 0 */
-    float *x;           /* the state, which the caller provides */
-    /* Scratch, for each sampler to name. */
+    float *x;           /* the state */
+    sl_recording *recording;
+    /* Scratch, for each sampler to name. The denoised image goes to images[0]. */
     float *images[SL_CHAIN_IMAGES];
     float *measurements; /* DPS only */
     double *dots[SL_CHAIN_DOTS];
 } sl_chain;
 
+/* What tells one sampler from another. Nothing in it allocates or waits. */
+typedef struct {
+    sl_step_numbers (*numbers)(const sl_chain *, int step);
+    void (*start)(const sl_chain *);  /* from a state of zero */
+    void (*update)(const sl_chain *); /* the state, given its denoised image */
+} sl_method;
+
+extern const sl_method SL_DPS, SL_FORWARD, SL_DDPM;
+
+bool sl_needs_gradient(const sl_problem *problem, const sl_sampler *sampler);
+
+/* The device memory that a chain of this batch would take. */
+sl_status sl_chain_bytes(const sl_problem *problem, const sl_sampler *sampler,
+                         const sl_graph *graph, int batch, size_t *bytes);
+
 /* Allocates all that the steps need. */
 sl_status sl_chain_create(sl_pool *pool, const sl_problem *problem, const sl_sampler *sampler,
                           const sl_graph *graph, int batch, sl_chain *chain);
 
+void sl_chain_start(const sl_chain *chain);
+
+/* Moves the state from level `step` to the next. */
+void sl_chain_step(const sl_chain *chain, int step);
+
+/* Has later steps replayed, where the device can. Take one step first: libraries finish setting
+ * themselves up in their first call, which cannot be recorded. */
+void sl_chain_record(sl_pool *pool, sl_chain *chain);
+
 /* x += deviation * the noise of that step. The start takes step 0, and step i takes i + 1. */
 void sl_chain_add_noise(const sl_chain *chain, double deviation, int step);
 
-/* Each moves the state from level `step` to the next. None allocates or waits. */
-void sl_dps_step(const sl_chain *chain, int step);
-void sl_forward_step(const sl_chain *chain, int step);
-void sl_ddpm_step(const sl_chain *chain, int step);
-
-/* Prepares the forward-only sampler, and adds A'y to the state. */
-void sl_forward_start(const sl_chain *chain);
+/* x = blend[0] x + blend[1] D. */
+void sl_chain_blend(const sl_chain *chain);

@@ -5,13 +5,20 @@
  */
 #include "sampler/chain.h"
 
-void sl_dps_step(const sl_chain *chain, int step) {
+static sl_step_numbers numbers(const sl_chain *chain, int step) {
+    const double kept = chain->sigmas[step + 1] / chain->sigmas[step];
+    return (sl_step_numbers){{(float)kept, (float)(1 - kept)}};
+}
+
+static void start(const sl_chain *chain) {
+    sl_chain_add_noise(chain, chain->sigmas[0], 0);
+}
+
+static void update(const sl_chain *chain) {
     sl_backend *be = chain->backend;
     const sl_operator *op = chain->problem->op;
     float *x = chain->x, *denoised = chain->images[0], *pull = chain->images[1];
-    const double kept = chain->sigmas[step + 1] / chain->sigmas[step];
-    sl_denoise(chain->denoiser, denoised, x, step);
-    SL_DO(be, combine, x, chain->count, SL_SUM({(float)kept, x}, {(float)(1 - kept), denoised}));
+    sl_chain_blend(chain);
     if (!op)
         return;
 
@@ -28,3 +35,5 @@ void sl_dps_step(const sl_chain *chain, int step) {
     SL_DO(be, add_ratio, x, x, (sl_term){(float)(2 * chain->sampler->guidance), pull}, NULL,
           chain->dots[0], chain->batch, chain->size);
 }
+
+const sl_method SL_DPS = {numbers, start, update};

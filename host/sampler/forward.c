@@ -12,9 +12,17 @@ enum { ESTIMATE, RESIDUAL, DIRECTION, PRODUCT, ZERO_FILLED };
  * one well below this leaves the data's noise in the background. */
 static const double WEIGHT = 0.5, LEAST_WEIGHT = 0.002;
 
-void sl_forward_start(const sl_chain *chain) {
+static sl_step_numbers numbers(const sl_chain *chain, int step) {
+    const double sigma = chain->sigmas[step], next = chain->sigmas[step + 1];
+    const double eta = chain->sampler->eta, kept = next * sqrt(1 - eta * eta) / sigma;
+    const double lambda = fmax(WEIGHT * pow(chain->problem->noise / sigma, 2), LEAST_WEIGHT);
+    return (sl_step_numbers){{(float)kept, (float)-kept}, {1, (float)lambda}, (float)(next * eta)};
+}
+
+static void start(const sl_chain *chain) {
     const sl_operator *op = chain->problem->op;
     float *zero_filled = chain->images[ZERO_FILLED];
+    sl_chain_add_noise(chain, chain->sigmas[0], 0);
     op->adjoint(op, zero_filled, chain->problem->y, 1);
     SL_DO(chain->backend, copy_rows, zero_filled + chain->size, chain->size, zero_filled, 0,
           chain->batch - 1, chain->size);
@@ -22,7 +30,7 @@ void sl_forward_start(const sl_chain *chain) {
 }
 
 /* Replaces the estimate d by v. Every sample has its own step lengths. */
-static void solve(const sl_chain *chain, float lambda) {
+static void solve(const sl_chain *chain) {
     sl_backend *be = chain->backend;
     const sl_operator *op = chain->problem->op;
     const int n = chain->batch;
@@ -41,7 +49,7 @@ static void solve(const sl_chain *chain, float lambda) {
         else
             SL_DO(be, add_ratio, p, r, (sl_term){1, p}, energy, previous, n, size);
         op->normal(op, q, p, n);
-        SL_DO(be, combine, q, chain->count, SL_SUM({1, q}, {lambda, p}));
+        SL_DO(be, combine, q, chain->count, SL_SUM_BY(chain->now->ridge, {1, q}, {1, p}));
         SL_DO(be, dot, curvature, p, q, n, size);
         SL_DO(be, add_ratio, v, v, (sl_term){1, p}, energy, curvature, n, size);
         if (i + 1 < ITERATIONS)
@@ -49,17 +57,13 @@ static void solve(const sl_chain *chain, float lambda) {
     }
 }
 
-void sl_forward_step(const sl_chain *chain, int step) {
+static void update(const sl_chain *chain) {
     sl_backend *be = chain->backend;
-    const double sigma = chain->sigmas[step], next = chain->sigmas[step + 1];
-    const double eta = chain->sampler->eta;
-    const float kept = (float)(next * sqrt(1 - eta * eta) / sigma);
-    float *x = chain->x, *estimate = chain->images[ESTIMATE];
-    sl_denoise(chain->denoiser, estimate, x, step);
-    SL_DO(be, combine, x, chain->count, SL_SUM({kept, x}, {-kept, estimate}));
+    sl_chain_blend(chain);
     SL_DO(be, begin_range, "data");
-    solve(chain, (float)fmax(WEIGHT * pow(chain->problem->noise / sigma, 2), LEAST_WEIGHT));
+    solve(chain);
     SL_DO(be, end_range);
-    SL_DO(be, combine, x, chain->count, SL_SUM({1, x}, {1, estimate}));
-    sl_chain_add_noise(chain, next * eta, step + 1);
+    SL_DO(be, combine, chain->x, chain->count, SL_SUM({1, chain->x}, {1, chain->images[ESTIMATE]}));
 }
+
+const sl_method SL_FORWARD = {numbers, start, update};

@@ -91,7 +91,8 @@ static sl_status evaluate(sl_pool *pool, sl_backend *backend, const sl_prior *pr
     for (int n = 0; n < c->shape.batch; n++) {
         for (int i = X; i <= V; i++)
             SL_DO(backend, transpose, packed[i], planar[i] + n * size, channels, pixels, 1);
-        sl_denoise(denoiser, packed[OUT], packed[X], n);
+        sl_denoiser_select(denoiser, n);
+        sl_denoise(denoiser, packed[OUT], packed[X]);
         sl_denoise_gradient(denoiser, packed[VJP], packed[V]);
         for (int i = OUT; i <= VJP; i++)
             SL_DO(backend, transpose, planar[i] + n * size, packed[i], pixels, channels, 1);

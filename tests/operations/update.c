@@ -10,13 +10,14 @@ TEST(combine_takes_any_of_its_terms_in_place) {
         for (int present = 0; present < 8; present++) {
             double *expected = NEW(double, *size);
             float *to = blank(*size);
-            sl_sum sum = {0};
+            const array factors = random_array(3, 1, present % 2 ? 0.1 : 0);
+            sl_sum sum = {.factors = present % 2 ? factors.device : NULL};
             for (int t = 0; t < 3; t++) {
                 if (!(present >> t & 1))
                     continue;
                 const array x = random_array(*size, 2 * WEIGHTS[t], 1);
                 for (size_t i = 0; i < *size; i++)
-                    expected[i] += (double)WEIGHTS[t] * x.host[i];
+                    expected[i] += (double)WEIGHTS[t] * factors.host[t] * x.host[i];
                 sum.term[t] = (sl_term){WEIGHTS[t], x.device};
                 to = t == 1 ? x.device : to;
             }

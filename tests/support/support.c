@@ -36,11 +36,18 @@ void add_test(const char *name, CMUnitTestFunction test) {
     tests[test_count++] = (struct CMUnitTest){name, test, set_up, tear_down};
 }
 
-/* An argument such as "norm*" picks tests by name. */
+/* An argument such as "norm*" picks tests by name, and a second one leaves some out. Those named
+ * slow_* run only when picked. */
 int main(int argc, char **argv) {
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
+    if (argc != 2)
+        cmocka_set_skip_filter(argc > 2 ? argv[2] : "slow_*");
     return _cmocka_run_group_tests(argv[0], tests, test_count, NULL, NULL) != 0;
+}
+
+bool on_gpu(void) {
+    return strcmp(backend->device, "cpu") != 0;
 }
 
 void expect_no_error(void) {
@@ -115,8 +122,12 @@ static void free_prior(void *prior) {
 }
 
 const sl_prior *golden_prior(const char *name) {
+    return prior_at(sl_format(pool, "tests/golden/%s", name));
+}
+
+const sl_prior *prior_at(const char *folder) {
     sl_prior *prior = NULL;
-    if (sl_prior_open(&error, sl_format(pool, "tests/golden/%s", name), &prior) == SL_OK)
+    if (sl_prior_open(&error, folder, &prior) == SL_OK)
         sl_own(pool, free_prior, prior);
     return present(prior);
 }

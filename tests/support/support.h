@@ -27,6 +27,8 @@ void add_test(const char *name, CMUnitTestFunction test);
 #define EACH(type, item, list)                                                                     \
     for (const type *(item) = (list); (item) < (list) + SL_COUNT(list); (item)++)
 
+bool on_gpu(void);
+
 /* Fails the test, with the message, if any call so far has failed. */
 void expect_no_error(void);
 
@@ -62,6 +64,8 @@ double *widened(const float *host, size_t count);
     EXPECT_CLOSE(&(double){value}, &(double){expected}, 1, tolerance)
 void expect_close(const double *found, const double *expected, size_t count, double tolerance,
                   const char *file, int line);
+
+const sl_prior *prior_at(const char *folder);
 
 /* From tests/golden, which must be below the working folder. */
 const sl_prior *golden_prior(const char *name);

@@ -69,6 +69,7 @@ TEST(loops_never_go_back_to_the_host) {
     counting.download = download;
     counting.wait = wait;
     backend->operations = &counting;
+    stalls_in(2); /* a GPU grows its shared workspace once */
     const int few = stalls_in(2);
     assert_true(few > 0);
     assert_int_equal(stalls_in(4), few);

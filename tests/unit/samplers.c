@@ -75,7 +75,7 @@ TEST(dps_reproduces_the_golden_states) {
         to_device(packed(golden_tensor(DPS, "latents"), 10), count, sizeof(float)), BATCH);
     EXPECT_CLOSE(chain.sigmas, widened(golden_tensor(DPS, "sigmas"), 7), 7, 1e-7);
     for (int step = 0; step < PAPER.steps; step++) {
-        sl_dps_step(&chain, step);
+        sl_chain_step(&chain, step);
         if (step == 0)
             EXPECT_DEVICE(chain.images[0],
                           widened(packed(golden_tensor(DPS, "denoised0"), 1), count), count, 5e-6);
@@ -93,7 +93,7 @@ TEST(dps_returns_the_state_before_its_last_step) {
     chain.noise = (sl_noise){.seed = 3};
     sl_chain_add_noise(&chain, PAPER.first_sigma, 0);
     for (int step = 0; step < PAPER.steps - 1; step++)
-        sl_dps_step(&chain, step);
+        sl_chain_step(&chain, step);
     EXPECT_CLOSE(drawn(&problem, PAPER, 0, 1), host_copy(chain.x, size), size, 1e-6);
 }
 
@@ -108,20 +108,43 @@ TEST(forward_step_has_its_closed_form_for_a_unitary_operator) {
     const sl_problem problem = {backend, golden_prior("edm-gated"),    op->image, op,
                                 y,       sqrt(2) * FORWARD.first_sigma};
     sl_chain chain = chain_for(&problem, &FORWARD, x.device, 1);
-    sl_forward_start(&chain);
+    SL_FORWARD.start(&chain);
     double *expected = host_copy(x.device, size);
-    sl_denoise(chain.denoiser, d, x.device, 0);
+    sl_denoiser_select(chain.denoiser, 0);
+    sl_denoise(chain.denoiser, d, x.device);
     const double *denoised = host_copy(d, size), next = chain.sigmas[1];
     for (size_t i = 0; i < size; i++) {
         float z[4];
+        sl_random_normal4(z, (sl_noise){.step = 0}, i / 4);
+        const double start = FORWARD.first_sigma * z[i % 4] + x.host[i] + truth.host[i];
         sl_random_normal4(z, (sl_noise){.step = 1}, i / 4);
-        const double start = (double)x.host[i] + truth.host[i];
         EXPECT_NEAR(expected[i] + 10, start + 10, 1e-6);
         expected[i] = (truth.host[i] + denoised[i]) / 2 +
                       next * (0.8 * (start - denoised[i]) / FORWARD.first_sigma + 0.6 * z[i % 4]);
     }
-    sl_forward_step(&chain, 0);
+    sl_chain_step(&chain, 0);
     EXPECT_DEVICE(x.device, expected, size, 2e-6);
+}
+
+TEST(a_recorded_step_repeats_the_direct_one_at_every_level) {
+    const sl_problem problem = small_problem("edm-tiny", 1);
+    const size_t size = sl_size(problem.image);
+    const sl_sampler samplers[] = {PAPER, FORWARD};
+    EACH(sl_sampler, sampler, samplers) {
+        sl_chain chains[2];
+        for (int recorded = 0; recorded < 2; recorded++) {
+            sl_chain *chain = &chains[recorded];
+            *chain = chain_for(&problem, sampler, blank(size), 1);
+            sl_chain_start(chain);
+            for (int step = 0; step < 3; step++) {
+                if (recorded && step == 1)
+                    sl_chain_record(pool, chain);
+                sl_chain_step(chain, step);
+            }
+        }
+        assert_int_equal(chains[1].recording != NULL, on_gpu());
+        EXPECT_DEVICE(chains[1].x, host_copy(chains[0].x, size), size, 0);
+    }
 }
 
 TEST(a_sample_is_the_same_alone_and_in_a_batch) {
@@ -177,7 +200,8 @@ static void check_ddpm(const char *name) {
     sl_denoiser_create(pool, backend, &graph, 1, false, &(sl_level){300, sqrt(now), 0, 1}, 1,
                        &network);
     float *output = blank(size);
-    sl_denoise(network, output, x.device, 0);
+    sl_denoiser_select(network, 0);
+    sl_denoise(network, output, x.device);
     double *expected = host_copy(output, size);
     const double variance =
         prior->schedule.large_variance ? 1 - a : (1 - a) * (1 - then) / (1 - now);
@@ -189,7 +213,7 @@ static void check_ddpm(const char *name) {
         const double mean = (sqrt(then) * (1 - a) * clean + sqrt(a) * (1 - then) * own) / (1 - now);
         expected[i] = (mean + sqrt(variance) * z[i % 4]) / sqrt(then);
     }
-    sl_ddpm_step(&chain, 6);
+    sl_chain_step(&chain, 6);
     EXPECT_DEVICE(x.device, expected, size, 2e-6);
 }
 

@@ -43,6 +43,10 @@ static void copy(sl_backend *backend, void *to, const void *from, size_t bytes) 
 static void nothing(sl_backend *backend) {}
 static void begin_range(sl_backend *backend, const char *name) {}
 
+static sl_recording *record(sl_backend *backend, void (*work)(const void *), const void *user) {
+    return NULL;
+}
+
 sl_backend *sl_cpu_open(sl_error *error) {
     sl_cpu *cpu = calloc(1, sizeof *cpu);
     if (!cpu) {
@@ -62,7 +66,8 @@ sl_backend *sl_cpu_open(sl_error *error) {
                                       .download = copy,
                                       .wait = nothing,
                                       .begin_range = begin_range,
-                                      .end_range = nothing};
+                                      .end_range = nothing,
+                                      .record = record};
     sl_cpu_fill_layout(&cpu->operations);
     sl_cpu_fill_conv(&cpu->operations);
     sl_cpu_fill_norm(&cpu->operations);

@@ -28,7 +28,7 @@ static void combine(sl_backend *backend, float *to, size_t count, sl_sum sum) {
     int terms = 0;
     for (int i = 0; i < SL_COUNT(sum.term); i++)
         if (sum.term[i].values)
-            sum.term[terms++] = sum.term[i];
+            sum.term[terms++] = (sl_term){sl_weight_of(sum, i), sum.term[i].values};
 #pragma omp parallel for if (count > SL_CPU_PIECE)
     for (size_t i = 0; i < count; i += SL_CPU_PIECE)
         combine_piece(to, sum, terms, i, SL_MIN(i + SL_CPU_PIECE, count));

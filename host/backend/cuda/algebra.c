@@ -5,13 +5,14 @@ static cublasOperation_t operation(sl_matrices m) {
     return m.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
 }
 
-/* Read by columns, our c = a b is c' = b' a'. cuBLAS's default mode keeps floats out of TF32. */
+/* Read by columns, our c = a b is c' = b' a'. CUBLAS_COMPUTE_32F keeps floats out of TF32. */
 static void gemm(sl_backend *backend, const sl_gemm *g) {
-    const cublasStatus_t status = cublasSgemmStridedBatched(
+    const cublasStatus_t status = cublasGemmStridedBatchedEx(
         ((sl_cuda *)backend)->cublas, operation(g->b), operation(g->a), g->n, g->m, g->k, &g->alpha,
-        g->b.values, g->b.lead, (long long)g->b.stride, g->a.values, g->a.lead,
-        (long long)g->a.stride, &g->beta, g->c, g->c_lead, (long long)g->c_stride, g->batch);
-    sl_cuda_check_library(backend, status, "cublasSgemmStridedBatched");
+        g->b.values, CUDA_R_32F, g->b.lead, (long long)g->b.stride, g->a.values, CUDA_R_32F,
+        g->a.lead, (long long)g->a.stride, &g->beta, g->c, CUDA_R_32F, g->c_lead,
+        (long long)g->c_stride, g->batch, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+    sl_cuda_check_library(backend, status, "cublasGemmStridedBatchedEx");
 }
 
 /* cuSOLVER's columns are our rows. */

@@ -1,6 +1,7 @@
 /* A GPU as a device: its handles, memory and profiler ranges. */
 #include "backend/cuda/internal.h"
 
+#include <cufft.h>
 #include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -118,7 +119,7 @@ static bool start_libraries(sl_cuda *c) {
 static bool start(sl_cuda *cuda, int ordinal, const struct cudaDeviceProp *card) {
     sl_backend *backend = &cuda->base;
     size_t available = 0, total = 0;
-    int driver = 0, runtime = 0;
+    int driver = 0, runtime = 0, blas = 0, fft = 0, solver = 0;
     snprintf(backend->device, sizeof backend->device, "cuda:%d", ordinal);
     cudaGetDevice(&cuda->previous_device);
     if (!sl_cuda_check(backend, cudaSetDevice(ordinal), "starting") || !start_libraries(cuda) ||
@@ -128,10 +129,15 @@ static bool start(sl_cuda *cuda, int ordinal, const struct cudaDeviceProp *card)
     backend->limit = available - SL_MIN(available / 2, 2 * SL_CUDA_MOST_WORKSPACE);
     cudaDriverGetVersion(&driver);
     cudaRuntimeGetVersion(&runtime);
-    snprintf(backend->hardware, sizeof backend->hardware,
-             "%.200s, sm_%d%d, driver for CUDA %d.%d, runtime %d.%d, cuDNN %zu", card->name,
-             card->major, card->minor, driver / 1000, driver % 1000 / 10, runtime / 1000,
-             runtime % 1000 / 10, cudnnGetVersion());
+    cublasGetVersion(cuda->cublas, &blas);
+    cufftGetVersion(&fft);
+    cusolverGetVersion(&solver);
+    snprintf(
+        backend->hardware, sizeof backend->hardware,
+        "%.100s, sm_%d%d, driver for CUDA %d.%d, runtime %d.%d, cuDNN %zu, cuBLAS %d, cuFFT %d, "
+        "cuSOLVER %d",
+        card->name, card->major, card->minor, driver / 1000, driver % 1000 / 10, runtime / 1000,
+        runtime % 1000 / 10, cudnnGetVersion(), blas, fft, solver);
     return true;
 }
 
@@ -158,6 +164,7 @@ sl_backend *sl_cuda_open(sl_error *error, int ordinal, const char *version, size
                                        .begin_range = begin_range,
                                        .end_range = end_range};
     sl_cuda_fill_kernels(&cuda->operations);
+    sl_cuda_fill_graph(&cuda->operations);
     sl_cuda_fill_conv(&cuda->operations);
     sl_cuda_fill_sense(&cuda->operations);
     sl_cuda_fill_algebra(&cuda->operations);

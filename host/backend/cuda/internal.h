@@ -29,6 +29,7 @@ SL_API sl_backend *sl_cuda_open(sl_error *error, int ordinal, const char *versio
                                 size_t table_bytes);
 
 void sl_cuda_fill_kernels(sl_operations *table);
+void sl_cuda_fill_graph(sl_operations *table);
 void sl_cuda_fill_conv(sl_operations *table);
 void sl_cuda_fill_sense(sl_operations *table);
 void sl_cuda_fill_algebra(sl_operations *table);

@@ -1,0 +1,105 @@
+#include "sampler/chain.h"
+
+static const sl_method *method_of(const sl_chain *chain) {
+    static const sl_method *const METHODS[] = {[SL_SAMPLER_DPS] = &SL_DPS,
+                                               [SL_SAMPLER_FORWARD] = &SL_FORWARD,
+                                               [SL_SAMPLER_DDPM] = &SL_DDPM};
+    return METHODS[chain->sampler->kind];
+}
+
+bool sl_needs_gradient(const sl_problem *problem, const sl_sampler *sampler) {
+    return sampler->kind == SL_SAMPLER_DPS && problem->op;
+}
+
+static size_t measurement_floats(const sl_problem *problem, const sl_sampler *sampler) {
+    return sl_needs_gradient(problem, sampler) ? problem->op->candidates * problem->op->block : 0;
+}
+
+sl_status sl_chain_bytes(const sl_problem *problem, const sl_sampler *sampler,
+                         const sl_graph *graph, int batch, size_t *bytes) {
+    SL_TRY(sl_denoiser_bytes(problem->backend->error, graph, batch,
+                             sl_needs_gradient(problem, sampler), bytes));
+    *bytes +=
+        sizeof(float) * batch *
+        ((SL_CHAIN_IMAGES + 1) * sl_size(problem->image) + measurement_floats(problem, sampler));
+    *bytes += *bytes / 16; /* for the small tables */
+    return SL_OK;
+}
+
+sl_status sl_chain_create(sl_pool *pool, const sl_problem *problem, const sl_sampler *sampler,
+                          const sl_graph *graph, int batch, sl_chain *chain) {
+    const sl_schedule *schedule = &problem->prior->schedule;
+    const int steps = sampler->steps;
+    double *sigmas = SL_NEW(pool, double, steps + 1);
+    sl_level *levels = SL_NEW(pool, sl_level, steps);
+    sl_step_numbers *numbers = SL_NEW(pool, sl_step_numbers, steps + 1);
+    SL_TRY(pool->error->status);
+    for (int i = 0; i < steps; i++) {
+        sigmas[i] = sampler->kind == SL_SAMPLER_DDPM
+                        ? sl_schedule_sigma(schedule, sl_schedule_timestep(schedule, i, steps))
+                        : sl_sigma_at(sampler, i);
+        levels[i] = sl_prior_level(problem->prior, sigmas[i]);
+    }
+    sl_backend *backend = problem->backend;
+    const size_t size = sl_size(problem->image);
+    *chain = (sl_chain){problem,
+                        sampler,
+                        backend,
+                        .sigmas = sigmas,
+                        .numbers = numbers + 1,
+                        .batch = batch,
+                        .size = size,
+                        .count = batch * size};
+    for (int i = 0; i < steps; i++)
+        numbers[i + 1] = method_of(chain)->numbers(chain, i);
+    chain->now = sl_to_device(pool, backend, numbers, steps + 1, sizeof *numbers);
+    chain->x = SL_DEVICE_NEW(pool, backend, float, chain->count);
+    for (int i = 0; i < SL_CHAIN_IMAGES; i++)
+        chain->images[i] = SL_DEVICE_NEW(pool, backend, float, chain->count);
+    for (int i = 0; i < SL_CHAIN_DOTS; i++)
+        chain->dots[i] = SL_DEVICE_NEW(pool, backend, double, (size_t)batch *SL_DOT_PARTS);
+    chain->measurements =
+        SL_DEVICE_NEW(pool, backend, float, batch *measurement_floats(problem, sampler));
+    return sl_denoiser_create(pool, backend, graph, batch, sl_needs_gradient(problem, sampler),
+                              levels, steps, &chain->denoiser);
+}
+
+void sl_chain_add_noise(const sl_chain *chain, double deviation, int step) {
+    sl_noise at = chain->noise;
+    at.step = step;
+    if (deviation > 0)
+        SL_DO(chain->backend, add_noise, chain->x, chain->batch, chain->size, (float)deviation, at);
+}
+
+void sl_chain_blend(const sl_chain *chain) {
+    SL_DO(chain->backend, combine, chain->x, chain->count,
+          SL_SUM_BY(chain->now->blend, {1, chain->x}, {1, chain->images[0]}));
+}
+
+void sl_chain_start(const sl_chain *chain) {
+    SL_DO(chain->backend, combine, chain->x, chain->count, (sl_sum){0});
+    method_of(chain)->start(chain);
+}
+
+static void denoise_and_update(const void *user) {
+    const sl_chain *chain = user;
+    sl_denoise(chain->denoiser, chain->images[0], chain->x);
+    method_of(chain)->update(chain);
+}
+
+void sl_chain_step(const sl_chain *chain, int step) {
+    sl_denoiser_select(chain->denoiser, step);
+    SL_DO(chain->backend, copy_rows, (float *)chain->now, 0, (float *)(chain->now + 1 + step), 0, 1,
+          sizeof *chain->now / sizeof(float));
+    if (chain->recording)
+        SL_DO(chain->backend, replay, chain->recording);
+    else
+        denoise_and_update(chain);
+    sl_chain_add_noise(chain, chain->numbers[step].noise, step + 1);
+}
+
+void sl_chain_record(sl_pool *pool, sl_chain *chain) {
+    sl_recording *recording = SL_DO(chain->backend, record, denoise_and_update, chain);
+    if (recording && sl_own(pool, chain->backend->operations->recording_destroy, recording))
+        chain->recording = recording;
+}

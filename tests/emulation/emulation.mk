@@ -1,0 +1,72 @@
+# make test-emulated builds everything again in $(BUILD)/emulated, under AddressSanitizer and UBSan,
+# with the emulator in the place of NVIDIA's libraries.
+
+HOST_CUDA := -x c++ -std=c++17 -Itests/emulation/include -Iinclude -Ihost -I. $(CUDA_CFLAGS)
+EMULATED_BUILD := $(BUILD)/emulated
+SANITIZED := -O2 -g -fsanitize=address,undefined,bounds-strict -fno-sanitize-recover=all
+EMULATED_MAKE = $(MAKE) --no-print-directory EMULATED=1 BUILD=$(EMULATED_BUILD) CFLAGS='$(SANITIZED)'
+
+.PHONY: test-emulated emulated-programs emulated-runs test-descriptors
+
+ifeq ($(HAVE_CUDA),)
+test-emulated:
+	@echo "error: the emulation needs nvcc, and the headers of CUDA and cuDNN" >&2; false
+else ifndef EMULATED
+
+test-emulated: all test-descriptors $(VENV)/ready
+	@rm -f $(EMULATED_BUILD)/kernels.log
+	+@$(EMULATED_MAKE) emulated-runs
+	SIGHTLINE_BUILD=$(BUILD) SANITIZED='$(SANITIZED)' $(VENV)/bin/pytest tests/emulation
+
+# The real cuDNN, which checks descriptors without a driver.
+$(BUILD)/test-descriptors: $(call objects,tests/cuda/descriptors.c host/backend/cuda/dnn.c)
+$(BUILD)/test-descriptors: EXTRA_LIBS := $(CUDA_LDFLAGS) -l:libcudnn.so.9
+$(call objects,tests/cuda/descriptors.c): EXTRA_CFLAGS := $(CUDA_CFLAGS)
+
+$(BUILD)/paper-network/model.safetensors: tests/cli/networks.py $(VENV)/ready
+	$(VENV)/bin/python $< $(@D)
+
+test-descriptors: $(BUILD)/test-descriptors $(BUILD)/paper-network/model.safetensors
+	$(BUILD)/test-descriptors
+
+else
+
+# It has the driver's name, by which the program tells that there is a GPU.
+EMULATOR := $(BUILD)/libcuda.so.1
+EMULATOR_OBJECTS := $(call objects,$(wildcard tests/emulation/*.c tests/emulation/standins/*.c))
+CUDA_LIBS := $(EMULATOR) -lstdc++ -lm -ldl
+
+$(EMULATOR_OBJECTS): EXTRA_CFLAGS := $(CUDA_CFLAGS) -fvisibility=default
+# The stand-ins check their own ranges, and would be slow under the sanitizers.
+$(call objects,$(addprefix tests/emulation/,threads.c standins/convolution.c standins/cublas.c)): \
+	EXTRA_CFLAGS += -fno-sanitize=all -fcf-protection=none -fno-ipa-ra
+
+$(EMULATOR): $(EMULATOR_OBJECTS)
+	@echo "link $@"
+	@$(CC) $(CFLAGS) -shared -Wl,-soname,$(@F) $^ $(LIBS) -o $@
+
+$(BUILD)/%.cu.o: %.cu
+	@mkdir -p $(@D)
+	@echo "c++ $<"
+	@$(CXX) $(HOST_CUDA) -Wall -Wno-unknown-pragmas $(WERROR) -fPIC -fvisibility=hidden $(CFLAGS) \
+		-MMD -MP -c $< -o $@
+
+$(BUILD)/libsightline-cuda.so: $(EMULATOR)
+
+$(BUILD)/test-emulator: $(call objects,tests/emulation/examples.cu) $(EMULATOR)
+	@$(CC) $(CFLAGS) $^ $(LIBS) -lstdc++ -o $@
+
+emulated-programs: test-programs $(BUILD)/test-emulator
+
+ON_EMULATOR := LD_LIBRARY_PATH=$(BUILD) SIGHTLINE_TEST_DEVICE=cuda OMP_NUM_THREADS=1 \
+	OPENBLAS_NUM_THREADS=1 EMULATOR_KERNELS=$(BUILD)/kernels.log
+ORDERS := forward reverse shuffled
+
+.PHONY: emulated-unit $(ORDERS:%=emulated-operations-%)
+emulated-runs: emulated-unit $(ORDERS:%=emulated-operations-%)
+emulated-unit: emulated-programs
+	$(ON_EMULATOR) $(BUILD)/test-unit
+$(ORDERS:%=emulated-operations-%): emulated-operations-%: emulated-programs
+	$(ON_EMULATOR) EMULATOR_ORDER=$* $(BUILD)/test-operations
+
+endif

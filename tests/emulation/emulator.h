@@ -1,0 +1,60 @@
+/* A GPU emulated on the host, for tests only. docs/gpu.md says what it does and does not show. */
+#pragma once
+
+#include <cuda_runtime_api.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Ends the program: the calling code would be wrong on a GPU. */
+void emulator_fault(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
+#define EMULATOR_REQUIRE(condition, ...) ((condition) ? (void)0 : emulator_fault(__VA_ARGS__))
+
+/* ---- streams.c ---- */
+
+/* run(arguments), at some later time and on a copy of the arguments. */
+typedef struct {
+    void (*run)(void *arguments);
+    void *arguments;
+    size_t bytes;
+} emulator_work;
+
+void emulator_enqueue(cudaStream_t stream, emulator_work work);
+void emulator_finish_all(void);
+void emulator_forbid_in_capture(const char *call);
+
+/* ---- memory.c ---- */
+
+/* Device memory can be reached only while queued work runs. */
+void emulator_open_memory(bool open);
+
+/* The range must be aligned and lie in one live allocation. */
+void emulator_require_device(const void *address, size_t bytes, size_t alignment, const char *what);
+
+/* Faults on a host address anywhere in a kernel's argument. Returns whether it holds the address of
+ * a sparse allocation: one too large to fill, which serves to check 64-bit indices. */
+bool emulator_check_argument(const void *argument, size_t bytes);
+
+/* ---- launch.c and threads.c ---- */
+
+typedef struct {
+    uint3 thread, block, threads, blocks;
+} emulator_coordinates;
+extern emulator_coordinates emulator_position;
+
+/* A kernel on sparse memory runs only its last blocks. */
+cudaError_t emulator_launch(const cudaLaunchConfig_t *config, const void *kernel,
+                            emulator_work thread, bool sparse);
+
+/* Runs one block's threads in this order, each until it ends or must wait. */
+void emulator_run_block(emulator_work thread, const unsigned *order, unsigned count);
+void emulator_barrier(int line);
+uint64_t emulator_shuffle(unsigned mask, uint64_t value, int lane);
+
+#ifdef __cplusplus
+}
+#endif

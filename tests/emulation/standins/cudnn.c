@@ -1,0 +1,208 @@
+/* cuDNN's backend API for one convolution or its data gradient. The heuristics offer the engines
+ * that a caller must pass over before any that it may take. */
+#include "tests/emulation/emulator.h"
+#include "tests/emulation/standins/convolution.h"
+#include "tests/emulation/standins/descriptors.h"
+
+#include <stdlib.h>
+
+struct cudnnContext {
+    cudaStream_t stream;
+};
+
+typedef struct {
+    cudnnBackendHeurMode_t mode;
+    int channel_multiple; /* that it needs, in the input and the output; 0: its plan fails */
+    int kept_bits;
+    size_t workspace;
+    int note; /* or -1 */
+} engine;
+
+static const engine ENGINES[] = {
+    {CUDNN_HEUR_MODE_A, 1, 4, 0, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC},
+    {CUDNN_HEUR_MODE_A, 1, 4, 0, CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION},
+    {CUDNN_HEUR_MODE_A, 0, 23, 0, -1},
+    {CUDNN_HEUR_MODE_A, 1, 23, (size_t)100 << 30, -1},
+    {CUDNN_HEUR_MODE_A, 8, 10, 512, CUDNN_NUMERICAL_NOTE_TENSOR_CORE},
+    {CUDNN_HEUR_MODE_A, 4, 23, 4096, -1},
+    {CUDNN_HEUR_MODE_FALLBACK, 1, 23, 0, -1},
+};
+enum { ENGINE_COUNT = sizeof ENGINES / sizeof ENGINES[0] };
+
+size_t cudnnGetVersion(void) {
+    return CUDNN_VERSION;
+}
+
+const char *cudnnGetErrorString(cudnnStatus_t status) {
+    return status == CUDNN_STATUS_NOT_SUPPORTED ? "not supported" : "bad parameter";
+}
+
+cudnnStatus_t cudnnCreate(cudnnHandle_t *handle) {
+    *handle = calloc(1, sizeof **handle);
+    return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t cudnnDestroy(cudnnHandle_t handle) {
+    free(handle);
+    return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t streamId) {
+    handle->stream = streamId;
+    return CUDNN_STATUS_SUCCESS;
+}
+
+static bool read_tensor(dnn_tensor *t, const dnn_descriptor *d) {
+    cudnnDataType_t type = CUDNN_DATA_DOUBLE;
+    const bool read = dnn_get(d, CUDNN_ATTR_TENSOR_DATA_TYPE, 1, &type) &&
+                      dnn_get(d, CUDNN_ATTR_TENSOR_DIMENSIONS, 4, t->sizes) &&
+                      dnn_get(d, CUDNN_ATTR_TENSOR_STRIDES, 4, t->strides) &&
+                      dnn_get(d, CUDNN_ATTR_TENSOR_UNIQUE_ID, 1, &t->id) &&
+                      dnn_get(d, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, 1, &t->alignment);
+    t->bf16 = type == CUDNN_DATA_BFLOAT16;
+    return read && (t->bf16 || type == CUDNN_DATA_FLOAT) && t->alignment % (t->bf16 ? 2 : 4) == 0;
+}
+
+static bool read_operation(dnn_convolution *c, const dnn_descriptor *d) {
+    *c = (dnn_convolution){
+        .backward = d->type == CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR};
+#define EITHER(forward, backward_)                                                                 \
+    (c->backward ? CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_##backward_                           \
+                 : CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_##forward)
+    const dnn_descriptor *geometry = dnn_pointer(d, EITHER(CONV_DESC, CONV_DESC));
+    cudnnConvolutionMode_t mode = CUDNN_CONVOLUTION;
+    cudnnDataType_t arithmetic = CUDNN_DATA_DOUBLE;
+    const bool read = read_tensor(&c->x, dnn_pointer(d, EITHER(X, DX))) &&
+                      read_tensor(&c->w, dnn_pointer(d, EITHER(W, W))) &&
+                      read_tensor(&c->y, dnn_pointer(d, EITHER(Y, DY))) &&
+                      dnn_get(d, EITHER(ALPHA, ALPHA), 1, &c->alpha) &&
+                      dnn_get(d, EITHER(BETA, BETA), 1, &c->beta) &&
+                      dnn_get(geometry, CUDNN_ATTR_CONVOLUTION_COMP_TYPE, 1, &arithmetic) &&
+                      dnn_get(geometry, CUDNN_ATTR_CONVOLUTION_CONV_MODE, 1, &mode) &&
+                      dnn_get(geometry, CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, 2, c->before) &&
+                      dnn_get(geometry, CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, 2, c->after) &&
+                      dnn_get(geometry, CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, 2, c->strides) &&
+                      dnn_get(geometry, CUDNN_ATTR_CONVOLUTION_DILATIONS, 2, c->dilations);
+    c->flipped = mode == CUDNN_CONVOLUTION;
+    return read && arithmetic == CUDNN_DATA_FLOAT && dnn_is_consistent(c);
+}
+
+static int64_t elements_of(const dnn_tensor *t) {
+    int64_t last = 0;
+    for (int axis = 0; axis < 4; axis++)
+        last += (t->sizes[axis] - 1) * t->strides[axis];
+    return last + 1;
+}
+
+static const dnn_descriptor *configuration_of(const dnn_descriptor *plan) {
+    return dnn_pointer(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG);
+}
+
+/* No engine is promised for uneven padding or for 2^31 elements. */
+static bool can_plan(const dnn_descriptor *configuration) {
+    emulator_forbid_in_capture("making a cuDNN plan");
+    dnn_convolution c;
+    const int multiple = ENGINES[configuration->engine].channel_multiple;
+    return read_operation(&c, configuration->operation) && multiple &&
+           c.x.sizes[1] % multiple == 0 && c.y.sizes[1] % multiple == 0 &&
+           c.before[0] == c.after[0] && c.before[1] == c.after[1] &&
+           elements_of(&c.x) <= INT32_MAX && elements_of(&c.y) <= INT32_MAX;
+}
+
+cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t descriptor) {
+    dnn_descriptor *d = (dnn_descriptor *)descriptor;
+    const bool operation = d->type == CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR ||
+                           d->type == CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR;
+    if (d->finalized || !dnn_is_complete(d) ||
+        (operation && !read_operation(&(dnn_convolution){0}, d)))
+        return CUDNN_STATUS_BAD_PARAM;
+    if (d->type == CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR && !can_plan(configuration_of(d)))
+        return CUDNN_STATUS_NOT_SUPPORTED;
+    d->finalized = true;
+    return CUDNN_STATUS_SUCCESS;
+}
+
+/* Descriptors are given out by filling ones that the caller has created. */
+static void give(dnn_descriptor *to, cudnnBackendDescriptorType_t type, int number,
+                 const dnn_descriptor *operation) {
+    EMULATOR_REQUIRE(to && to->type == type && !to->finalized,
+                     "cuDNN needs a new descriptor of the right type to fill");
+    *to = (dnn_descriptor){.type = type, .finalized = true, .engine = number, operation};
+}
+
+static int64_t offer_engines(const dnn_descriptor *heuristics, int64_t wanted,
+                             dnn_descriptor **to) {
+    cudnnBackendHeurMode_t mode = CUDNN_HEUR_MODE_B;
+    dnn_get(heuristics, CUDNN_ATTR_ENGINEHEUR_MODE, 1, &mode);
+    const dnn_descriptor *operation =
+        dnn_pointer(dnn_pointer(heuristics, CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH),
+                    CUDNN_ATTR_OPERATIONGRAPH_OPS);
+    int64_t count = 0;
+    for (int i = 0; i < ENGINE_COUNT; i++)
+        if (ENGINES[i].mode == mode && count++ < wanted)
+            give(to[count - 1], CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, i, operation);
+    return wanted && wanted < count ? wanted : count;
+}
+
+cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor,
+                                       cudnnBackendAttributeName_t attributeName,
+                                       cudnnBackendAttributeType_t attributeType,
+                                       int64_t requestedElementCount, int64_t *elementCount,
+                                       void *arrayOfElements) {
+    const dnn_descriptor *d = (dnn_descriptor *)descriptor;
+#define ASKS(owner, name, type_)                                                                   \
+    (d->type == CUDNN_BACKEND_##owner##_DESCRIPTOR && attributeName == CUDNN_ATTR_##name &&        \
+     attributeType == CUDNN_TYPE_##type_)
+    if (!d->finalized)
+        return CUDNN_STATUS_NOT_INITIALIZED;
+    *elementCount = 1;
+    if (ASKS(ENGINEHEUR, ENGINEHEUR_RESULTS, BACKEND_DESCRIPTOR)) {
+        *elementCount = offer_engines(d, requestedElementCount, arrayOfElements);
+    } else if (ASKS(ENGINECFG, ENGINECFG_ENGINE, BACKEND_DESCRIPTOR)) {
+        give(*(dnn_descriptor **)arrayOfElements, CUDNN_BACKEND_ENGINE_DESCRIPTOR, d->engine,
+             d->operation);
+    } else if (ASKS(ENGINE, ENGINE_NUMERICAL_NOTE, NUMERICAL_NOTE)) {
+        *elementCount = ENGINES[d->engine].note >= 0;
+        if (*elementCount && requestedElementCount)
+            *(cudnnBackendNumericalNote_t *)arrayOfElements = ENGINES[d->engine].note;
+    } else if (ASKS(EXECUTION_PLAN, EXECUTION_PLAN_WORKSPACE_SIZE, INT64)) {
+        *(int64_t *)arrayOfElements = (int64_t)ENGINES[configuration_of(d)->engine].workspace;
+    } else {
+        return CUDNN_STATUS_BAD_PARAM;
+    }
+    return CUDNN_STATUS_SUCCESS;
+}
+
+static bool bind(dnn_tensor *t, const dnn_descriptor *pack) {
+    int64_t ids[3];
+    void *pointers[3];
+    if (!dnn_get(pack, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, 3, ids) ||
+        !dnn_get(pack, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, 3, pointers))
+        return false;
+    for (int i = 0; i < 3; i++)
+        if (ids[i] == t->id)
+            t->values = pointers[i];
+    emulator_require_device(t->values, elements_of(t) * (t->bf16 ? 2 : 4), t->alignment,
+                            "a cuDNN tensor");
+    return true;
+}
+
+cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t executionPlan,
+                                  cudnnBackendDescriptor_t variantPack) {
+    const dnn_descriptor *plan = (dnn_descriptor *)executionPlan;
+    const dnn_descriptor *pack = (dnn_descriptor *)variantPack;
+    dnn_convolution c;
+    if (!plan->finalized || !pack->finalized ||
+        !read_operation(&c, configuration_of(plan)->operation) || !bind(&c.x, pack) ||
+        !bind(&c.w, pack) || !bind(&c.y, pack))
+        return CUDNN_STATUS_BAD_PARAM;
+    const engine *e = &ENGINES[configuration_of(plan)->engine];
+    c.kept_bits = e->kept_bits;
+    c.workspace = dnn_pointer(pack, CUDNN_ATTR_VARIANT_PACK_WORKSPACE);
+    c.workspace_bytes = e->workspace;
+    if (e->workspace)
+        emulator_require_device(c.workspace, e->workspace, 16, "cuDNN's workspace");
+    EMULATOR_REQUIRE(c.x.values != c.y.values, "cuDNN cannot convolve in place");
+    emulator_enqueue(handle->stream, (emulator_work){dnn_convolve, &c, sizeof c});
+    return CUDNN_STATUS_SUCCESS;
+}

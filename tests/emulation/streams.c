@@ -1,0 +1,155 @@
+/* Streams and graphs. Work runs as late as it may, when the host waits for it, so that code that
+ * forgets to wait sees stale values. */
+#include "tests/emulation/emulator.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_STREAMS = 16 };
+
+typedef struct {
+    emulator_work *items;
+    size_t count;
+} work_list;
+
+struct CUstream_st {
+    bool open;
+    work_list queued;
+};
+
+struct CUgraph_st {
+    work_list nodes;
+};
+
+struct CUgraphExec_st {
+    work_list nodes;
+};
+
+static struct CUstream_st streams[MOST_STREAMS];
+static cudaStream_t capturing;
+static cudaGraph_t captured;
+
+static void append(work_list *list, emulator_work work) {
+    if ((list->count & (list->count - 1)) == 0)
+        list->items = reallocarray(list->items, 2 * list->count + 1, sizeof work);
+    work.arguments = memcpy(malloc(work.bytes), work.arguments, work.bytes);
+    list->items[list->count++] = work;
+}
+
+static void clear(work_list *list) {
+    for (size_t i = 0; i < list->count; i++)
+        free(list->items[i].arguments);
+    free(list->items);
+    *list = (work_list){0};
+}
+
+void emulator_forbid_in_capture(const char *call) {
+    EMULATOR_REQUIRE(!capturing, "%s is forbidden while a graph is being captured", call);
+}
+
+static void require_stream(cudaStream_t stream) {
+    EMULATOR_REQUIRE(stream, "work on the default stream is not ordered with a non-blocking one");
+    EMULATOR_REQUIRE(stream->open, "the stream was destroyed");
+}
+
+void emulator_enqueue(cudaStream_t stream, emulator_work work) {
+    require_stream(stream);
+    append(stream == capturing ? &captured->nodes : &stream->queued, work);
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags) {
+    for (*pStream = streams; (*pStream)->open; ++*pStream)
+        EMULATOR_REQUIRE(*pStream + 1 < streams + MOST_STREAMS, "streams are leaking");
+    (*pStream)->open = true;
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+    emulator_forbid_in_capture("cudaStreamSynchronize");
+    require_stream(stream);
+    if (stream->queued.count == 0)
+        return cudaSuccess;
+    emulator_open_memory(true);
+    for (size_t i = 0; i < stream->queued.count; i++)
+        stream->queued.items[i].run(stream->queued.items[i].arguments);
+    emulator_open_memory(false);
+    clear(&stream->queued);
+    return cudaSuccess;
+}
+
+void emulator_finish_all(void) {
+    for (int i = 0; i < MOST_STREAMS; i++)
+        if (streams[i].open)
+            cudaStreamSynchronize(&streams[i]);
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+    cudaStreamSynchronize(stream);
+    stream->open = false;
+    return cudaSuccess;
+}
+
+typedef struct {
+    void *to;
+    const void *from;
+    size_t bytes;
+} transfer;
+
+static void run_transfer(void *arguments) {
+    const transfer *t = arguments;
+    memcpy(t->to, t->from, t->bytes);
+}
+
+cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind,
+                            cudaStream_t stream) {
+    emulator_forbid_in_capture("a copy with pageable host memory");
+    EMULATOR_REQUIRE(kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToHost,
+                     "only copies between host and device are emulated");
+    emulator_require_device(kind == cudaMemcpyHostToDevice ? dst : src, count, 1, "a copy");
+    transfer t = {dst, src, count};
+    emulator_enqueue(stream, (emulator_work){run_transfer, &t, sizeof t});
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode) {
+    emulator_forbid_in_capture("cudaStreamBeginCapture");
+    require_stream(stream);
+    capturing = stream;
+    captured = calloc(1, sizeof *captured);
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph) {
+    if (!capturing || stream != capturing)
+        return cudaErrorIllegalState;
+    capturing = NULL;
+    *pGraph = captured;
+    return cudaSuccess;
+}
+
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
+                                 unsigned long long flags) {
+    *pGraphExec = calloc(1, sizeof **pGraphExec);
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        append(&(*pGraphExec)->nodes, graph->nodes.items[i]);
+    return cudaSuccess;
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
+    emulator_forbid_in_capture("cudaGraphLaunch");
+    for (size_t i = 0; i < graphExec->nodes.count; i++)
+        emulator_enqueue(stream, graphExec->nodes.items[i]);
+    return cudaSuccess;
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+    clear(&graph->nodes);
+    free(graph);
+    return cudaSuccess;
+}
+
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec) {
+    clear(&graphExec->nodes);
+    free(graphExec);
+    return cudaSuccess;
+}

@@ -1,0 +1,98 @@
+/* Whole calls of the public API on the device under test. */
+#include "tests/support/support.h"
+
+#include <string.h>
+
+static void free_context(void *context) {
+    sl_context_free(context);
+}
+
+static void free_result(void *result) {
+    sl_result_free(result);
+}
+
+static sl_context *context_with(const char *device, const char *const *settings) {
+    sl_context *context = sl_context_new();
+    sl_own(pool, free_context, context);
+    assert_int_equal(sl_set(context, "device", device), SL_OK);
+    for (; settings && *settings; settings += 2)
+        assert_int_equal(sl_set(context, settings[0], settings[1]), SL_OK);
+    return context;
+}
+
+TEST(golden_networks_pass_verify) {
+    static const char *const FOLDERS[] = {
+        "tests/golden/diffusers-tiny", "tests/golden/diffusers-odd", "tests/golden/edm-tiny",
+        "tests/golden/edm-bilinear",   "tests/golden/edm-gated",     "weights/mri"};
+    sl_context *context = context_with(backend->device, NULL);
+    for (int i = 0; i < SL_COUNT(FOLDERS); i++) {
+        sl_result *result = NULL;
+        if (sl_verify(context, prior_at(FOLDERS[i]),
+                      sl_format(pool, "%s/case.safetensors", FOLDERS[i]), &result))
+            fail_msg("%s", sl_message(context));
+        sl_own(pool, free_result, result);
+        if (sl_result_number(result, "passed") != 1)
+            fail_msg("%s", sl_result_json(result));
+    }
+}
+
+static const sl_result *run_on(const char *device, const char *path, const char *const *settings) {
+    sl_context *context = context_with(device, settings);
+    sl_scan *scan = NULL;
+    sl_result *result = NULL;
+    const bool failed = sl_scan_load(context, path, &scan) ||
+                        sl_run(context, prior_at("weights/mri"), scan, &result);
+    sl_scan_free(scan);
+    if (failed)
+        fail_msg("%s", sl_message(context));
+    sl_own(pool, free_result, result);
+    return result;
+}
+
+static bool same_lines(const sl_result *a, const sl_result *b) {
+    for (int i = 0; i < (int)sl_result_number(a, "settings.budget"); i++) {
+        const char *key = sl_format(pool, "lines.%d", i);
+        if (sl_result_number(a, key) != sl_result_number(b, key))
+            return false;
+    }
+    return true;
+}
+
+static void expect_same_image(const sl_result *found, const sl_result *expected) {
+    size_t shape[4];
+    const float *image = sl_result_array(expected, "recon", shape);
+    const size_t count = shape[0] * shape[1];
+    EXPECT_CLOSE(widened(sl_result_array(found, "recon", shape), count), widened(image, count),
+                 count, 1e-3);
+}
+
+TEST(a_small_run_agrees_with_the_cpus_for_each_rule) {
+    static const char *const RULES[][2] = {
+        {"local", "forward"}, {"logdet", "forward"}, {"logdet", "dps"}, {"poisson", "forward"}};
+    if (!on_gpu())
+        skip();
+    for (int i = 0; i < SL_COUNT(RULES); i++) {
+        // clang-format off
+        const char *const settings[] = {
+            "policy", RULES[i][0], "sampler", RULES[i][1], "precision", "f32", "coils", "3",
+            "budget", "12", "acs", "8", "cloud", "3", "cloud-steps", "3", "samples", "2",
+            "steps", "4", NULL};
+        // clang-format on
+        const sl_result *found = run_on(backend->device, "tests/data/phantom.png", settings);
+        const sl_result *expected = run_on("cpu", "tests/data/phantom.png", settings);
+        assert_true(same_lines(found, expected));
+        expect_same_image(found, expected);
+    }
+}
+
+/* Rounding may flip a near tie, and another mask scores a few tenths of a dB apart. */
+TEST(slow_default_run_agrees_with_the_cpus) {
+    static const char DEMO[] = "bench/data/colin27_t1.png";
+    const char *const settings[] = {"precision", "f32", NULL};
+    const sl_result *found = run_on(backend->device, DEMO, settings);
+    const sl_result *expected = run_on("cpu", DEMO, settings);
+    if (same_lines(found, expected))
+        expect_same_image(found, expected);
+    assert_true(fabs(sl_result_number(found, "metrics.psnr_head") -
+                     sl_result_number(expected, "metrics.psnr_head")) < 0.5);
+}
