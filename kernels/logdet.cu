@@ -31,8 +31,10 @@ __global__ void gram_roots(double *roots, const float *grams, size_t n, double *
             v[i] = rest[pivot * n + i] / sqrt(top);
         }
         __syncthreads();
-        FOR_EACH_LANE(i, 0, n * n) {
-            rest[i] -= v[i / n] * v[i % n];
+        for (size_t row = 0; row < n; row++) {
+            FOR_EACH_LANE(i, 0, n) {
+                rest[row * n + i] -= v[row] * v[i];
+            }
         }
     }
 }

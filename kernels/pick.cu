@@ -23,7 +23,7 @@ __global__ void pick(int *index, int *taken, const double *scores, size_t terms,
         for (size_t term = 0; term < terms; term++)
             sum += scores[term * count + j];
         if (!taken[j])
-            own = better(own, {isnan(sum) ? -INFINITY : sum, j});
+            own = better(own, {isnan(sum) ? -HUGE_VAL : sum, j});
     }
     best[thread] = own;
     for (int half = THREADS / 2; half > 0; half /= 2) {

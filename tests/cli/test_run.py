@@ -30,7 +30,8 @@ def test_the_result_describes_its_own_files(baseline, scan, kspace):
     assert baseline["evaluations"] == {"forward": 2 * 3 * 3 + 2 * 4, "vjp": 0}
     assert baseline["geometry"]["rank"] == 2 and baseline["geometry"]["alpha"] > 0
     assert baseline["std"].shape == reference.shape and (baseline["std"] > 0).all()
-    assert Image.open(scan.parent / "out/figure.png").width > 5 * reference.shape[1]
+    with Image.open(scan.parent / "out/figure.png") as figure:
+        assert figure.width > 5 * reference.shape[1]
 
 
 @pytest.mark.parametrize("policy", POLICIES)

@@ -7,6 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+// NOLINTBEGIN(bugprone-reserved-identifier): these are CUDA's names
+
 /* The emulator runs one block at a time, and poisons thread-local storage before each. */
 #undef __shared__
 #define __shared__ static thread_local
@@ -40,6 +42,8 @@ template <typename T> T atomicAdd(T *to, T value) {
 inline float __fdividef(float x, float y) {
     return x / y;
 }
+
+// NOLINTEND(bugprone-reserved-identifier)
 
 template <typename T> bool emulator_inspect(T argument) {
 #if __has_builtin(__builtin_clear_padding)

@@ -14,18 +14,18 @@ typedef struct {
     cudnnBackendHeurMode_t mode;
     int channel_multiple; /* that it needs, in the input and the output; 0: its plan fails */
     int kept_bits;
-    size_t workspace;
     int note; /* or -1 */
+    size_t workspace;
 } engine;
 
 static const engine ENGINES[] = {
-    {CUDNN_HEUR_MODE_A, 1, 4, 0, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC},
-    {CUDNN_HEUR_MODE_A, 1, 4, 0, CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION},
-    {CUDNN_HEUR_MODE_A, 0, 23, 0, -1},
-    {CUDNN_HEUR_MODE_A, 1, 23, (size_t)100 << 30, -1},
-    {CUDNN_HEUR_MODE_A, 8, 10, 512, CUDNN_NUMERICAL_NOTE_TENSOR_CORE},
-    {CUDNN_HEUR_MODE_A, 4, 23, 4096, -1},
-    {CUDNN_HEUR_MODE_FALLBACK, 1, 23, 0, -1},
+    {CUDNN_HEUR_MODE_A, 1, 4, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC, 0},
+    {CUDNN_HEUR_MODE_A, 1, 4, CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION, 0},
+    {CUDNN_HEUR_MODE_A, 0, 23, -1, 0},
+    {CUDNN_HEUR_MODE_A, 1, 23, -1, (size_t)100 << 30},
+    {CUDNN_HEUR_MODE_A, 8, 10, CUDNN_NUMERICAL_NOTE_TENSOR_CORE, 512},
+    {CUDNN_HEUR_MODE_A, 4, 23, -1, 4096},
+    {CUDNN_HEUR_MODE_FALLBACK, 1, 23, -1, 0},
 };
 enum { ENGINE_COUNT = sizeof ENGINES / sizeof ENGINES[0] };
 
