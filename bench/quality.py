@@ -7,9 +7,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import bart
 import numpy as np
 from numpy.typing import NDArray
+
+import bart
 
 POLICIES = ("local", "logdet", "poisson", "poisson --mask-gap 3")
 SEEDS = (0, 1, 2)

@@ -1,1 +1,1 @@
-"""The trainer of the shipped MRI prior. Run it as `python -m sightline.train`."""
+"""The trainer of the shipped priors. Run it as `python -m sightline.train`."""

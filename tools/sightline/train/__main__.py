@@ -1,8 +1,7 @@
-"""Train a complex-valued MRI prior on magnitude slices, and write a folder for `--prior`."""
+"""Train a prior for MRI or for digits, and write a folder for `--prior`."""
 
 import argparse
 import json
-import math
 import sys
 import time
 from pathlib import Path
@@ -14,25 +13,15 @@ from torch import Tensor
 
 from .case import parity_case
 from .muon import Muon
-from .network import Architecture, ResUNet
-from .scans import Crops, load_slices
+from .network import ResUNet
+from .recipes import RECIPES
 
 CHECKPOINT_STEPS = 250
 WARM_UP_STEPS = 150
-# (crops, side). Every fourth batch has large crops, whose middles never see a border.
-BATCHES = ((12, 48), (12, 48), (12, 48), (4, 88))
 
 
-def draw_sigma(count: int) -> Tensor:
-    """Mostly the levels where reconstruction is decided, and a few from all that DPS visits."""
-    usual = -2.4 + 1.1 * torch.randn(count)
-    wide = torch.empty(count).uniform_(math.log(0.003), math.log(20))
-    return torch.where(torch.rand(count) < 0.85, usual, wide).exp()
-
-
-def denoising_loss(network: ResUNet, clean: Tensor) -> Tensor:
+def denoising_loss(network: ResUNet, clean: Tensor, sigma: Tensor) -> Tensor:
     """EDM's weighted squared error, which is 1 for an untrained network on typical data."""
-    sigma = draw_sigma(len(clean))
     level, s = sigma[:, None, None, None], network.shape.sigma_data
     error = network(clean + level * torch.randn_like(clean), sigma) - clean
     loss: Tensor = (error**2 * (level**2 + s**2) / (level * s) ** 2).mean()
@@ -53,11 +42,14 @@ def export(network: ResUNet, folder: Path) -> None:
     write_atomically(folder / "config.json", config.encode())
 
 
-def train(data: Path, out: Path, steps: int, peak_rate: float, seed: int) -> None:
+def train(kind: str, data: Path, out: Path, steps: int, peak_rate: float, seed: int) -> None:
     """Train for `steps` steps, going on from `out/checkpoint.pt` where there is one."""
+    checkpoint = out / "checkpoint.pt"
+    state = torch.load(checkpoint, weights_only=True) if checkpoint.exists() else {}
+    first = state.get("step", 0)
+    recipe = RECIPES[kind](data, np.random.default_rng([seed, first]))
     torch.manual_seed(seed)
-    slices = load_slices(data)
-    network = ResUNet(Architecture())
+    network = ResUNet(recipe.shape)
     named = dict(network.named_parameters())
     hidden = {name for name, p in named.items() if name.startswith("body") and p.ndim == 4}
     muon = Muon([p for name, p in named.items() if name in hidden])
@@ -66,19 +58,17 @@ def train(data: Path, out: Path, steps: int, peak_rate: float, seed: int) -> Non
     )
 
     out.mkdir(parents=True, exist_ok=True)
-    checkpoint, first = out / "checkpoint.pt", 0
-    if checkpoint.exists():
-        state = torch.load(checkpoint, weights_only=True)
+    if state:
         network.load_state_dict(state["network"])
         adam.load_state_dict(state["adam"])
-        muon.velocity, first = state["muon"], state["step"]
+        muon.velocity = state["muon"]
     torch.manual_seed(seed + first)
-    crops = Crops(np.random.default_rng([seed, first]), slices)
 
     losses, start = [], time.monotonic()
     for step in range(first + 1, steps + 1):
         rate = peak_rate * min(step / WARM_UP_STEPS, 1.0, (steps + 1 - step) / (0.7 * steps))
-        loss = denoising_loss(network, torch.from_numpy(crops.batch(*BATCHES[step % len(BATCHES)])))
+        clean = torch.from_numpy(recipe.batch(step))
+        loss = denoising_loss(network, clean, recipe.draw_sigma(len(clean)))
         if not loss.isfinite():
             raise ValueError(f"training diverged at step {step}: lower --rate")
         network.zero_grad()
@@ -100,7 +90,10 @@ def train(data: Path, out: Path, steps: int, peak_rate: float, seed: int) -> Non
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m sightline.train", description=__doc__)
-    parser.add_argument("data", type=Path, help="folder of .npz files with `slices` [n, H, W]")
+    parser.add_argument(
+        "data", type=Path, help="mri: a folder of .npz files with `slices`; digits: an IDX file"
+    )
+    parser.add_argument("--kind", choices=RECIPES, default="mri")
     parser.add_argument("--out", type=Path, required=True, help="folder for the prior")
     parser.add_argument("--steps", type=int, default=10000)
     parser.add_argument("--rate", type=float, default=2e-3, help="peak learning rate")
@@ -110,7 +103,7 @@ def main() -> None:
     torch.set_num_threads(options.threads)
     torch.set_flush_denormal(True)
     try:
-        train(options.data, options.out, options.steps, options.rate, options.seed)
+        train(options.kind, options.data, options.out, options.steps, options.rate, options.seed)
     except (OSError, ValueError) as error:
         sys.exit(f"error: {error}")
 
