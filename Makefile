@@ -34,12 +34,25 @@ LIBS := $(NEARBY) $(DEPS_LDFLAGS) $(DEPS_LIBS) -fopenmp -lm -ldl
 objects = $(patsubst %,$(BUILD)/%.o,$(1))
 CLI_SOURCES := $(wildcard host/cli/*.c)
 LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard host/*/*.c host/backend/cpu/*.c))
-LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
+# These are compiled for each width of vector, and the library picks one as it runs.
+VECTOR_SOURCES := $(wildcard host/backend/cpu/vector/*.c)
+LANES := 4 $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),8 16)
+LANES_8 := -mavx2 -mfma
+LANES_16 := -mavx512f -mfma
+LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES) $(foreach n,$(LANES),$(VECTOR_SOURCES:=.$(n))))
 
 $(BUILD)/%.c.o: %.c $(BUILD)/deps.mk
 	@mkdir -p $(@D)
 	@echo "cc $<"
 	@$(COMPILE) $(EXTRA_CFLAGS) -c $< -o $@
+
+define vector_rule
+$$(BUILD)/%.c.$(1).o: %.c $$(BUILD)/deps.mk
+	@mkdir -p $$(@D)
+	@echo "cc $$< ($(1) lanes)"
+	@$$(COMPILE) -DSL_LANES=$(1) $$(LANES_$(1)) -ffp-contract=fast -c $$< -o $$@
+endef
+$(foreach n,$(LANES),$(eval $(call vector_rule,$(n))))
 
 $(BUILD)/libsightline.so: $(LIBRARY_OBJECTS)
 	@echo "link $@"

@@ -70,7 +70,8 @@ typedef struct {
 /* Lists the settings: NULL past the last. */
 SL_API const sl_setting *sl_setting_at(size_t index);
 
-/* `done` of `total` steps of `stage` are under way. Return nonzero to cancel. */
+/* `done` of `total` steps of `stage` are under way; with a total of 0, `stage` is a remark. Return
+ * nonzero to cancel. */
 typedef int (*sl_progress_callback)(void *user, const char *stage, int done, int total);
 typedef void (*sl_warning_callback)(void *user, const char *text);
 SL_API void sl_on_progress(sl_context *context, sl_progress_callback callback, void *user);

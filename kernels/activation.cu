@@ -1,84 +1,104 @@
-/* Element-wise layers: a convolution's bias and residual, modulation with SiLU, and gates. */
-#include "kernels/common.cuh"
+/* Element-wise layers: modulation with SiLU, and gates. */
+#include "kernels/tile.cuh"
 
 namespace {
 
-template <int V>
-__global__ void add_bias(float *y, const float *bias, sl_term residual, sl_shape shape) {
-    FOR_EACH(i, sl_size(shape) / V) {
-        pack<V> sum = load<V>(y + i * V);
-        const pack<V> shift = load<V>(bias + i * V % shape.channels);
-        const pack<V> extra = residual.values ? load<V>(residual.values + i * V) : pack<V>{};
-        for (int v = 0; v < V; v++)
-            sum.at[v] += shift.at[v] + residual.weight * extra.at[v];
-        store(y + i * V, sum);
-    }
-}
-
 /* With dy, it gives the gradient. */
-template <int V>
-__global__ void modulate(float *to, const float *dy, const float *x, sl_modulation m) {
-    FOR_EACH(i, sl_size(m.shape) / V) {
-        const size_t c = i * V % m.shape.channels;
-        const pack<V> gains = m.gain ? load<V>(m.gain + c) : pack<V>{};
-        const pack<V> shifts = m.gain ? load<V>(m.shift + c) : pack<V>{};
-        const pack<V> slope = dy ? load<V>(dy + i * V) : pack<V>{};
-        pack<V> value = load<V>(x + i * V);
+template <typename L>
+__global__ void modulate(stored<L> *__restrict__ to, const stored<L> *__restrict__ dy,
+                         const stored<L> *__restrict__ x, const stored<L> *__restrict__ extra,
+                         float extra_weight, sl_modulation m) {
+    constexpr int V = L::V;
+    const tile<L> t(m.shape);
+    if (!t.active)
+        return;
+    const pack<V> bias = load_or_zero<V>(m.bias, t.channel);
+    pack<V> gain = load_or_zero<V>(m.gain, t.channel), shift = load_or_zero<V>(m.shift, t.channel);
+    for (int v = 0; v < V; v++) {
+        gain.at[v] = m.gain ? gain.at[v] : 1;
+        shift.at[v] += bias.at[v] * gain.at[v];
+    }
+    FOR_EACH_PIXEL(p, t) {
+        const size_t at = t.at(p, m.shape.channels);
+        const pack<V> slope = load_or_zero<V>(dy, at), more = load_or_zero<V>(extra, at);
+        pack<V> value = load<V>(x + at);
         for (int v = 0; v < V; v++) {
-            const float gain = m.gain ? gains.at[v] : 1, z = value.at[v] * gain + shifts.at[v];
+            const float z = value.at[v] * gain.at[v] + shift.at[v];
             if (dy)
-                value.at[v] = slope.at[v] * gain * (m.silu ? silu_slope(z) : 1);
+                value.at[v] = slope.at[v] * gain.at[v] * (m.silu ? silu_slope<L>(z) : 1) +
+                              extra_weight * more.at[v];
             else
-                value.at[v] = m.silu ? silu(z) : z;
+                value.at[v] = m.silu ? silu<L>(z) : z;
         }
-        store(to + i * V, value);
+        store(to + at, value);
     }
 }
 
-__global__ void gate_forward(float *y, const float *x, const float *gate, const float *bias,
+template <typename L>
+__global__ void gate_forward(stored<L> *__restrict__ y, const stored<L> *__restrict__ x,
+                             const stored<L> *__restrict__ gate, const float *bias,
                              sl_shape shape) {
-    FOR_EACH(i, sl_size(shape)) {
-        y[i] = x[i] * sigmoid(sigmoid(gate[i])) + bias[i % shape.channels];
+    const tile<L> t(shape);
+    if (!t.active)
+        return;
+    const pack<L::V> shift = load<L::V>(bias + t.channel);
+    FOR_EACH_PIXEL(p, t) {
+        const size_t at = t.at(p, shape.channels);
+        const pack<L::V> open = load<L::V>(gate + at);
+        pack<L::V> value = load<L::V>(x + at);
+        for (int v = 0; v < L::V; v++)
+            value.at[v] = value.at[v] * sigmoid<L>(sigmoid<L>(open.at[v])) + shift.at[v];
+        store(y + at, value);
     }
 }
 
-__global__ void gate_backward(float *dx, float *dgate, const float *dy, const float *x,
-                              const float *gate, size_t count) {
-    FOR_EACH(i, count) {
-        const float inner = sigmoid(gate[i]), outer = sigmoid(inner);
-        dx[i] = dy[i] * outer;
-        dgate[i] = dy[i] * x[i] * outer * (1 - outer) * inner * (1 - inner);
+template <typename L>
+__global__ void gate_backward(stored<L> *__restrict__ dx, stored<L> *__restrict__ dgate,
+                              const stored<L> *__restrict__ dy, const stored<L> *__restrict__ x,
+                              const stored<L> *__restrict__ gate, size_t count) {
+    FOR_EACH(i, count / L::V) {
+        const pack<L::V> open = load<L::V>(gate + i * L::V);
+        pack<L::V> slope = load<L::V>(dy + i * L::V), value = load<L::V>(x + i * L::V);
+        for (int v = 0; v < L::V; v++) {
+            const float inner = sigmoid<L>(open.at[v]), outer = sigmoid<L>(inner);
+            slope.at[v] *= outer;
+            value.at[v] *= slope.at[v] * (1 - outer) * inner * (1 - inner);
+        }
+        store(dx + i * L::V, slope);
+        store(dgate + i * L::V, value);
     }
 }
 
 } // namespace
 
-cudaError_t sl_launch_add_bias(float *y, const float *bias, sl_term residual, sl_shape shape,
-                               cudaStream_t stream) {
-    const bool wide = packable(shape.channels, y, bias, residual.values);
-    return launch_over(wide ? add_bias<4> : add_bias<1>, sl_size(shape) / (wide ? 4 : 1), stream, y,
-                       bias, residual, shape);
-}
-
-cudaError_t sl_launch_modulate_forward(float *y, const float *x, const sl_modulation *m,
+cudaError_t sl_launch_modulate_forward(void *y, const void *x, const sl_modulation *m,
                                        cudaStream_t stream) {
-    return sl_launch_modulate_backward(y, nullptr, x, m, stream);
+    return sl_launch_modulate_backward(sl_gradient{y}, nullptr, x, m, stream);
 }
 
-cudaError_t sl_launch_modulate_backward(float *dx, const float *dy, const float *x,
+cudaError_t sl_launch_modulate_backward(sl_gradient dx, const void *dy, const void *x,
                                         const sl_modulation *m, cudaStream_t stream) {
-    const bool wide = packable(m->shape.channels, dx, dy, x, m->gain, m->shift);
-    return launch_over(wide ? modulate<4> : modulate<1>, sl_size(m->shape) / (wide ? 4 : 1), stream,
-                       dx, dy, x, *m);
+    const sl_shape s = m->shape;
+    const bool packed =
+        packable(s.type, s.channels, dx.values, dx.extra.values, dy, x, m->bias, m->gain, m->shift);
+    return by_layout(s.type, packed, [&](auto l) {
+        return launch_tiles(l, modulate<decltype(l)>, s, stream, typed{dx.values}, typed{dy},
+                            typed{x}, typed{dx.extra.values}, dx.extra.weight, *m);
+    });
 }
 
-cudaError_t sl_launch_gate_forward(float *y, const float *x, const float *gate, const float *bias,
-                                   sl_shape shape, cudaStream_t stream) {
-    return launch_over(gate_forward, sl_size(shape), stream, y, x, gate, bias, shape);
+cudaError_t sl_launch_gate_forward(void *y, const void *x, const void *gate, const float *bias,
+                                   sl_shape s, cudaStream_t stream) {
+    return by_layout(s.type, packable(s.type, s.channels, y, x, gate, bias), [&](auto l) {
+        return launch_tiles(l, gate_forward<decltype(l)>, s, stream, typed{y}, typed{x},
+                            typed{gate}, bias, s);
+    });
 }
 
-cudaError_t sl_launch_gate_backward(float *dx, float *dgate, const float *dy, const float *x,
-                                    const float *gate, sl_shape shape, cudaStream_t stream) {
-    return launch_over(gate_backward, sl_size(shape), stream, dx, dgate, dy, x, gate,
-                       sl_size(shape));
+cudaError_t sl_launch_gate_backward(void *dx, void *dgate, const void *dy, const void *x,
+                                    const void *gate, sl_shape s, cudaStream_t stream) {
+    return by_layout(s.type, packable(s.type, sl_size(s), dx, dgate, dy, x, gate), [&](auto l) {
+        return launch_over(gate_backward<decltype(l)>, sl_size(s) / l.V, stream, typed{dx},
+                           typed{dgate}, typed{dy}, typed{x}, typed{gate}, sl_size(s));
+    });
 }

@@ -4,6 +4,8 @@
 #include "kernels/kernels.h"
 
 #include <cuda_runtime.h>
+
+#include <cuda_bf16.h>
 #include <stdint.h>
 
 constexpr int WARP = 32, THREADS = 256, WARPS = THREADS / WARP;
@@ -43,21 +45,62 @@ cudaError_t launch_over(void (*kernel)(Parameters...), size_t count, cudaStream_
             return tried_;                                                                         \
     } while (0)
 
-/* V floats that move as one access. */
-template <int V> struct alignas(sizeof(float) * V) pack { float at[V]; };
+using bf16 = __nv_bfloat16;
 
-template <int V> __device__ pack<V> load(const float *from) {
-    return *reinterpret_cast<const pack<V> *>(from);
+/* V values that move 16 bytes at a time. In registers they are floats. */
+template <int V, typename T = float> struct alignas(SL_MIN(sizeof(T) * V, 16)) pack { T at[V]; };
+
+template <int V, typename T> __device__ pack<V> load(const T *from) {
+    const pack<V, T> stored = *reinterpret_cast<const pack<V, T> *>(from);
+    pack<V> values;
+    for (int v = 0; v < V; v++)
+        values.at[v] = static_cast<float>(stored.at[v]);
+    return values;
 }
 
-template <int V> __device__ void store(float *to, pack<V> values) {
-    *reinterpret_cast<pack<V> *>(to) = values;
+template <int V, typename T> __device__ void store(T *to, pack<V> values) {
+    pack<V, T> stored;
+    for (int v = 0; v < V; v++)
+        stored.at[v] = static_cast<T>(values.at[v]);
+    *reinterpret_cast<pack<V, T> *>(to) = stored;
 }
 
-/* Whether runs of this length at these addresses can move as packs of 4. */
-template <typename... Pointers> bool packable(size_t length, Pointers... pointers) {
-    return length % 4 == 0 && ((reinterpret_cast<uintptr_t>(pointers) % 16 == 0) && ...);
+/* Zeros where there is no array. */
+template <int V, typename T> __device__ pack<V> load_or_zero(const T *from, size_t at) {
+    return from ? load<V>(from + at) : pack<V>{};
 }
+
+/* Whether runs of this length at these addresses can move 16 bytes at a time. */
+template <typename... Pointers> bool packable(sl_type type, size_t length, Pointers... pointers) {
+    return length * sl_type_bytes(type) % 16 == 0 &&
+           ((reinterpret_cast<uintptr_t>(pointers) % 16 == 0) && ...);
+}
+
+/* A kernel's template argument: how values are stored, and how many move together. */
+template <typename T, int COUNT> struct layout {
+    using type = T;
+    static constexpr int V = COUNT;
+};
+template <typename L> using stored = typename L::type;
+
+/* These call start(a layout). */
+template <typename F> cudaError_t by_type(sl_type type, F start) {
+    return type == SL_BF16 ? start(layout<bf16, 1>{}) : start(layout<float, 1>{});
+}
+
+template <typename F> cudaError_t by_layout(sl_type type, bool packed, F start) {
+    if (!packed)
+        return by_type(type, start);
+    return type == SL_BF16 ? start(layout<bf16, 8>{}) : start(layout<float, 4>{});
+}
+
+/* Converts to a pointer of whatever type a kernel takes. */
+struct typed {
+    const void *values;
+    template <typename T> operator T *() const {
+        return static_cast<T *>(const_cast<void *>(values));
+    }
+};
 
 /* Each reduction gives every thread the same result, in a fixed order. */
 template <typename T> __device__ T warp_sum(T value) {
@@ -80,15 +123,16 @@ __device__ inline double block_sum(double value) {
     return total;
 }
 
-__device__ inline float sigmoid(float x) {
-    return 1 / (1 + expf(-x));
+/* The fast intrinsics lose far less than storing in bf16 does. */
+template <typename L> __device__ float sigmoid(float x) {
+    return sizeof(stored<L>) == 2 ? __fdividef(1, 1 + __expf(-x)) : 1 / (1 + expf(-x));
 }
 
-__device__ inline float silu(float x) {
-    return x * sigmoid(x);
+template <typename L> __device__ float silu(float x) {
+    return x * sigmoid<L>(x);
 }
 
-__device__ inline float silu_slope(float x) {
-    const float s = sigmoid(x);
+template <typename L> __device__ float silu_slope(float x) {
+    const float s = sigmoid<L>(x);
     return s * (1 + x * (1 - s));
 }

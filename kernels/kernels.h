@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "core/layers.h"
 #include "core/random.h"
-#include "core/tensor.h"
 
 #include <cuda_runtime_api.h>
 
@@ -14,42 +14,43 @@ extern "C" {
 #endif
 
 /* ---- layout.cu ---- */
-cudaError_t sl_launch_copy_rows(float *to, size_t to_lead, const float *from, size_t from_lead,
+cudaError_t sl_launch_copy_rows(void *to, size_t to_lead, const void *from, size_t from_lead,
                                 size_t rows, size_t length, cudaStream_t);
 cudaError_t sl_launch_transpose(float *to, const float *from, size_t rows, size_t columns,
                                 size_t length, cudaStream_t);
-cudaError_t sl_launch_shuffle(float *to, const float *from, sl_shape fine, bool to_fine,
+cudaError_t sl_launch_shuffle(void *to, const void *from, sl_shape fine, bool to_fine,
                               cudaStream_t);
-cudaError_t sl_launch_resample(float *to, const float *from, const sl_resampling *, cudaStream_t);
-/* Copies the top left of each image, and fills the rest of `to` with zeros. */
-cudaError_t sl_launch_window(float *to, sl_shape to_shape, const float *from, sl_shape from_shape,
+cudaError_t sl_launch_resample(void *to, const void *from, const sl_resampling *, cudaStream_t);
+/* Copies the first rows, columns and channels of each image, and fills the rest of `to` with zeros.
+ */
+cudaError_t sl_launch_window(void *to, sl_shape to_shape, const void *from, sl_shape from_shape,
                              cudaStream_t);
 
+/* ---- epilogue.cu ---- */
+cudaError_t sl_launch_epilogue(void *y, sl_shape, const sl_epilogue *, cudaStream_t);
+
 /* ---- norm.cu ---- */
-cudaError_t sl_launch_norm_forward(float *y, const float *x, const sl_norm *, cudaStream_t);
-cudaError_t sl_launch_norm_backward(float *dx, const float *dy, const float *x, const sl_norm *,
+cudaError_t sl_launch_norm_forward(void *y, const sl_norm *, cudaStream_t);
+cudaError_t sl_launch_norm_backward(const sl_gradient dx[2], const void *dy, const sl_norm *,
                                     cudaStream_t);
 
 /* ---- activation.cu ---- */
-/* y += bias + residual, the bias by channel: what follows a convolution. */
-cudaError_t sl_launch_add_bias(float *y, const float *bias, sl_term residual, sl_shape,
-                               cudaStream_t);
-cudaError_t sl_launch_modulate_forward(float *y, const float *x, const sl_modulation *,
-                                       cudaStream_t);
-cudaError_t sl_launch_modulate_backward(float *dx, const float *dy, const float *x,
+cudaError_t sl_launch_modulate_forward(void *y, const void *x, const sl_modulation *, cudaStream_t);
+cudaError_t sl_launch_modulate_backward(sl_gradient dx, const void *dy, const void *x,
                                         const sl_modulation *, cudaStream_t);
-cudaError_t sl_launch_gate_forward(float *y, const float *x, const float *gate, const float *bias,
+cudaError_t sl_launch_gate_forward(void *y, const void *x, const void *gate, const float *bias,
                                    sl_shape, cudaStream_t);
-cudaError_t sl_launch_gate_backward(float *dx, float *dgate, const float *dy, const float *x,
-                                    const float *gate, sl_shape, cudaStream_t);
+cudaError_t sl_launch_gate_backward(void *dx, void *dgate, const void *dy, const void *x,
+                                    const void *gate, sl_shape, cudaStream_t);
 
-/* ---- softmax.cu ---- */
-cudaError_t sl_launch_softmax_forward(float *p, size_t rows, int length, cudaStream_t);
-cudaError_t sl_launch_softmax_backward(float *dp, const float *p, size_t rows, int length,
-                                       cudaStream_t);
+/* ---- softmax.cu: along rows. The weights p and dscores have the given type. ---- */
+cudaError_t sl_launch_softmax_forward(void *p, const float *scores, sl_type, size_t rows,
+                                      int length, cudaStream_t);
+cudaError_t sl_launch_softmax_backward(void *dscores, const float *dp, const void *p, sl_type,
+                                       size_t rows, int length, cudaStream_t);
 
 /* ---- update.cu ---- */
-cudaError_t sl_launch_combine(float *to, size_t count, sl_sum, cudaStream_t);
+cudaError_t sl_launch_combine(void *to, size_t count, sl_sum, cudaStream_t);
 cudaError_t sl_launch_clamp(float *x, size_t count, float bound, cudaStream_t);
 cudaError_t sl_launch_multiply(float *x, const float *pattern, int batch, size_t size,
                                cudaStream_t);

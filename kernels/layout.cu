@@ -1,5 +1,5 @@
-/* Moving and resampling values. A thread makes one element, or one pack, of the output. */
-#include "kernels/common.cuh"
+/* Moving and resampling values. */
+#include "kernels/tile.cuh"
 
 namespace {
 
@@ -18,13 +18,21 @@ __device__ size_t offset_of(position p, sl_shape shape) {
     return ((p.sample * shape.height + p.y) * shape.width + p.x) * shape.channels + p.channel;
 }
 
+/* The sizes count units of V pairs of bytes. */
 template <int V>
-__global__ void copy_rows(float *to, size_t to_lead, const float *from, size_t from_lead,
-                          size_t rows, size_t length) {
-    FOR_EACH(i, rows * length / V) {
-        const size_t row = i * V / length, at = i * V % length;
-        store(to + row * to_lead + at, load<V>(from + row * from_lead + at));
+__global__ void copy_rows(pack<V, uint16_t> *to, size_t to_lead, const pack<V, uint16_t> *from,
+                          size_t from_lead, size_t rows, size_t length) {
+    FOR_EACH(i, rows * length) {
+        to[i / length * to_lead + i % length] = from[i / length * from_lead + i % length];
     }
+}
+
+template <int V>
+cudaError_t copy_units(void *to, size_t to_lead, const void *from, size_t from_lead, size_t rows,
+                       size_t length, cudaStream_t stream) {
+    constexpr size_t UNIT = sizeof(pack<V, uint16_t>);
+    return launch_over(copy_rows<V>, rows * length / UNIT, stream, typed{to}, to_lead / UNIT,
+                       typed{from}, from_lead / UNIT, rows, length / UNIT);
 }
 
 __global__ void transpose(float *to, const float *from, size_t rows, size_t columns,
@@ -35,7 +43,8 @@ __global__ void transpose(float *to, const float *from, size_t rows, size_t colu
     }
 }
 
-__global__ void shuffle(float *to, const float *from, sl_shape fine, bool to_fine) {
+template <typename L>
+__global__ void shuffle(stored<L> *to, const stored<L> *from, sl_shape fine, bool to_fine) {
     const sl_shape coarse = {fine.batch, fine.height / 2, fine.width / 2, 4 * fine.channels};
     FOR_EACH(i, sl_size(fine)) {
         const position p = position_of(i, to_fine ? fine : coarse);
@@ -47,37 +56,43 @@ __global__ void shuffle(float *to, const float *from, sl_shape fine, bool to_fin
     }
 }
 
-template <int V> __global__ void resample(float *to, const float *from, sl_resampling r) {
-    FOR_EACH(i, sl_size(r.out) / V) {
-        const position p = position_of(i * V, r.out);
-        pack<V> sum = {};
-        for (int a = r.rows.start[p.y]; a < r.rows.start[p.y + 1]; a++) {
-            for (int b = r.columns.start[p.x]; b < r.columns.start[p.x + 1]; b++) {
-                const position source = {p.sample, r.rows.index[a], r.columns.index[b], p.channel};
-                const pack<V> value = load<V>(from + offset_of(source, r.in));
-                for (int v = 0; v < V; v++)
+template <typename L>
+__global__ void resample(stored<L> *__restrict__ to, const stored<L> *__restrict__ from,
+                         sl_resampling r) {
+    const tile<L> t(r.out);
+    for (int p = t.row; t.active && p < t.pixels; p += DOWN) {
+        const int y = (t.first + p) / r.out.width, x = (t.first + p) % r.out.width;
+        pack<L::V> sum = {};
+        for (int a = r.rows.start[y]; a < r.rows.start[y + 1]; a++) {
+            for (int b = r.columns.start[x]; b < r.columns.start[x + 1]; b++) {
+                const position source = {t.sample, r.rows.index[a], r.columns.index[b], t.channel};
+                const pack<L::V> value = load<L::V>(from + offset_of(source, r.in));
+                for (int v = 0; v < L::V; v++)
                     sum.at[v] += r.rows.weight[a] * r.columns.weight[b] * value.at[v];
             }
         }
-        store(to + i * V, sum);
+        store(to + t.at(p, r.out.channels), sum);
     }
 }
 
-__global__ void window(float *to, sl_shape to_shape, const float *from, sl_shape from_shape) {
+template <typename L>
+__global__ void window(stored<L> *to, sl_shape to_shape, const stored<L> *from,
+                       sl_shape from_shape) {
     FOR_EACH(i, sl_size(to_shape)) {
         const position p = position_of(i, to_shape);
-        const bool inside = p.y < from_shape.height && p.x < from_shape.width;
-        to[i] = inside ? from[offset_of(p, from_shape)] : 0;
+        const bool inside =
+            p.y < from_shape.height && p.x < from_shape.width && p.channel < from_shape.channels;
+        to[i] = inside ? from[offset_of(p, from_shape)] : static_cast<stored<L>>(0.0f);
     }
 }
 
 } // namespace
 
-cudaError_t sl_launch_copy_rows(float *to, size_t to_lead, const float *from, size_t from_lead,
+cudaError_t sl_launch_copy_rows(void *to, size_t to_lead, const void *from, size_t from_lead,
                                 size_t rows, size_t length, cudaStream_t stream) {
-    const bool wide = packable(length | to_lead | from_lead, to, from);
-    return launch_over(wide ? copy_rows<4> : copy_rows<1>, rows * length / (wide ? 4 : 1), stream,
-                       to, to_lead, from, from_lead, rows, length);
+    const bool packed = packable(SL_BF16, (length | to_lead | from_lead) / 2, to, from);
+    return (packed ? copy_units<8> : copy_units<1>)(to, to_lead, from, from_lead, rows, length,
+                                                    stream);
 }
 
 cudaError_t sl_launch_transpose(float *to, const float *from, size_t rows, size_t columns,
@@ -85,19 +100,25 @@ cudaError_t sl_launch_transpose(float *to, const float *from, size_t rows, size_
     return launch_over(transpose, rows * columns * length, stream, to, from, rows, columns, length);
 }
 
-cudaError_t sl_launch_shuffle(float *to, const float *from, sl_shape fine, bool to_fine,
+cudaError_t sl_launch_shuffle(void *to, const void *from, sl_shape fine, bool to_fine,
                               cudaStream_t stream) {
-    return launch_over(shuffle, sl_size(fine), stream, to, from, fine, to_fine);
+    return by_type(fine.type, [&](auto l) {
+        return launch_over(shuffle<decltype(l)>, sl_size(fine), stream, typed{to}, typed{from},
+                           fine, to_fine);
+    });
 }
 
-cudaError_t sl_launch_resample(float *to, const float *from, const sl_resampling *r,
+cudaError_t sl_launch_resample(void *to, const void *from, const sl_resampling *r,
                                cudaStream_t stream) {
-    const bool wide = packable(r->out.channels, to, from);
-    return launch_over(wide ? resample<4> : resample<1>, sl_size(r->out) / (wide ? 4 : 1), stream,
-                       to, from, *r);
+    return by_layout(r->out.type, packable(r->out.type, r->out.channels, to, from), [&](auto l) {
+        return launch_tiles(l, resample<decltype(l)>, r->out, stream, typed{to}, typed{from}, *r);
+    });
 }
 
-cudaError_t sl_launch_window(float *to, sl_shape to_shape, const float *from, sl_shape from_shape,
+cudaError_t sl_launch_window(void *to, sl_shape to_shape, const void *from, sl_shape from_shape,
                              cudaStream_t stream) {
-    return launch_over(window, sl_size(to_shape), stream, to, to_shape, from, from_shape);
+    return by_type(to_shape.type, [&](auto l) {
+        return launch_over(window<decltype(l)>, sl_size(to_shape), stream, typed{to}, to_shape,
+                           typed{from}, from_shape);
+    });
 }

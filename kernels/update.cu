@@ -4,13 +4,20 @@
 
 namespace {
 
-template <int V> __global__ void combine(float *to, size_t count, sl_sum sum) {
+template <typename L>
+__global__ void combine(stored<L> *to, size_t count, sl_term a, sl_term b, sl_term c,
+                        const float *factors) {
+    constexpr int V = L::V;
+    const sl_sum sum = {{a, b, c}, factors};
     FOR_EACH(i, count / V) {
         pack<V> total = {};
         for (int t = 0; t < SL_COUNT(sum.term); t++) {
             if (!sum.term[t].values)
                 continue;
-            const pack<V> value = load<V>(sum.term[t].values + i * V);
+            const pack<V> value =
+                sum.term[t].type == SL_BF16
+                    ? load<V>(static_cast<const bf16 *>(sum.term[t].values) + i * V)
+                    : load<V>(static_cast<const float *>(sum.term[t].values) + i * V);
             for (int v = 0; v < V; v++)
                 total.at[v] += sl_weight_of(sum, t) * value.at[v];
         }
@@ -68,17 +75,19 @@ __global__ void add_ratio(float *to, const float *x, sl_term y, const double *ab
             static_cast<float>(y.weight * sl_dot_ratio(above, below, blockIdx.x / SL_DOT_PARTS));
     __syncthreads();
     FOR_EACH_IN_PART(i, size) {
-        to[i] = x[i] + factor * y.values[i];
+        to[i] = x[i] + factor * static_cast<const float *>(y.values)[i];
     }
 }
 
 } // namespace
 
-cudaError_t sl_launch_combine(float *to, size_t count, sl_sum sum, cudaStream_t stream) {
-    const bool wide =
-        packable(count, to, sum.term[0].values, sum.term[1].values, sum.term[2].values);
-    return launch_over(wide ? combine<4> : combine<1>, count / (wide ? 4 : 1), stream, to, count,
-                       sum);
+cudaError_t sl_launch_combine(void *to, size_t count, sl_sum sum, cudaStream_t stream) {
+    const bool packed =
+        packable(sum.type, count, to, sum.term[0].values, sum.term[1].values, sum.term[2].values);
+    return by_layout(sum.type, packed, [&](auto l) {
+        return launch_over(combine<decltype(l)>, count / l.V, stream, typed{to}, count, sum.term[0],
+                           sum.term[1], sum.term[2], sum.factors);
+    });
 }
 
 cudaError_t sl_launch_clamp(float *x, size_t count, float bound, cudaStream_t stream) {

@@ -20,6 +20,6 @@ $(VENV)/ready: tests/requirements.txt
 	@touch $@
 
 test: test-programs $(VENV)/ready
-	$(BUILD)/test-operations
+	for lanes in 4 8 16; do SIGHTLINE_CPU_LANES=$$lanes $(BUILD)/test-operations || exit; done
 	$(BUILD)/test-unit
 	SIGHTLINE_BUILD=$(BUILD) $(VENV)/bin/pytest tests/cli

@@ -7,18 +7,18 @@
  */
 #pragma once
 
+#include "core/layers.h"
 #include "core/pool.h"
 #include "core/random.h"
-#include "core/tensor.h"
 
 typedef struct sl_backend sl_backend;
 typedef struct sl_conv sl_conv;
 typedef struct sl_sense sl_sense;
 typedef struct sl_recording sl_recording;
 
-/* Row-major matrices, `stride` floats apart; the rows of each are `lead` floats apart. */
+/* Row-major float matrices, `stride` floats apart; the rows of each are `lead` floats apart. */
 typedef struct {
-    const float *values;
+    const void *values;
     int lead;
     size_t stride;
     bool transposed;
@@ -27,7 +27,7 @@ typedef struct {
 /* c[i] = alpha * a[i] b[i] + beta * c[i] for i < batch, with a [m, k] and b [k, n] once transposed.
  * With beta 0, c is not read. */
 typedef struct {
-    float *c;
+    void *c;
     int c_lead;
     size_t c_stride;
     sl_matrices a, b;
@@ -52,42 +52,41 @@ typedef struct {
     void (*recording_destroy)(void *recording);
 
     /* ---- Layout ---- */
-    /* `rows` runs of `length` floats, `to_lead` and `from_lead` floats apart. */
-    void (*copy_rows)(sl_backend *, float *to, size_t to_lead, const float *from, size_t from_lead,
+    /* `rows` runs of `length` bytes, `to_lead` and `from_lead` bytes apart. All three are even. */
+    void (*copy_rows)(sl_backend *, void *to, size_t to_lead, const void *from, size_t from_lead,
                       size_t rows, size_t length);
     /* [rows, columns, length] to [columns, rows, length]. */
     void (*transpose)(sl_backend *, float *to, const float *from, size_t rows, size_t columns,
                       size_t length);
     /* Between `fine` [N, 2H, 2W, C] and [N, H, W, 4C], whose channel is 4c + 2dy + dx. */
-    void (*shuffle)(sl_backend *, float *to, const float *from, sl_shape fine, bool to_fine);
-    void (*resample)(sl_backend *, float *to, const float *from, const sl_resampling *);
+    void (*shuffle)(sl_backend *, void *to, const void *from, sl_shape fine, bool to_fine);
+    void (*resample)(sl_backend *, void *to, const void *from, const sl_resampling *);
 
     /* ---- Network layers. A backward pass maps dy to dx, given the forward pass's input. ---- */
     /* The weights are [out, kernel, kernel, in]. NULL on failure. */
     sl_conv *(*conv_create)(sl_backend *, const sl_conv_shape *, const float *host_weights);
+    size_t (*conv_bytes)(sl_backend *, const sl_conv_shape *); /* that it would hold */
     void (*conv_destroy)(void *conv);
-    /* y = conv(x) + bias + residual. The bias is [out]. */
-    void (*conv_forward)(sl_backend *, sl_conv *, float *y, const float *x, const float *bias,
-                         sl_term residual);
-    void (*conv_backward)(sl_backend *, sl_conv *, float *dx, const float *dy);
-    /* Forward writes the norm's moments, and backward reads them. */
-    void (*norm_forward)(sl_backend *, float *y, const float *x, const sl_norm *);
-    void (*norm_backward)(sl_backend *, float *dx, const float *dy, const float *x,
-                          const sl_norm *);
-    void (*modulate_forward)(sl_backend *, float *y, const float *x, const sl_modulation *);
-    void (*modulate_backward)(sl_backend *, float *dx, const float *dy, const float *x,
+    void (*conv_forward)(sl_backend *, sl_conv *, void *y, const void *x, const sl_epilogue *);
+    void (*conv_backward)(sl_backend *, sl_conv *, void *dx, const void *dy);
+    void (*epilogue)(sl_backend *, void *y, sl_shape, const sl_epilogue *); /* on its own */
+    /* Forward writes the norm's moments, and backward reads them in place of the statistics. */
+    void (*norm_forward)(sl_backend *, void *y, const sl_norm *);
+    void (*norm_backward)(sl_backend *, const sl_gradient dx[2], const void *dy, const sl_norm *);
+    void (*modulate_forward)(sl_backend *, void *y, const void *x, const sl_modulation *);
+    void (*modulate_backward)(sl_backend *, sl_gradient dx, const void *dy, const void *x,
                               const sl_modulation *);
     /* y = x * sigmoid(sigmoid(gate)) + bias, the bias by channel. */
-    void (*gate_forward)(sl_backend *, float *y, const float *x, const float *gate,
-                         const float *bias, sl_shape);
-    void (*gate_backward)(sl_backend *, float *dx, float *dgate, const float *dy, const float *x,
-                          const float *gate, sl_shape);
-    /* In place, along each row. Backward turns dp into the gradient of the scores. */
-    void (*softmax_forward)(sl_backend *, float *p, size_t rows, int length);
-    void (*softmax_backward)(sl_backend *, float *dp, const float *p, size_t rows, int length);
+    void (*gate_forward)(sl_backend *, void *y, const void *x, const void *gate, const float *bias,
+                         sl_shape);
+    void (*gate_backward)(sl_backend *, void *dx, void *dgate, const void *dy, const void *x,
+                          const void *gate, sl_shape);
+    sl_attention_bytes (*attention_bytes)(sl_backend *, sl_shape, int heads);
+    void (*attention_forward)(sl_backend *, void *y, const sl_attention *);
+    void (*attention_backward)(sl_backend *, void *dqkv, const void *dy, const sl_attention *);
 
     /* ---- Sampler updates. `to` may be any of the inputs. Samples hold `size` floats. ---- */
-    void (*combine)(sl_backend *, float *to, size_t count, sl_sum); /* no terms: zeros */
+    void (*combine)(sl_backend *, void *to, size_t count, sl_sum); /* no terms: zeros */
     void (*clamp)(sl_backend *, float *x, size_t count, float bound);
     /* x[i] *= pattern[i % size]. */
     void (*multiply)(sl_backend *, float *x, const float *pattern, int batch, size_t size);
@@ -102,18 +101,21 @@ typedef struct {
                       const double *below, int batch, size_t size);
 
     /* ---- Multi-coil Fourier encoding, with plain unshifted, unnormalised transforms ---- */
-    /* Images are complex [batch, H, W], maps [coils, H, W], k-space [batch, coils, H, W]. */
-    sl_sense *(*sense_create)(sl_backend *, int coils, int height, int width);
+    /* Images are complex [batch, H, W], maps [coils, H, W], k-space [batch, coils, H, W]. The maps
+     * are on the device, and must stay there unchanged. NULL on failure. */
+    sl_sense *(*sense_create)(sl_backend *, const float *maps, int coils, int height, int width,
+                              bool rows_only);
     void (*sense_destroy)(void *sense);
-    /* k = weights * FFT2(maps * x), with complex weights [H, W]; and its adjoint. */
-    void (*sense_encode)(sl_backend *, sl_sense *, float *k, const float *x, const float *maps,
-                         const float *weights, int batch);
-    void (*sense_decode)(sl_backend *, sl_sense *, float *x, const float *k, const float *maps,
-                         const float *weights, int batch);
+    /* k = weights * FFT2(maps * x), with complex weights [H, W]; and its adjoint. With `rows_only`
+     * the transform is along each row alone. */
+    void (*sense_encode)(sl_backend *, sl_sense *, float *k, const float *x, const float *weights,
+                         int batch);
+    void (*sense_decode)(sl_backend *, sl_sense *, float *x, const float *k, const float *weights,
+                         int batch);
     /* to = the sum over coils of conj(maps) * IFFT(weights * FFT(maps * x)) along each row, with
      * real weights [W]. */
-    void (*sense_normal)(sl_backend *, sl_sense *, float *to, const float *x, const float *maps,
-                         const float *weights, int batch);
+    void (*sense_normal)(sl_backend *, sl_sense *, float *to, const float *x, const float *weights,
+                         int batch);
     /* The real matrices of x -> the sum over w of maps[w] x[w] exp(-2 pi i j w / W), for each row
      * of maps [bands, coils, W] and each j < W: blocks is [bands, W, 2 coils, 2W]. */
     void (*line_blocks)(sl_backend *, float *blocks, const float *maps, int bands, int coils,
@@ -157,10 +159,13 @@ struct sl_backend {
     char device[24];    /* "cpu" or "cuda:N" */
     char hardware[320]; /* what it is, with library versions */
     size_t limit, used; /* bytes that sl_device_alloc may hand out, and has */
+    size_t cache; /* the bytes of one tensor that stay in cache; 0 if larger is always faster */
+    bool has_bf16;
 };
 
 #define SL_DO(backend, operation, ...) (backend)->operations->operation(backend, ##__VA_ARGS__)
 #define SL_SUM(...) ((sl_sum){{__VA_ARGS__}})
+#define SL_SUM_AS(type_, ...) ((sl_sum){{__VA_ARGS__}, .type = (type_)})
 #define SL_SUM_BY(factors, ...) ((sl_sum){{__VA_ARGS__}, factors})
 
 /* What libsightline-cuda.so exports under the name SL_CUDA_ENTRY. The signature carries the version

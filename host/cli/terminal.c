@@ -22,6 +22,10 @@ static int show_progress(void *user, const char *stage, int done, int total) {
     const bool moving = isatty(STDERR_FILENO);
     if (((const job *)user)->quiet || (!moving && done < total))
         return interrupted;
+    if (total == 0) {
+        fprintf(stderr, "%s\n", stage);
+        return interrupted;
+    }
     char bar[BAR + 1] = "";
     for (long i = 0; i < BAR; i++)
         bar[i] = i * total < (long)done * BAR ? '#' : '.';

@@ -1,5 +1,5 @@
-/* The shapes and descriptions that host code and kernels share. Images are NHWC floats; a complex
- * number is two adjacent floats, so a complex image has two channels. */
+/* The shapes and descriptions that host code and kernels share. Images are NHWC; a complex number
+ * is two adjacent floats, so a complex image has two channels. */
 #pragma once
 
 #include "core/portable.h"
@@ -7,8 +7,17 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* How values are stored. Only a network's activations are ever bf16, and sums are always float. */
+#define SL_TYPES "f32|bf16"
+typedef enum { SL_F32, SL_BF16 } sl_type;
+
+SL_PORTABLE size_t sl_type_bytes(sl_type type) {
+    return type == SL_BF16 ? 2 : 4;
+}
+
 typedef struct {
     int batch, height, width, channels;
+    sl_type type;
 } sl_shape;
 
 SL_PORTABLE size_t sl_pixels(sl_shape shape) {
@@ -23,10 +32,15 @@ SL_PORTABLE size_t sl_size(sl_shape shape) {
     return sl_sample_size(shape) * shape.batch;
 }
 
+SL_PORTABLE size_t sl_shape_bytes(sl_shape shape) {
+    return sl_size(shape) * sl_type_bytes(shape.type);
+}
+
 /* One term of a linear combination. A term without values is left out. */
 typedef struct {
     float weight;
-    const float *values;
+    const void *values;
+    sl_type type;
 } sl_term;
 
 /* With `factors`, which are in device memory, weight i is multiplied by factors[i]. A recorded step
@@ -34,61 +48,12 @@ typedef struct {
 typedef struct {
     sl_term term[3];
     const float *factors;
+    sl_type type; /* of the result */
 } sl_sum;
 
 SL_PORTABLE float sl_weight_of(sl_sum sum, int i) {
     return sum.factors ? sum.term[i].weight * sum.factors[i] : sum.term[i].weight;
 }
-
-/* A sparse linear map along one axis: output i is the sum of weight[t] * input[index[t]] for t in
- * [start[i], start[i + 1]). */
-typedef struct {
-    const int *start, *index;
-    const float *weight;
-} sl_axis_map;
-
-typedef struct {
-    sl_shape in, out;
-    sl_axis_map rows, columns;
-} sl_resampling;
-
-/* Cross-correlation with a square kernel. Zeros pad the top and left by `pad_before`, and the
- * bottom and right by `pad_after`. */
-typedef struct {
-    sl_shape in, out;
-    int kernel, stride, pad_before, pad_after;
-    bool gradient; /* conv_backward will be called */
-} sl_conv_shape;
-
-/* GroupNorm, then SiLU if asked. */
-typedef struct {
-    sl_shape shape;
-    int groups;
-    float epsilon;
-    bool silu;
-    const float *gain, *shift; /* [channels] */
-    float *moments;            /* [batch, 2, channels]: the group's mean, then 1 / deviation */
-    float *scratch;            /* sl_norm_scratch floats */
-} sl_norm;
-
-/* Sums run over tiles of this many pixels in float, and across tiles in double. */
-enum { SL_NORM_TILE = 128 };
-
-SL_PORTABLE int sl_norm_tiles(sl_shape shape) {
-    return (int)((sl_pixels(shape) + SL_NORM_TILE - 1) / SL_NORM_TILE);
-}
-
-/* [batch, tiles, 2, channels] partial sums, then [batch, 2, channels] group means. */
-SL_PORTABLE size_t sl_norm_scratch(sl_shape shape) {
-    return (size_t)shape.batch * (sl_norm_tiles(shape) + 1) * 2 * shape.channels;
-}
-
-/* x * gain + shift by channel (both NULL: x itself), then SiLU if asked. */
-typedef struct {
-    sl_shape shape;
-    const float *gain, *shift;
-    bool silu;
-} sl_modulation;
 
 /* A dot product is summed in this many parts; see the backend's `dot`. */
 enum { SL_DOT_PARTS = 64 };

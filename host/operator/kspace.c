@@ -24,31 +24,41 @@ static void rotate(float complex *to, const float complex *from, sl_coils data, 
                    float scale) {
     for (int y = 0; y < data.height; y++) {
         const float complex *row = from + (size_t)((y + top) % data.height) * data.width;
-        for (int x = 0; x < data.width; x++)
-            *to++ = scale * row[(x + left) % data.width];
+        for (int x = left; x < data.width + left; x++)
+            *to++ = scale * row[x < data.width ? x : x - data.width];
     }
 }
 
-sl_status sl_fourier(sl_error *error, sl_coils data, bool inverse) {
+static sl_status transform(sl_error *error, sl_coils data, int sign, bool rows_too) {
     SL_SCOPED_POOL(pool, error);
     float complex *work = SL_NEW(&pool, float complex, sl_coil_size(data));
     SL_TRY(error->status);
+    const fftwf_iodim axes[] = {{data.height, data.width, data.width}, {data.width, 1, 1}};
+    const int width = rows_too ? data.width : 1; /* of one transform */
     fftwf_plan plan = NULL;
 #pragma omp critical(sl_fftw_planner)
-    plan = fftwf_plan_dft_2d(data.height, data.width, work, work,
-                             inverse ? FFTW_BACKWARD : FFTW_FORWARD, FFTW_ESTIMATE);
+    plan = fftwf_plan_guru_dft(1 + rows_too, axes, !rows_too, axes + 1, work, work, sign,
+                               FFTW_ESTIMATE);
     if (!plan)
         SL_REFUSE(error, SL_NO_MEMORY, "FFTW could not plan a transform");
-    const float scale = (float)(1 / sqrt((double)sl_coil_size(data)));
+    const float scale = (float)(1 / sqrt((double)data.height * width));
     for (int c = 0; c < data.coils; c++) {
         float complex *plane = data.values + c * sl_coil_size(data);
-        rotate(work, plane, data, data.height / 2, data.width / 2, scale);
+        rotate(work, plane, data, data.height / 2, width / 2, scale);
         fftwf_execute(plan);
-        rotate(plane, work, data, (data.height + 1) / 2, (data.width + 1) / 2, 1);
+        rotate(plane, work, data, (data.height + 1) / 2, (width + 1) / 2 % width, 1);
     }
 #pragma omp critical(sl_fftw_planner)
     fftwf_destroy_plan(plan);
     return SL_OK;
+}
+
+sl_status sl_fourier(sl_error *error, sl_coils data, bool inverse) {
+    return transform(error, data, inverse ? FFTW_BACKWARD : FFTW_FORWARD, true);
+}
+
+sl_status sl_fourier_to_hybrid(sl_error *error, sl_coils kspace) {
+    return transform(error, kspace, FFTW_BACKWARD, false);
 }
 
 float *sl_root_sum_of_squares(sl_pool *pool, sl_coils kspace) {

@@ -26,5 +26,8 @@ double complex sl_phase_after(int k, int n);
 /* fftshift(fft2(ifftshift(x))) of each coil, unitary and in place; or its inverse. */
 sl_status sl_fourier(sl_error *error, sl_coils data, bool inverse);
 
+/* The inverse along the readout alone. */
+sl_status sl_fourier_to_hybrid(sl_error *error, sl_coils kspace);
+
 /* The root sum of squares [height, width] of the coil images of this k-space. NULL on failure. */
 float *sl_root_sum_of_squares(sl_pool *pool, sl_coils kspace);

@@ -34,23 +34,23 @@ static void select_lines(sl_operator *op, const int *indices, int count) {
 
 static void forward(const sl_operator *op, float *y, const float *x, int batch) {
     const mri *m = (const mri *)op;
-    SL_DO(op->backend, sense_encode, m->sense, y, x, m->maps, m->selected, batch);
+    SL_DO(op->backend, sense_encode, m->sense, y, x, m->selected, batch);
 }
 
 static void adjoint(const sl_operator *op, float *x, const float *y, int batch) {
     const mri *m = (const mri *)op;
-    SL_DO(op->backend, sense_decode, m->sense, x, y, m->maps, m->selected, batch);
+    SL_DO(op->backend, sense_decode, m->sense, x, y, m->selected, batch);
 }
 
 /* A line holds the whole readout, so the transforms along it cancel. */
 static void normal(const sl_operator *op, float *to, const float *x, int batch) {
     const mri *m = (const mri *)op;
-    SL_DO(op->backend, sense_normal, m->sense, to, x, m->maps, m->lines, batch);
+    SL_DO(op->backend, sense_normal, m->sense, to, x, m->lines, batch);
 }
 
 static void probe(const sl_operator *op, float *to, const float *x, int batch, float *scratch) {
     const mri *m = (const mri *)op;
-    SL_DO(op->backend, sense_encode, m->sense, scratch, x, m->maps, m->weights, batch);
+    SL_DO(op->backend, sense_encode, m->sense, scratch, x, m->weights, batch);
     SL_DO(op->backend, transpose, to, scratch, batch * op->block / 2, op->candidates, 2);
 }
 
@@ -97,19 +97,20 @@ static sl_status make_bands(const sl_operator *op, sl_pool *pool, int band_heigh
     return pool->error->status;
 }
 
-sl_status sl_mri_create(sl_pool *pool, sl_backend *backend, sl_coils maps, sl_operator **op) {
+sl_status sl_mri_create(sl_pool *pool, sl_backend *backend, sl_coils maps, sl_mri_domain domain,
+                        sl_operator **op) {
     SL_SCOPED_POOL(scratch, pool->error);
     const size_t pixels = sl_coil_size(maps);
+    const int height = domain == SL_MRI_HYBRID ? 1 : maps.height; /* of one transform */
     mri *m = SL_NEW(pool, mri, 1);
     const sl_coils ramped = sl_coils_like(&scratch, maps);
     float complex *weights = SL_NEW(pool, float complex, pixels);
     SL_TRY(pool->error->status);
     for (size_t i = 0; i < pixels; i++) {
-        const int y = (int)(i / maps.width), x = (int)(i % maps.width);
-        const double complex ramp =
-            sl_phase_before(y, maps.height) * sl_phase_before(x, maps.width);
-        weights[i] = (float complex)(sl_phase_after(y, maps.height) *
-                                     sl_phase_after(x, maps.width) / sqrt((double)pixels));
+        const int y = (int)(i / maps.width) % height, x = (int)(i % maps.width);
+        const double complex ramp = sl_phase_before(y, height) * sl_phase_before(x, maps.width);
+        weights[i] = (float complex)(sl_phase_after(y, height) * sl_phase_after(x, maps.width) /
+                                     sqrt((double)height * maps.width));
         for (size_t at = i; at < maps.coils * pixels; at += pixels)
             ramped.values[at] = (float complex)(maps.values[at] * ramp);
     }
@@ -133,7 +134,8 @@ sl_status sl_mri_create(sl_pool *pool, sl_backend *backend, sl_coils maps, sl_op
                .selected = SL_DEVICE_NEW(pool, backend, float, 2 * pixels),
                .lines = SL_DEVICE_NEW(pool, backend, float, maps.width)};
     SL_TRY(pool->error->status);
-    m->sense = SL_DO(backend, sense_create, maps.coils, maps.height, maps.width);
+    m->sense = SL_DO(backend, sense_create, m->maps, maps.coils, maps.height, maps.width,
+                     domain == SL_MRI_HYBRID);
     SL_TRY(pool->error->status);
     sl_own(pool, backend->operations->sense_destroy, m->sense);
     select_lines(&m->base, NULL, 0);

@@ -5,5 +5,10 @@
 #include "operator/kspace.h"
 #include "operator/operator.h"
 
+/* A line holds the whole readout, so the data can be transformed along it once, by
+ * sl_fourier_to_hybrid. F is then along the rows alone, and every norm and product is the same. */
+typedef enum { SL_MRI_KSPACE, SL_MRI_HYBRID } sl_mri_domain;
+
 /* The maps must outlive the operator. It starts with no line selected. */
-sl_status sl_mri_create(sl_pool *pool, sl_backend *backend, sl_coils maps, sl_operator **op);
+sl_status sl_mri_create(sl_pool *pool, sl_backend *backend, sl_coils maps, sl_mri_domain domain,
+                        sl_operator **op);

@@ -15,7 +15,7 @@ static bool failed(const sl_builder *b) {
 static sl_node node_on(const sl_builder *b, sl_node_kind kind, int x) {
     return (sl_node){.kind = kind,
                      .shape = sl_shape_of(b, x),
-                     .in = {x, SL_NONE},
+                     .in = {x, SL_NONE, SL_NONE},
                      .vector = {SL_NONE, SL_NONE},
                      .scale = {1, 1}};
 }
@@ -49,7 +49,7 @@ sl_status sl_builder_start(sl_builder *b, sl_pool *pool, const sl_tensors *tenso
                                 .vectors = SL_NEW(pool, sl_vector, 2 * MAX_NODES + 2)}};
     add_node(b, (sl_node){.kind = SL_NODE_INPUT,
                           .shape = input,
-                          .in = {SL_NONE, SL_NONE},
+                          .in = {SL_NONE, SL_NONE, SL_NONE},
                           .vector = {SL_NONE, SL_NONE}});
     return pool->error->status;
 }
@@ -240,8 +240,8 @@ int sl_add_shuffle(sl_builder *b, int x, bool to_fine) {
     const sl_shape s = node.shape;
     if (to_fine && s.channels % 4 != 0)
         return FAULT(b, "%d channels cannot be spread over 2 x 2 pixels", s.channels);
-    node.shape = to_fine ? (sl_shape){1, 2 * s.height, 2 * s.width, s.channels / 4}
-                         : (sl_shape){1, s.height / 2, s.width / 2, 4 * s.channels};
+    node.shape = to_fine ? (sl_shape){1, 2 * s.height, 2 * s.width, s.channels / 4, s.type}
+                         : (sl_shape){1, s.height / 2, s.width / 2, 4 * s.channels, s.type};
     return add_node(b, node);
 }
 

@@ -1,20 +1,14 @@
-/* A graph made ready on a device, for one batch size and a list of noise levels. Its calls allocate
- * nothing and do not wait. Images are NHWC, in device memory. */
+/* A network with its arena and a list of noise levels. Its calls allocate nothing and do not wait.
+ * Images are float NHWC, in device memory. */
 #pragma once
 
-#include "backend/device.h"
-#include "prior/prior.h"
+#include "prior/network.h"
 
 typedef struct sl_denoiser sl_denoiser;
 
-/* The graph must outlive the denoiser. */
-sl_status sl_denoiser_create(sl_pool *pool, sl_backend *backend, const sl_graph *graph, int batch,
-                             bool gradient, const sl_level *levels, int level_count,
-                             sl_denoiser **denoiser);
-
-/* The device memory that it would take: the arena and the weights. */
-sl_status sl_denoiser_bytes(sl_error *error, const sl_graph *graph, int batch, bool gradient,
-                            size_t *bytes);
+/* The network must be prepared, and outlive the denoiser. */
+sl_status sl_denoiser_create(sl_pool *pool, const sl_network *network, const sl_level *levels,
+                             int level_count, sl_denoiser **denoiser);
 
 /* Puts every sample at the noise level of that index. */
 void sl_denoiser_select(const sl_denoiser *denoiser, int level);

@@ -2,14 +2,14 @@
  * node 0 is the input, and the last node is the output. The graph holds no device memory. */
 #pragma once
 
+#include "core/layers.h"
 #include "core/pool.h"
-#include "core/tensor.h"
 
 typedef enum {
     SL_NODE_INPUT,
-    SL_NODE_CONV,      /* conv(in[0]) + vector[0] + scale[1] * in[1], if there is an in[1] */
-    SL_NODE_NORM,      /* gain vector[0], shift vector[1] */
-    SL_NODE_MODULATE,  /* the same, both optional */
+    SL_NODE_CONV,      /* conv(in[0]) + vector[0] + scale[i] * in[i] for any further inputs */
+    SL_NODE_NORM,      /* of one input, or two side by side; gain vector[0], shift vector[1] */
+    SL_NODE_MODULATE,  /* the same vectors, both optional */
     SL_NODE_GATE,      /* in[0] gated by in[1], + vector[0] */
     SL_NODE_ADD,       /* scale[0] * in[0] + scale[1] * in[1] */
     SL_NODE_CONCAT,    /* along channels */
@@ -25,13 +25,14 @@ typedef enum {
     SL_RESAMPLE_WRAP,     /* crops, or continues periodically, at the bottom and right */
 } sl_resample_mode;
 
-enum { SL_NONE = -1 };
+enum { SL_NONE = -1, SL_NODE_INPUTS = 3 };
 
 typedef struct {
     sl_node_kind kind;
     sl_shape shape; /* with a batch of 1 */
-    int in[2], vector[2];
-    float scale[2];
+    int in[SL_NODE_INPUTS], vector[2];
+    float scale[SL_NODE_INPUTS];
+    bool deferred;        /* a convolution whose readers add its bias */
     const float *weights; /* [out, in, kernel, kernel], to be multiplied by scale[0] */
     int kernel, stride, pad_before, pad_after;
     int groups; /* of a norm, or heads of attention */

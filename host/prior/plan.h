@@ -1,10 +1,11 @@
 /* The steps of a graph's forward and backward passes, with their buffers placed in one arena.
  *
  * A buffer lives from its first use to its last, so the forward pass keeps only what the gradient
- * reads: the inputs of norms, modulations and gates, and attention's inputs and weights.
+ * reads: the inputs of norms, modulations and gates, and what attention keeps.
  */
 #pragma once
 
+#include "backend/backend.h"
 #include "core/arena.h"
 #include "prior/graph.h"
 
@@ -26,8 +27,10 @@ typedef struct {
     int node;
     sl_scaled from[2];
     int to[2];
-    int kept;    /* a norm's moments or attention's weights, from forward to backward */
-    int scratch; /* for this step alone */
+    sl_scaled extra[2]; /* what a norm or a modulation adds to to[i] */
+    int statistics;     /* of the node's output, if a norm reads it */
+    int kept;           /* a norm's moments or attention's weights, from forward to backward */
+    int scratch;        /* for this step alone */
 } sl_step;
 
 typedef struct {
@@ -41,5 +44,5 @@ typedef struct {
     size_t bytes;
 } sl_plan;
 
-sl_status sl_plan_graph(sl_pool *pool, const sl_graph *graph, int batch, bool gradient,
-                        sl_plan *plan);
+sl_status sl_plan_graph(sl_pool *pool, sl_backend *backend, const sl_graph *graph, int batch,
+                        bool gradient, sl_plan *plan);

@@ -49,7 +49,7 @@ static sl_status load(sl_prior *prior, const char *folder) {
     SL_TRY(sl_sha256(&prior->error, parts, SL_COUNT(parts), &prior->hash));
 
     sl_graph graph; /* built once now, so that a faulty checkpoint is refused as it loads */
-    return sl_prior_graph(&files, prior, 64, 64, &graph);
+    return sl_prior_graph(&files, prior, (sl_shape){1, 64, 64}, &graph);
 }
 
 sl_status sl_prior_open(sl_error *error, const char *folder, sl_prior **prior) {
@@ -74,11 +74,10 @@ void sl_prior_free(sl_prior *prior) {
     free(prior);
 }
 
-sl_status sl_prior_graph(sl_pool *pool, const sl_prior *prior, int height, int width,
-                         sl_graph *graph) {
+sl_status sl_prior_graph(sl_pool *pool, const sl_prior *prior, sl_shape image, sl_graph *graph) {
     sl_builder b;
-    SL_TRY(
-        sl_builder_start(&b, pool, &prior->tensors, (sl_shape){1, height, width, prior->channels}));
+    SL_TRY(sl_builder_start(&b, pool, &prior->tensors,
+                            (sl_shape){1, image.height, image.width, prior->channels, image.type}));
     SL_TRY(sl_builder_finish(&b, prior->build(&b, prior)));
     *graph = b.graph;
     return SL_OK;

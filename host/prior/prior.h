@@ -43,9 +43,9 @@ struct sl_prior {
 /* Free the prior with sl_prior_free. */
 sl_status sl_prior_open(sl_error *error, const char *folder, sl_prior **prior);
 
-/* The graph for one image size. It points into the prior. */
-sl_status sl_prior_graph(sl_pool *pool, const sl_prior *prior, int height, int width,
-                         sl_graph *graph);
+/* The graph, layer for layer, for images of that height, width and type. It points into the prior.
+ */
+sl_status sl_prior_graph(sl_pool *pool, const sl_prior *prior, sl_shape image, sl_graph *graph);
 
 /* The denoiser at one noise level: D(x) = skip * x + out * F(in * x, time), for the network F. */
 typedef struct {

@@ -88,5 +88,5 @@ sl_status sl_vector_table_create(sl_pool *pool, sl_backend *backend, const sl_gr
 
 void sl_vector_table_select(const sl_vector_table *table, sl_backend *backend, int level) {
     SL_DO(backend, copy_rows, table->values, 0,
-          table->values + table->rows_start + level * table->row, 0, 1, table->row);
+          table->values + table->rows_start + level * table->row, 0, 1, sizeof(float) * table->row);
 }

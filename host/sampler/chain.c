@@ -15,21 +15,26 @@ static size_t measurement_floats(const sl_problem *problem, const sl_sampler *sa
     return sl_needs_gradient(problem, sampler) ? problem->op->candidates * problem->op->block : 0;
 }
 
-sl_status sl_chain_bytes(const sl_problem *problem, const sl_sampler *sampler,
-                         const sl_graph *graph, int batch, size_t *bytes) {
-    SL_TRY(sl_denoiser_bytes(problem->backend->error, graph, batch,
-                             sl_needs_gradient(problem, sampler), bytes));
-    *bytes +=
-        sizeof(float) * batch *
-        ((SL_CHAIN_IMAGES + 1) * sl_size(problem->image) + measurement_floats(problem, sampler));
-    *bytes += *bytes / 16; /* for the small tables */
-    return SL_OK;
+sl_network_key sl_chain_network(const sl_problem *problem, const sl_sampler *sampler, int batch) {
+    const sl_shape s = problem->image;
+    return (sl_network_key){problem->prior,
+                            {batch, s.height, s.width, s.channels, problem->precision},
+                            sl_needs_gradient(problem, sampler)};
+}
+
+size_t sl_chain_bytes(const sl_problem *problem, const sl_sampler *sampler,
+                      const sl_network *network) {
+    const size_t floats =
+        (SL_CHAIN_IMAGES + 1) * sl_size(problem->image) + measurement_floats(problem, sampler);
+    const size_t bytes =
+        network->plan.bytes + network->weight_bytes + sizeof(float) * network->plan.batch * floats;
+    return bytes + bytes / 16; /* for the small tables */
 }
 
 sl_status sl_chain_create(sl_pool *pool, const sl_problem *problem, const sl_sampler *sampler,
-                          const sl_graph *graph, int batch, sl_chain *chain) {
+                          const sl_network *network, sl_chain *chain) {
     const sl_schedule *schedule = &problem->prior->schedule;
-    const int steps = sampler->steps;
+    const int steps = sampler->steps, batch = network->plan.batch;
     double *sigmas = SL_NEW(pool, double, steps + 1);
     sl_level *levels = SL_NEW(pool, sl_level, steps);
     sl_step_numbers *numbers = SL_NEW(pool, sl_step_numbers, steps + 1);
@@ -60,8 +65,7 @@ sl_status sl_chain_create(sl_pool *pool, const sl_problem *problem, const sl_sam
         chain->dots[i] = SL_DEVICE_NEW(pool, backend, double, (size_t)batch *SL_DOT_PARTS);
     chain->measurements =
         SL_DEVICE_NEW(pool, backend, float, batch *measurement_floats(problem, sampler));
-    return sl_denoiser_create(pool, backend, graph, batch, sl_needs_gradient(problem, sampler),
-                              levels, steps, &chain->denoiser);
+    return sl_denoiser_create(pool, network, levels, steps, &chain->denoiser);
 }
 
 void sl_chain_add_noise(const sl_chain *chain, double deviation, int step) {
@@ -89,8 +93,8 @@ static void denoise_and_update(const void *user) {
 
 void sl_chain_step(const sl_chain *chain, int step) {
     sl_denoiser_select(chain->denoiser, step);
-    SL_DO(chain->backend, copy_rows, (float *)chain->now, 0, (float *)(chain->now + 1 + step), 0, 1,
-          sizeof *chain->now / sizeof(float));
+    SL_DO(chain->backend, copy_rows, chain->now, 0, chain->now + 1 + step, 0, 1,
+          sizeof *chain->now);
     if (chain->recording)
         SL_DO(chain->backend, replay, chain->recording);
     else

@@ -47,13 +47,15 @@ extern const sl_method SL_DPS, SL_FORWARD, SL_DDPM;
 
 bool sl_needs_gradient(const sl_problem *problem, const sl_sampler *sampler);
 
-/* The device memory that a chain of this batch would take. */
-sl_status sl_chain_bytes(const sl_problem *problem, const sl_sampler *sampler,
-                         const sl_graph *graph, int batch, size_t *bytes);
+sl_network_key sl_chain_network(const sl_problem *problem, const sl_sampler *sampler, int batch);
+
+/* The device memory that a chain on this network takes, the network included. */
+size_t sl_chain_bytes(const sl_problem *problem, const sl_sampler *sampler,
+                      const sl_network *network);
 
 /* Allocates all that the steps need. */
 sl_status sl_chain_create(sl_pool *pool, const sl_problem *problem, const sl_sampler *sampler,
-                          const sl_graph *graph, int batch, sl_chain *chain);
+                          const sl_network *network, sl_chain *chain);
 
 void sl_chain_start(const sl_chain *chain);
 

@@ -22,10 +22,11 @@ static sl_step_numbers numbers(const sl_chain *chain, int step) {
 static void start(const sl_chain *chain) {
     const sl_operator *op = chain->problem->op;
     float *zero_filled = chain->images[ZERO_FILLED];
+    const size_t bytes = sizeof(float) * chain->size;
     sl_chain_add_noise(chain, chain->sigmas[0], 0);
     op->adjoint(op, zero_filled, chain->problem->y, 1);
-    SL_DO(chain->backend, copy_rows, zero_filled + chain->size, chain->size, zero_filled, 0,
-          chain->batch - 1, chain->size);
+    SL_DO(chain->backend, copy_rows, zero_filled + chain->size, bytes, zero_filled, 0,
+          chain->batch - 1, bytes);
     SL_DO(chain->backend, combine, chain->x, chain->count, SL_SUM({1, chain->x}, {1, zero_filled}));
 }
 

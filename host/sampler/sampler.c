@@ -9,17 +9,21 @@ double sl_sigma_at(const sl_sampler *s, int step) {
     return pow(first + (last - first) * step / SL_MAX(s->steps - 1, 1), 7);
 }
 
-/* The largest divisor of the count that fits. */
-static sl_status choose_batch(const sl_problem *problem, const sl_drawing *drawing,
-                              const sl_graph *graph, int *batch) {
+sl_status sl_plan_batches(const sl_problem *problem, const sl_sampler *sampler, int count,
+                          sl_batching *batching) {
     sl_backend *backend = problem->backend;
     size_t need = 0;
-    for (*batch = drawing->count; *batch > 0; --*batch) {
-        if (drawing->count % *batch != 0)
+    for (int batch = count, most = count; batch > 0; batch--) {
+        if (count % batch != 0 || batch > most)
             continue;
-        SL_TRY(sl_chain_bytes(problem, &drawing->sampler, graph, *batch, &need));
-        need += backend->used;
-        if (need <= backend->limit)
+        SL_SCOPED_POOL(pool, backend->error);
+        sl_network network;
+        SL_TRY(
+            sl_network_plan(&pool, backend, sl_chain_network(problem, sampler, batch), &network));
+        most = sl_network_cached_batch(&network);
+        need = backend->used + sl_chain_bytes(problem, sampler, &network);
+        *batching = (sl_batching){batch, need};
+        if (batch <= most && need <= backend->limit)
             return SL_OK;
     }
     SL_REFUSE(backend->error, SL_NO_MEMORY,
@@ -57,17 +61,21 @@ static sl_status run_chains(sl_pool *pool, sl_chain *chain, const sl_drawing *dr
 sl_status sl_draw(const sl_problem *problem, const sl_drawing *drawing, float *samples) {
     sl_error *error = problem->backend->error;
     SL_SCOPED_POOL(pool, error);
-    sl_graph graph;
+    sl_backend *backend = problem->backend;
+    sl_shelf *shelf = problem->shelf ? problem->shelf : sl_shelf_new(&pool);
+    const sl_network *network = NULL;
+    sl_batching batching;
     sl_chain chain;
-    int batch = 0;
-    SL_TRY(
-        sl_prior_graph(&pool, problem->prior, problem->image.height, problem->image.width, &graph));
-    SL_TRY(choose_batch(problem, drawing, &graph, &batch));
-    SL_TRY(sl_chain_create(&pool, problem, &drawing->sampler, &graph, batch, &chain));
+    SL_TRY(error->status);
+    SL_TRY(sl_plan_batches(problem, &drawing->sampler, drawing->count, &batching));
+    SL_TRY(sl_shelf_get(shelf, backend,
+                        sl_chain_network(problem, &drawing->sampler, batching.batch),
+                        backend->limit - batching.bytes, &network));
+    SL_TRY(sl_chain_create(&pool, problem, &drawing->sampler, network, &chain));
     SL_TRY(run_chains(&pool, &chain, drawing, samples));
 
     const float *host =
-        sl_to_host(&pool, problem->backend, samples, drawing->count * chain.size, sizeof(float));
+        sl_to_host(&pool, backend, samples, drawing->count * chain.size, sizeof(float));
     SL_TRY(error->status);
     for (int i = 0; i < drawing->count; i++) {
         const float peak = sl_peak(host + i * chain.size, chain.size);

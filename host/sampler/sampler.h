@@ -3,7 +3,7 @@
 
 #include "core/monitor.h"
 #include "operator/operator.h"
-#include "prior/prior.h"
+#include "prior/network.h"
 
 #define SL_SAMPLERS "dps|forward|ddpm"
 typedef enum {
@@ -28,6 +28,8 @@ typedef struct {
     const sl_operator *op; /* NULL to draw from the prior alone */
     const float *y;        /* on the device */
     double noise;          /* the deviation of a real component */
+    sl_type precision;     /* of the network's activations */
+    sl_shelf *shelf;       /* keeps networks between draws; may be NULL */
 } sl_problem;
 
 /* Network evaluations, counted per image. */
@@ -44,8 +46,18 @@ typedef struct {
     sl_evaluations *evaluations;
 } sl_drawing;
 
-/* Draws [count, H, W, C] into device memory, as one batch; or, where that does not fit in the
- * backend's limit, as the fewest equal batches that do. It fails if a sample has diverged. */
+/* How samples will be drawn: in the fewest equal batches that fit in the backend's limit, and in
+ * its cache if it has one. */
+typedef struct {
+    int batch;
+    size_t bytes; /* on the device, with what is there already */
+} sl_batching;
+
+/* Fails, with the amount, if even one sample does not fit. */
+sl_status sl_plan_batches(const sl_problem *problem, const sl_sampler *sampler, int count,
+                          sl_batching *batching);
+
+/* Draws [count, H, W, C] into device memory. It fails if a sample has diverged. */
 sl_status sl_draw(const sl_problem *problem, const sl_drawing *drawing, float *samples);
 
 /* Level `step` of EDM's schedule, with rho = 7. */

@@ -39,9 +39,26 @@ static sl_status update_problem(loop *l) {
     measure_new_lines(l);
     for (size_t i = 0; i < count; i++)
         scaled.values[i] = (float complex)(l->acquired.values[i] / l->outcome->calibration.scale);
+    SL_TRY(sl_fourier_to_hybrid(host.error, scaled));
     SL_DO(l->problem.backend, upload, l->y, scaled.values, count * sizeof *scaled.values);
     l->op->select(l->op, l->outcome->lines.order, l->outcome->lines.count);
     return host.error->status;
+}
+
+/* A lack of memory then shows before any sampling. */
+static sl_status announce_memory(loop *l) {
+    const sl_protocol *p = l->protocol;
+    sl_batching cloud = {0}, final = {0};
+    if (p->rounds)
+        SL_TRY(sl_plan_batches(&l->problem, &p->cloud_sampler, p->cloud, &cloud));
+    SL_TRY(sl_plan_batches(&l->problem, &p->final_sampler, p->samples, &final));
+    l->outcome->batches[0] = cloud.batch;
+    l->outcome->batches[1] = final.batch;
+    l->outcome->bytes = SL_MAX(cloud.bytes, final.bytes);
+    return sl_progress(l->monitor, l->pool->error,
+                       sl_format(l->work, "sampling needs %.2g GB on %s",
+                                 1e-9 * (double)l->outcome->bytes, l->problem.backend->device),
+                       0, 0);
 }
 
 static sl_status calibrate(loop *l) {
@@ -60,16 +77,17 @@ static sl_status calibrate(loop *l) {
     SL_TRY(sl_calibrate(l->pool, l->acquired, first, p->acs, l->problem.prior->signal_level,
                         &out->calibration));
 
-    SL_TRY(sl_mri_create(l->work, backend, out->calibration.maps, &l->op));
+    SL_TRY(sl_mri_create(l->work, backend, out->calibration.maps, SL_MRI_HYBRID, &l->op));
     const size_t size = sl_size(l->op->image);
     l->y = SL_DEVICE_NEW(l->work, backend, float, sizes.coils *size);
     l->cloud = SL_DEVICE_NEW(l->work, backend, float, p->rounds ? p->cloud *size : 0);
     l->samples = SL_DEVICE_NEW(l->work, backend, float, p->samples *size);
-    l->problem =
-        (sl_problem){backend, l->problem.prior, l->op->image, l->op, l->y, out->calibration.noise};
+    l->problem = (sl_problem){backend, l->problem.prior,       l->op->image, l->op,
+                              l->y,    out->calibration.noise, p->precision, sl_shelf_new(l->work)};
     if (p->rounds && p->policy == SL_POLICY_LOCAL)
         SL_TRY(sl_local_create(l->work, l->op, &l->local));
-    return l->pool->error->status;
+    SL_TRY(l->pool->error->status);
+    return announce_memory(l);
 }
 
 static sl_status draw_cloud(loop *l) {

@@ -29,6 +29,8 @@ typedef struct {
     float *zero_filled;   /* the root sum of squares of the acquired lines */
     sl_geometry geometry; /* on the last cloud's subspace; without a cloud, the final samples' */
     sl_evaluations evaluations;
+    int batches[2]; /* of the cloud, and of the final samples */
+    size_t bytes;   /* that sampling takes on the device */
     double seconds[SL_STAGE_COUNT];
 } sl_acquisition;
 

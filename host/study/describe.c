@@ -1,6 +1,6 @@
 #include "study/describe.h"
 
-#include "prior/denoiser.h"
+#include "prior/network.h"
 #include "study/result.h"
 
 #include <string.h>
@@ -36,20 +36,24 @@ static sl_status describe_network(sl_context *context, const void *inputs, sl_re
     const sl_prior *prior = inputs;
     const int height = prior->height ? prior->height : 256,
               width = prior->width ? prior->width : 256;
+    const sl_shape image = {1, height, width, prior->channels};
     sl_graph graph;
-    size_t forward = 0, gradient = 0;
-    SL_TRY(sl_prior_graph(&pool, prior, height, width, &graph));
-    SL_TRY(sl_denoiser_bytes(pool.error, &graph, 1, false, &forward));
-    SL_TRY(sl_denoiser_bytes(pool.error, &graph, 1, true, &gradient));
+    sl_backend *cpu = NULL;
+    sl_network passes[2];
+    SL_TRY(sl_prior_graph(&pool, prior, image, &graph));
+    SL_TRY(sl_device_open(&pool, "cpu", 0, &cpu));
+    for (int gradient = 0; gradient < 2; gradient++)
+        SL_TRY(sl_network_plan(&pool, cpu, (sl_network_key){prior, image, gradient},
+                               &passes[gradient]));
     int kinds[SL_NODE_ATTENTION + 1] = {0};
     for (int i = 0; i < graph.node_count; i++)
         kinds[graph.nodes[i].kind]++;
     sl_result_set(result, "prior", sl_prior_record(prior));
-    json_t *network =
-        json_pack("{si si si si si sb sf sf}", "height", height, "width", width, "convolutions",
-                  kinds[SL_NODE_CONV], "norms", kinds[SL_NODE_NORM], "attention_layers",
-                  kinds[SL_NODE_ATTENTION], "gated", kinds[SL_NODE_GATE] > 0, "forward_gb",
-                  1e-9 * (double)forward, "gradient_gb", 1e-9 * (double)gradient);
+    json_t *network = json_pack(
+        "{si si si si si sb sf sf}", "height", height, "width", width, "convolutions",
+        kinds[SL_NODE_CONV], "norms", kinds[SL_NODE_NORM], "attention_layers",
+        kinds[SL_NODE_ATTENTION], "gated", kinds[SL_NODE_GATE] > 0, "forward_gb",
+        1e-9 * (double)passes[0].plan.bytes, "gradient_gb", 1e-9 * (double)passes[1].plan.bytes);
     if (strcmp(prior->family, "edm") == 0)
         json_object_set_new(network, "resample_mode",
                             json_string(prior->edm.bilinear ? "bilinear_square" : "filter"));

@@ -106,6 +106,6 @@ json_t *sl_protocol_record(sl_pool *pool, const sl_protocol *p) {
         "coils", simulated ? json_integer(p->simulation.coils) : NULL,
         "noise", simulated ? json_real(p->simulation.noise) : NULL,
         "seed", (json_int_t)p->seed,
-        "precision", "f32");
+        "precision", sl_choice_name(pool, SL_TYPES, p->precision));
     // clang-format on
 }

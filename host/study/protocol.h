@@ -17,6 +17,7 @@ typedef struct {
     sl_sampler cloud_sampler, final_sampler;
     sl_simulation simulation; /* no coils for measured k-space */
     uint64_t seed;
+    sl_type precision; /* set once the device is known */
 } sl_protocol;
 
 sl_status sl_protocol_resolve(sl_error *error, const sl_settings *settings, const sl_scan *scan,

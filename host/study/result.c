@@ -36,6 +36,16 @@ void sl_result_warn(sl_result *result, const char *text) {
         result->monitor->warning(result->monitor->warning_user, text);
 }
 
+sl_type sl_choose_precision(sl_result *result, const sl_settings *settings,
+                            const sl_backend *backend, sl_type automatic) {
+    const int asked = SL_OR(settings->precision, SL_PRECISION_AUTO);
+    if (asked == SL_BF16 && !backend->has_bf16)
+        sl_result_warn(result, "bf16 is for GPUs: the CPU computes in f32");
+    if (!backend->has_bf16)
+        return SL_F32;
+    return asked == SL_PRECISION_AUTO ? automatic : (sl_type)asked;
+}
+
 void sl_result_add_array(sl_result *result, sl_result_entry entry) {
     result->arrays[result->array_count++] = entry;
 }

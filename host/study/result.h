@@ -37,6 +37,10 @@ void sl_result_stamp(sl_result *result, const sl_backend *backend);
 /* Tells the caller now, and keeps the text under "warnings". */
 void sl_result_warn(sl_result *result, const char *text);
 
+/* The type that the settings ask for, or `automatic` for auto. A device without it takes f32. */
+sl_type sl_choose_precision(sl_result *result, const sl_settings *settings,
+                            const sl_backend *backend, sl_type automatic);
+
 /* The values must live as long as the result's pool. */
 void sl_result_add_array(sl_result *result, sl_result_entry entry);
 

@@ -90,6 +90,9 @@ static void record_outcome(sl_result *result, const sl_protocol *p, const sl_acq
     sl_result_set(result, "evaluations",
                   json_pack("{sI sI}", "forward", (json_int_t)a->evaluations.forward, "vjp",
                             (json_int_t)a->evaluations.vjp));
+    sl_result_set(result, "memory",
+                  json_pack("{sf si si}", "sampling_gb", round(1e-5 * (double)a->bytes) / 1e4,
+                            "cloud_batch", a->batches[0], "final_batch", a->batches[1]));
     sl_result_set(result, "seconds", seconds);
 }
 
@@ -124,6 +127,7 @@ static sl_status run(sl_context *context, const void *inputs, sl_result *result)
     SL_TRY(sl_protocol_resolve(pool.error, &context->settings, scan, &protocol));
     SL_TRY(sl_context_device(context, &pool, &backend));
     sl_result_stamp(result, backend);
+    protocol.precision = sl_choose_precision(result, &context->settings, backend, SL_BF16);
     sl_result_set(result, "data", json_string(scan->is_kspace ? "measured" : "simulated"));
     sl_result_set(result, "input", sl_scan_record(scan));
     sl_result_set(result, "prior", sl_prior_record(prior));

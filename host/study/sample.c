@@ -1,4 +1,5 @@
 /* sl_sample: draw from a prior without measurements. */
+#include "core/choice.h"
 #include "study/describe.h"
 #include "study/figure.h"
 #include "study/result.h"
@@ -41,7 +42,9 @@ static sl_status sample(sl_context *context, const void *inputs, sl_result *resu
     SL_TRY(sl_context_device(context, &pool, &backend));
     float *drawn = SL_DEVICE_NEW(&pool, backend, float, drawing.count *sl_size(shape));
     SL_TRY(pool.error->status);
-    SL_TRY(sl_draw(&(sl_problem){backend, prior, shape}, &drawing, drawn));
+    sl_result_stamp(result, backend);
+    const sl_type precision = sl_choose_precision(result, s, backend, SL_F32);
+    SL_TRY(sl_draw(&(sl_problem){backend, prior, shape, .precision = precision}, &drawing, drawn));
 
     shape.batch = drawing.count;
     const float *samples = sl_to_host(&result->pool, backend, drawn, sl_size(shape), sizeof(float));
@@ -50,7 +53,6 @@ static sl_status sample(sl_context *context, const void *inputs, sl_result *resu
         result,
         (sl_result_entry){
             "samples", samples, {shape.batch, shape.height, shape.width, shape.channels}, 4});
-    sl_result_stamp(result, backend);
     sl_result_set(result, "data", json_string("drawn from the prior"));
     sl_result_set(result, "prior", sl_prior_record(prior));
     sl_result_set(result, "settings",
@@ -58,7 +60,7 @@ static sl_status sample(sl_context *context, const void *inputs, sl_result *resu
                             drawing.sampler.kind == SL_SAMPLER_DDPM ? "ddpm" : "euler", "samples",
                             shape.batch, "steps", drawing.sampler.steps, "height", shape.height,
                             "width", shape.width, "seed", (json_int_t)drawing.noise.seed,
-                            "precision", "f32"));
+                            "precision", sl_choice_name(&pool, SL_TYPES, precision)));
     sl_result_set(result, "evaluations",
                   json_pack("{sI si}", "forward", (json_int_t)evaluations.forward, "vjp", 0));
     sl_result_set(result, "seconds", json_pack("{sf}", "total", sl_now() - start));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/pool.h"
+#include "core/tensor.h"
 #include "design/masks.h"
 
 enum { SL_UNSET = -1 };
@@ -15,6 +16,9 @@ enum { SL_POLICY_LOCAL = SL_MASK_RANDOM + 1, SL_POLICY_LOGDET };
 
 #define SL_PRESETS "fast|paper"
 enum { SL_PRESET_FAST, SL_PRESET_PAPER };
+
+#define SL_PRECISIONS SL_TYPES "|auto"
+enum { SL_PRECISION_AUTO = SL_BF16 + 1 };
 
 enum { SL_KIND_KSPACE, SL_KIND_IMAGE };
 

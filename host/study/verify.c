@@ -77,7 +77,9 @@ static sl_status evaluate(sl_pool *pool, sl_backend *backend, const sl_prior *pr
                           const test_case *c, double errors[IMAGES]) {
     const size_t size = sl_sample_size(c->shape), count = sl_size(c->shape);
     const size_t pixels = sl_pixels(c->shape), channels = c->shape.channels;
-    sl_graph graph;
+    const sl_network_key key = {
+        prior, {1, c->shape.height, c->shape.width, c->shape.channels}, true};
+    sl_network network;
     sl_denoiser *denoiser = NULL;
     float *planar[IMAGES], *packed[IMAGES];
     for (int i = 0; i < IMAGES; i++) {
@@ -85,9 +87,9 @@ static sl_status evaluate(sl_pool *pool, sl_backend *backend, const sl_prior *pr
                             : SL_DEVICE_NEW(pool, backend, float, count);
         packed[i] = SL_DEVICE_NEW(pool, backend, float, size);
     }
-    SL_TRY(sl_prior_graph(pool, prior, c->shape.height, c->shape.width, &graph));
-    SL_TRY(
-        sl_denoiser_create(pool, backend, &graph, 1, true, c->levels, c->shape.batch, &denoiser));
+    SL_TRY(sl_network_plan(pool, backend, key, &network));
+    SL_TRY(sl_network_prepare(pool, &network));
+    SL_TRY(sl_denoiser_create(pool, &network, c->levels, c->shape.batch, &denoiser));
     for (int n = 0; n < c->shape.batch; n++) {
         for (int i = X; i <= V; i++)
             SL_DO(backend, transpose, packed[i], planar[i] + n * size, channels, pixels, 1);

@@ -1,6 +1,7 @@
 /* The real cuDNN checks the descriptors of every convolution. It needs no driver for that. */
 #include "backend/cuda/dnn.h"
 #include "core/home.h"
+#include "prior/fuse.h"
 #include "tests/support/support.h"
 
 static cudnnStatus_t described(sl_conv_shape shape, bool backward) {
@@ -11,9 +12,10 @@ static cudnnStatus_t described(sl_conv_shape shape, bool backward) {
     return status;
 }
 
-static void check_network(const sl_prior *prior, int batch, int height, int width) {
+static void check_layers(const sl_prior *prior, int batch, int height, int width) {
     sl_graph graph;
-    sl_prior_graph(pool, prior, height, width, &graph);
+    sl_prior_graph(pool, prior, typed((sl_shape){1, height, width}), &graph);
+    sl_fuse(pool, &graph);
     expect_no_error();
     int convolutions = 0;
     for (int i = 0; i < graph.node_count; i++) {
@@ -22,6 +24,11 @@ static void check_network(const sl_prior *prior, int batch, int height, int widt
         convolutions += graph.nodes[i].kind == SL_NODE_CONV;
     }
     assert_true(convolutions > 10);
+}
+
+static void check_network(const sl_prior *prior, int batch, int height, int width) {
+    for (precision = SL_F32; precision <= SL_BF16; precision++)
+        check_layers(prior, batch, height, width);
 }
 
 TEST(cudnn_accepts_the_golden_and_shipped_networks) {

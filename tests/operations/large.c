@@ -83,7 +83,8 @@ TEST(large_updates_reach_past_2_31) {
 }
 
 static void copy_rows(const operands *o) {
-    SL_DO(backend, copy_rows, o->to, CHANNELS, o->x, CHANNELS, o->count / CHANNELS, CHANNELS);
+    const size_t bytes = sizeof(float) * CHANNELS;
+    SL_DO(backend, copy_rows, o->to, bytes, o->x, bytes, o->count / CHANNELS, bytes);
 }
 
 static void shuffle(const operands *o) {
@@ -106,22 +107,19 @@ TEST(large_layouts_reach_past_2_31) {
 }
 
 static void modulate(const operands *o) {
-    SL_DO(backend, modulate_backward, o->to, o->y, o->x,
-          &(sl_modulation){o->shape, o->gain, o->shift, true});
+    SL_DO(backend, modulate_backward, (sl_gradient){o->to}, o->y, o->x,
+          &(sl_modulation){o->shape, NULL, o->gain, o->shift, true});
 }
 
 static void gate(const operands *o) {
     SL_DO(backend, gate_forward, o->to, o->x, o->y, o->shift, o->shape);
 }
 
-static void softmax(const operands *o) {
-    SL_DO(backend, softmax_forward, o->x, o->count / 32, 32);
-    SL_DO(backend, softmax_backward, o->to, o->x, o->count / 32, 32);
-}
-
 static void norm(const operands *o) {
     SL_SCOPED_POOL(own, pool->error);
+    float *statistics = SL_DEVICE_NEW(&own, backend, float, sl_statistics_size(o->shape));
     const sl_norm n = {o->shape,
+                       {{CHANNELS, o->x, NULL, statistics}},
                        2,
                        1e-5f,
                        true,
@@ -129,10 +127,11 @@ static void norm(const operands *o) {
                        o->shift,
                        SL_DEVICE_NEW(&own, backend, float, (size_t)2 * CHANNELS * o->shape.batch),
                        SL_DEVICE_NEW(&own, backend, float, sl_norm_scratch(o->shape))};
-    SL_DO(backend, norm_forward, o->y, o->x, &n);
-    SL_DO(backend, norm_backward, o->to, o->y, o->x, &n);
+    SL_DO(backend, epilogue, o->x, o->shape, &(sl_epilogue){o->shift, {{2, o->y}}, statistics});
+    SL_DO(backend, norm_forward, o->y, &n);
+    SL_DO(backend, norm_backward, (sl_gradient[2]){{o->to}}, o->y, &n);
 }
 
 TEST(large_layers_reach_past_2_31) {
-    COMPARE(modulate, gate, softmax, norm);
+    COMPARE(modulate, gate, norm);
 }

@@ -14,8 +14,8 @@ TEST(copy_rows_leaves_the_gaps_alone) {
         for (size_t at = 0; at < rows * length; at++)
             expected[offset + at / length * to_lead + at % length] =
                 from.host[at / length * from_lead + at % length];
-        SL_DO(backend, copy_rows, to.device + offset, to_lead, from.device, from_lead, rows,
-              length);
+        SL_DO(backend, copy_rows, to.device + offset, 4 * to_lead, from.device, 4 * from_lead, rows,
+              4 * length);
         EXPECT_DEVICE(to.device, expected, to.count, 0);
     }
 }
@@ -35,10 +35,10 @@ TEST(transpose_swaps_runs) {
     }
 }
 
-TEST(shuffle_follows_pixel_unshuffle_and_returns) {
+TYPED_TEST(shuffle_follows_pixel_unshuffle_and_returns) {
     static const sl_shape CASES[] = {{1, 2, 2, 1}, {2, 6, 10, 3}, {3, 2, 14, 17}};
     EACH(sl_shape, s, CASES) {
-        const array fine = random_array(sl_size(*s), 0, 1);
+        const array fine = random_tensor(sl_size(*s), 0, 1);
         double *expected = NEW(double, fine.count);
         for (size_t at = 0; at < fine.count; at++) {
             const size_t c = at % s->channels, x = at / s->channels % s->width;
@@ -47,10 +47,10 @@ TEST(shuffle_follows_pixel_unshuffle_and_returns) {
                 fine.host[at];
         }
         float *coarse = blank(fine.count), *back = blank(fine.count);
-        SL_DO(backend, shuffle, coarse, fine.device, *s, false);
-        SL_DO(backend, shuffle, back, coarse, *s, true);
-        EXPECT_DEVICE(coarse, expected, fine.count, 0);
-        EXPECT_DEVICE(back, widened(fine.host, fine.count), fine.count, 0);
+        SL_DO(backend, shuffle, coarse, fine.device, typed(*s), false);
+        SL_DO(backend, shuffle, back, coarse, typed(*s), true);
+        EXPECT_TENSOR(coarse, expected, fine.count, 0, 0);
+        EXPECT_TENSOR(back, widened(fine.host, fine.count), fine.count, 0, 0);
     }
 }
 
@@ -69,7 +69,7 @@ static double tap(sl_resample_mode mode, size_t o, size_t i, int n, int m) {
     }
 }
 
-TEST(resample_and_its_transpose_match_dense_maps) {
+TYPED_TEST(resample_and_its_transpose_match_dense_maps) {
     typedef struct {
         sl_resample_mode mode;
         sl_shape in, out;
@@ -81,8 +81,8 @@ TEST(resample_and_its_transpose_match_dense_maps) {
                                      {SL_RESAMPLE_WRAP, {3, 5, 3, 2}, {3, 8, 8, 2}},
                                      {SL_RESAMPLE_WRAP, {1, 8, 8, 5}, {1, 5, 7, 5}}};
     EACH(resizing, c, CASES) {
-        const array x = random_array(sl_size(c->in), 0, 1),
-                    dy = random_array(sl_size(c->out), 0, 1);
+        const array x = random_tensor(sl_size(c->in), 0, 1),
+                    dy = random_tensor(sl_size(c->out), 0, 1);
         double *y = NEW(double, dy.count), *dx = NEW(double, x.count);
         const size_t channels = c->in.channels;
         for (size_t to = 0; to < dy.count; to++) {
@@ -98,10 +98,10 @@ TEST(resample_and_its_transpose_match_dense_maps) {
         }
         for (int back = 0; back < 2; back++) {
             sl_resampling map;
-            sl_resampling_create(pool, backend, c->mode, c->in, c->out, back, &map);
+            sl_resampling_create(pool, backend, c->mode, typed(c->in), typed(c->out), back, &map);
             float *found = blank(sl_size(map.out));
             SL_DO(backend, resample, found, back ? dy.device : x.device, &map);
-            EXPECT_DEVICE(found, back ? dx : y, sl_size(map.out), 1e-6);
+            EXPECT_TENSOR(found, back ? dx : y, sl_size(map.out), 1e-6, 1);
         }
     }
 }

@@ -6,8 +6,8 @@ typedef struct {
     size_t batch, coils, height, width;
 } geometry;
 
-static const geometry CASES[] = {
-    {1, 1, 1, 1}, {2, 3, 5, 7}, {1, 2, 6, 8}, {3, 1, 2, 33}, {1, 5, 13, 4}};
+static const geometry CASES[] = {{1, 1, 1, 1},  {2, 3, 5, 7},  {1, 2, 6, 8}, {3, 1, 2, 33},
+                                 {1, 5, 13, 4}, {1, 2, 17, 6}, {1, 2, 2, 70}};
 
 static double complex at(array a, size_t i) {
     return a.host[2 * i] + I * (double)a.host[2 * i + 1];
@@ -17,14 +17,15 @@ static double complex wave(size_t frequency, size_t position, size_t n) {
     return cexp(-2 * SL_PI * I * (double)(frequency * position % n) / (double)n);
 }
 
-static sl_sense *sense_for(const geometry *g) {
-    sl_sense *sense = SL_DO(backend, sense_create, (int)g->coils, (int)g->height, (int)g->width);
+static sl_sense *sense_for(const geometry *g, array maps, bool rows_only) {
+    sl_sense *sense = SL_DO(backend, sense_create, maps.device, (int)g->coils, (int)g->height,
+                            (int)g->width, rows_only);
     expect_no_error();
     sl_own(pool, backend->operations->sense_destroy, sense);
     return sense;
 }
 
-TEST(sense_encode_and_decode_match_a_direct_transform) {
+static void check_encoding(bool rows_only) {
     EACH(geometry, g, CASES) {
         const size_t pixels = g->height * g->width, images = g->batch * pixels;
         const array x = random_array(2 * images, 0, 1),
@@ -36,30 +37,37 @@ TEST(sense_encode_and_decode_match_a_direct_transform) {
         for (size_t to = 0; to < k.count / 2; to++) {
             const size_t f = to % pixels, coil = to / pixels % g->coils, n = to / pixels / g->coils;
             for (size_t p = 0; p < pixels; p++) {
-                const double complex entry = at(weights, f) * at(maps, coil * pixels + p) *
-                                             wave(f / g->width, p / g->width, g->height) *
-                                             wave(f % g->width, p % g->width, g->width);
+                const double complex entry =
+                    at(weights, f) * at(maps, coil * pixels + p) *
+                    (rows_only ? f / g->width == p / g->width
+                               : wave(f / g->width, p / g->width, g->height)) *
+                    wave(f % g->width, p % g->width, g->width);
                 encoded[to] += entry * at(x, n * pixels + p);
                 decoded[n * pixels + p] += conj(entry) * at(k, to);
             }
         }
-        sl_sense *sense = sense_for(g);
+        sl_sense *sense = sense_for(g, maps, rows_only);
         float *found_k = blank(k.count), *found_x = blank(x.count);
-        SL_DO(backend, sense_encode, sense, found_k, x.device, maps.device, weights.device,
-              (int)g->batch);
-        SL_DO(backend, sense_decode, sense, found_x, k.device, maps.device, weights.device,
-              (int)g->batch);
+        SL_DO(backend, sense_encode, sense, found_k, x.device, weights.device, (int)g->batch);
+        SL_DO(backend, sense_decode, sense, found_x, k.device, weights.device, (int)g->batch);
         EXPECT_DEVICE(found_k, (double *)encoded, k.count, 2e-6);
         EXPECT_DEVICE(found_x, (double *)decoded, x.count, 2e-6);
         EXPECT_DEVICE(k.device, widened(k.host, k.count), k.count, 0);
     }
 }
 
+TEST(sense_encode_and_decode_match_a_direct_transform) {
+    check_encoding(false);
+    check_encoding(true);
+}
+
 TEST(sense_normal_matches_a_direct_transform) {
     EACH(geometry, g, CASES) {
         const size_t width = g->width, pixels = g->height * width;
-        const array x = random_array(2 * g->batch * pixels, 0, 1),
-                    weights = random_array(width, 1, 1);
+        const array x = random_array(2 * g->batch * pixels, 0, 1);
+        array weights = random_array(width, 1, 1);
+        weights.host[width / 3] *= (float)(width == 1);
+        weights = array_of(weights.host, width);
         const array maps = random_array(2 * g->coils * pixels, 0, 1);
         double complex *expected = NEW(double complex, x.count / 2);
         for (size_t row = 0; row < x.count / 2; row += width) {
@@ -75,7 +83,7 @@ TEST(sense_normal_matches_a_direct_transform) {
             }
         }
         float *found = blank(x.count);
-        SL_DO(backend, sense_normal, sense_for(g), found, x.device, maps.device, weights.device,
+        SL_DO(backend, sense_normal, sense_for(g, maps, false), found, x.device, weights.device,
               (int)g->batch);
         EXPECT_DEVICE(found, (double *)expected, x.count, 2e-6);
     }

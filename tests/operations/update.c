@@ -27,6 +27,21 @@ TEST(combine_takes_any_of_its_terms_in_place) {
     }
 }
 
+TYPED_TEST(combine_converts_between_precisions) {
+    EACH(size_t, size, SIZES) {
+        const array x = random_tensor(*size, 1, 1), y = random_array(*size, 4, 1);
+        double *expected = NEW(double, *size);
+        for (size_t i = 0; i < *size; i++)
+            expected[i] = 2.0 * x.host[i] + y.host[i];
+        float *wide = blank(*size), *narrow = blank(*size);
+        SL_DO(backend, combine, wide, *size, SL_SUM({2, x.device, precision}, {1, y.device}));
+        SL_DO(backend, combine, narrow, *size,
+              SL_SUM_AS(precision, {2, x.device, precision}, {1, y.device}));
+        EXPECT_DEVICE(wide, expected, *size, 3e-7);
+        EXPECT_TENSOR(narrow, expected, *size, 3e-7, 1);
+    }
+}
+
 TEST(clamp_then_multiply) {
     EACH(size_t, size, SIZES) {
         const array x = random_array(BATCH * *size, 0, 1), pattern = random_array(*size, 0, 1);

@@ -7,6 +7,7 @@ enum { MOST_TESTS = 256 };
 
 sl_pool *pool;
 sl_backend *backend;
+sl_type precision;
 
 static struct CMUnitTest tests[MOST_TESTS];
 static size_t test_count;
@@ -20,6 +21,7 @@ static int set_up(void **state) {
     test_pool = (sl_pool){.error = &error};
     pool = &test_pool;
     draws = 0;
+    precision = SL_F32;
     if (sl_device_open(pool, device ? device : "cpu", 0, &backend) != SL_OK)
         print_error("%s\n", error.message);
     return error.status;
@@ -92,6 +94,39 @@ array random_array(size_t count, double mean, double deviation) {
     for (size_t i = 0; i < count; i++)
         values[i] = (float)(mean + deviation * normal());
     return (array){values, to_device(values, count, sizeof(float)), count};
+}
+
+typedef union {
+    float value;
+    uint32_t bits;
+} float_bits;
+
+array random_tensor(size_t count, double mean, double deviation) {
+    array x = random_array(count, mean, deviation);
+    if (precision == SL_F32)
+        return x;
+    uint16_t *halves = NEW(uint16_t, count);
+    for (size_t i = 0; i < count; i++) {
+        halves[i] = (float_bits){x.host[i]}.bits >> 16;
+        x.host[i] = (float_bits){.bits = (uint32_t)halves[i] << 16}.value;
+    }
+    x.device = to_device(halves, count, sizeof *halves);
+    return x;
+}
+
+double *tensor_values(const void *device, size_t count) {
+    const void *host = to_host(device, count, sl_type_bytes(precision));
+    double *wide = NEW(double, count);
+    for (size_t i = 0; i < count; i++)
+        wide[i] = precision == SL_F32
+                      ? ((const float *)host)[i]
+                      : (float_bits){.bits = (uint32_t)((const uint16_t *)host)[i] << 16}.value;
+    return wide;
+}
+
+sl_shape typed(sl_shape shape) {
+    shape.type = precision;
+    return shape;
 }
 
 float *blank(size_t count) {

@@ -15,6 +15,9 @@
 extern sl_pool *pool;
 extern sl_backend *backend;
 
+/* How tensors are stored. It is f32 outside a TYPED_TEST. */
+extern sl_type precision;
+
 /* Defines a test and adds it to the program's list. */
 #define TEST(name)                                                                                 \
     static void name(void **state);                                                                \
@@ -23,6 +26,17 @@ extern sl_backend *backend;
     }                                                                                              \
     static void name(void **state)
 void add_test(const char *name, CMUnitTestFunction test);
+
+/* A test that runs in each precision of the device. */
+#define TYPED_TEST(name)                                                                           \
+    static void name##_once(void);                                                                 \
+    TEST(name) {                                                                                   \
+        for (int type = SL_F32; type <= (backend->has_bf16 ? SL_BF16 : SL_F32); type++) {          \
+            precision = type;                                                                      \
+            name##_once();                                                                         \
+        }                                                                                          \
+    }                                                                                              \
+    static void name##_once(void)
 
 #define EACH(type, item, list)                                                                     \
     for (const type *(item) = (list); (item) < (list) + SL_COUNT(list); (item)++)
@@ -48,6 +62,11 @@ typedef struct {
 array array_of(const float *host, size_t count);
 array random_array(size_t count, double mean, double deviation);
 
+/* The same, with the device's values in the test's precision, and the host's rounded to it. */
+array random_tensor(size_t count, double mean, double deviation);
+double *tensor_values(const void *device, size_t count);
+sl_shape typed(sl_shape shape);
+
 /* Device memory full of NaN, so that an element that is never written shows. */
 float *blank(size_t count);
 
@@ -60,6 +79,10 @@ double *widened(const float *host, size_t count);
     expect_close(host, expected, count, tolerance, __FILE__, __LINE__)
 #define EXPECT_DEVICE(device, expected, count, tolerance)                                          \
     EXPECT_CLOSE(widened(to_host(device, count, sizeof(float)), count), expected, count, tolerance)
+/* In bf16, it allows 2^-8 for each time that the operation rounds to that. */
+#define EXPECT_TENSOR(device, expected, count, tolerance, roundings)                               \
+    EXPECT_CLOSE(tensor_values(device, count), expected, count,                                    \
+                 (tolerance) + (precision == SL_BF16) * (roundings) / 256.0)
 #define EXPECT_NEAR(value, expected, tolerance)                                                    \
     EXPECT_CLOSE(&(double){value}, &(double){expected}, 1, tolerance)
 void expect_close(const double *found, const double *expected, size_t count, double tolerance,

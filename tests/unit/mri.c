@@ -54,6 +54,30 @@ TEST(mri_measures_its_lines_by_definition_and_nothing_else) {
     }
 }
 
+TEST(mri_in_hybrid_space_is_k_space_transformed_along_the_readout) {
+    for (int i = 0; i < SL_COUNT(SIDES); i++) {
+        const sl_coils maps = random_maps(3, SIDES[i][0], SIDES[i][1]);
+        const int lines[] = {4, 0, 3};
+        const sl_operator *whole = mri_with(maps, lines, SL_COUNT(lines));
+        sl_operator *hybrid = NULL;
+        sl_mri_create(pool, backend, maps, SL_MRI_HYBRID, &hybrid);
+        hybrid->select(hybrid, lines, SL_COUNT(lines));
+        const array x = random_array(sl_size(whole->image), 0, 1);
+        const size_t count = whole->block * whole->candidates;
+        float *k = blank(count), *y = blank(count), *from_k = blank(x.count),
+              *from_y = blank(x.count);
+        whole->forward(whole, k, x.device, 1);
+        hybrid->forward(hybrid, y, x.device, 1);
+        float *host = to_host(k, count, sizeof(float));
+        sl_fourier_to_hybrid(pool->error,
+                             (sl_coils){(float complex *)host, 3, maps.height, maps.width});
+        EXPECT_DEVICE(y, widened(host, count), count, 2e-6);
+        whole->adjoint(whole, from_k, k, 1);
+        hybrid->adjoint(hybrid, from_y, y, 1);
+        EXPECT_DEVICE(from_y, tensor_values(from_k, x.count), x.count, 2e-6);
+    }
+}
+
 static void check_adjoint(int coils, int height, int width) {
     enum { BATCH = 2 };
     int *lines = NEW(int, width), count = 0;

@@ -41,13 +41,18 @@ static sl_problem small_problem(const char *prior, double signal) {
     return (sl_problem){backend, golden_prior(prior), op->image, op, y, 0.01};
 }
 
+static const sl_network *network_for(sl_network_key key) {
+    const sl_network *network = NULL;
+    sl_shelf_get(sl_shelf_new(pool), backend, key, 0, &network);
+    expect_no_error();
+    return network;
+}
+
 static sl_chain chain_for(const sl_problem *problem, const sl_sampler *sampler, float *x,
                           int batch) {
-    sl_graph *graph = NEW(sl_graph, 1);
     sl_chain chain;
-    sl_prior_graph(pool, problem->prior, problem->image.height, problem->image.width, graph);
-    expect_no_error();
-    sl_chain_create(pool, problem, sampler, graph, batch, &chain);
+    sl_chain_create(pool, problem, sampler, network_for(sl_chain_network(problem, sampler, batch)),
+                    &chain);
     expect_no_error();
     chain.x = x;
     return chain;
@@ -162,14 +167,55 @@ TEST(a_cloud_is_split_to_fit_or_its_need_is_stated) {
     const sl_problem problem = small_problem("edm-gated", 1);
     const size_t count = 12 * sl_size(problem.image);
     const double *whole = drawn(&problem, FORWARD, 0, 12);
-    sl_graph graph;
-    size_t bytes = 0;
-    sl_prior_graph(pool, problem.prior, problem.image.height, problem.image.width, &graph);
-    sl_denoiser_bytes(pool->error, &graph, 6, false, &bytes);
-    backend->limit = backend->used + count * sizeof(float) + bytes;
+    sl_batching batching;
+    sl_plan_batches(&problem, &FORWARD, 5, &batching);
+    backend->limit = batching.bytes + count * sizeof(float);
+    sl_plan_batches(&problem, &FORWARD, 12, &batching);
+    assert_true(batching.batch < 12);
     EXPECT_CLOSE(drawn(&problem, FORWARD, 0, 12), whole, count, 2e-5);
     backend->limit = backend->used;
     assert_int_equal(sl_draw(&problem, &(sl_drawing){FORWARD, 12}, NULL), SL_NO_MEMORY);
+}
+
+TEST(a_shelf_keeps_two_networks_while_they_fit) {
+    sl_shelf *shelf = sl_shelf_new(pool);
+    const sl_prior *prior = golden_prior("edm-gated");
+    const sl_network *found[4];
+    for (int i = 0; i < 4; i++)
+        sl_shelf_get(shelf, backend, (sl_network_key){prior, {1 + i % 2, 8, 8, 2}}, SIZE_MAX,
+                     &found[i]);
+    expect_no_error();
+    assert_true(found[0] == found[2] && found[1] == found[3]);
+    assert_true(found[0]->plan.batch == 1 && found[1]->plan.batch == 2);
+    const sl_prepared *nodes = found[0]->nodes;
+    sl_shelf_get(shelf, backend, found[0]->key, 0, &found[2]);
+    assert_true(found[2]->nodes == nodes && !found[1]->nodes);
+}
+
+/* Each layer rounds by up to 2^-8, and these networks are some tens of layers deep. */
+TEST(bf16_follows_f32_through_each_family_of_network) {
+    static const char *const NAMES[] = {"edm-tiny", "edm-bilinear", "edm-gated", "diffusers-odd"};
+    if (!backend->has_bf16)
+        skip();
+    for (int i = 0; i < SL_COUNT(NAMES); i++) {
+        const sl_prior *prior = golden_prior(NAMES[i]);
+        sl_shape shape = {2, 12, 8, prior->channels};
+        const size_t count = sl_size(shape);
+        const array x = random_array(count, 0, 1), v = random_array(count, 0, 1);
+        float *results[2][2];
+        for (shape.type = SL_F32; shape.type <= SL_BF16; shape.type++) {
+            sl_denoiser *d = NULL;
+            sl_denoiser_create(pool, network_for((sl_network_key){prior, shape, true}),
+                               &(sl_level){1, 1, 0, 1}, 1, &d);
+            expect_no_error();
+            sl_denoiser_select(d, 0);
+            sl_denoise(d, results[shape.type][0] = blank(count), x.device);
+            sl_denoise_gradient(d, results[shape.type][1] = blank(count), v.device);
+        }
+        for (int pass = 0; pass < 2; pass++)
+            EXPECT_DEVICE(results[SL_BF16][pass], host_copy(results[SL_F32][pass], count), count,
+                          0.05);
+    }
 }
 
 /* With no lines the residual is exactly zero, so DPS is the plain Euler sampler. */
@@ -194,11 +240,9 @@ static void check_ddpm(const char *name) {
                  a = now / then;
     const array x = random_array(size, 0, 1);
     const sl_chain chain = chain_for(&problem, &sampler, x.device, 1);
-    sl_graph graph;
     sl_denoiser *network = NULL;
-    sl_prior_graph(pool, prior, 8, 8, &graph);
-    sl_denoiser_create(pool, backend, &graph, 1, false, &(sl_level){300, sqrt(now), 0, 1}, 1,
-                       &network);
+    sl_denoiser_create(pool, network_for((sl_network_key){prior, problem.image}),
+                       &(sl_level){300, sqrt(now), 0, 1}, 1, &network);
     float *output = blank(size);
     sl_denoiser_select(network, 0);
     sl_denoise(network, output, x.device);

@@ -96,3 +96,23 @@ TEST(slow_default_run_agrees_with_the_cpus) {
     assert_true(fabs(sl_result_number(found, "metrics.psnr_head") -
                      sl_result_number(expected, "metrics.psnr_head")) < 0.5);
 }
+
+/* On one mask, so that only the arithmetic differs. */
+static void check_bf16(const char *path, const char *budget) {
+    if (!backend->has_bf16)
+        skip();
+    double psnr[2];
+    for (int type = SL_F32; type <= SL_BF16; type++) {
+        const char *const settings[] = {
+            "policy", "poisson", "budget", budget, "precision", type ? "auto" : "f32", NULL};
+        const sl_result *result = run_on(backend->device, path, settings);
+        assert_non_null(strstr(sl_result_json(result), type ? "\"bf16\"" : "\"f32\""));
+        psnr[type] = sl_result_number(result, "metrics.psnr_head");
+    }
+    print_message("f32 %.3f dB, bf16 %.3f dB\n", psnr[SL_F32], psnr[SL_BF16]);
+    assert_true(fabs(psnr[SL_BF16] - psnr[SL_F32]) < 0.1);
+}
+
+TEST(slow_bf16_stays_within_a_tenth_of_a_decibel) {
+    check_bf16("bench/data/colin27_t1.png", "33");
+}

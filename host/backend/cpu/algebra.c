@@ -6,9 +6,9 @@
 
 static bool multiply_one(const sl_gemm *g, size_t i) {
     return dnnl_sgemm(g->a.transposed ? 'T' : 'N', g->b.transposed ? 'T' : 'N', g->m, g->n, g->k,
-                      g->alpha, g->a.values + i * g->a.stride, g->a.lead,
-                      g->b.values + i * g->b.stride, g->b.lead, g->beta, g->c + i * g->c_stride,
-                      g->c_lead) == dnnl_success;
+                      g->alpha, (const float *)g->a.values + i * g->a.stride, g->a.lead,
+                      (const float *)g->b.values + i * g->b.stride, g->b.lead, g->beta,
+                      (float *)g->c + i * g->c_stride, g->c_lead) == dnnl_success;
 }
 
 /* With a product for every thread, share out the products; otherwise oneDNN shares out each. */

@@ -1,191 +1,91 @@
-/* Convolutions and their data gradient by oneDNN, 2.6 or 3.x. Weights are reordered once. */
-#include "backend/cpu/internal.h"
+/* Each convolution goes to Winograd's method where that is faster, and to oneDNN otherwise. */
+#include "backend/cpu/direct.h"
 
-#include <dnnl_debug.h>
 #include <stdlib.h>
 
-/* oneDNN 3 made memory descriptors opaque and dropped operation descriptors. */
-#if DNNL_VERSION_MAJOR >= 3
-#define LAYOUT(l) (l)
-#define describe_layout dnnl_memory_desc_create_with_tag
-#define forget_layout(l) dnnl_memory_desc_destroy(l)
-#else
-#define LAYOUT(l) (&(l))
-#define describe_layout dnnl_memory_desc_init_by_tag
-#define forget_layout(l) (void)(l)
-#endif
-
-typedef dnnl_memory_desc_t layout;
-enum { IN, OUT, BIAS, PLAIN_WEIGHTS, ANY_WEIGHTS, LAYOUTS };
-
-typedef struct {
-    dnnl_primitive_desc_t description;
-    dnnl_primitive_t primitive;
-    dnnl_memory_t weights;
-} pass;
-
 struct sl_conv {
-    sl_conv_shape shape;
-    layout layouts[LAYOUTS];
-    dnnl_memory_t in, out, bias; /* handles that each call points at its buffers */
-    pass forward, backward;
+    sl_shape out;
+    sl_direct *direct;
+    sl_winograd passes[2]; /* forward, then backward */
 };
 
-#define DNNL_TRY(call)                                                                             \
-    do {                                                                                           \
-        const dnnl_status_t tried_ = (call);                                                       \
-        if (tried_ != dnnl_success)                                                                \
-            return tried_;                                                                         \
-    } while (0)
-
-static dnnl_status_t describe_layouts(sl_conv *conv) {
-    const sl_shape in = conv->shape.in, out = conv->shape.out;
-    const dnnl_dims_t in_dims = {in.batch, in.channels, in.height, in.width};
-    const dnnl_dims_t out_dims = {out.batch, out.channels, out.height, out.width};
-    const dnnl_dims_t weights = {out.channels, in.channels, conv->shape.kernel, conv->shape.kernel};
-    DNNL_TRY(describe_layout(&conv->layouts[IN], 4, in_dims, dnnl_f32, dnnl_nhwc));
-    DNNL_TRY(describe_layout(&conv->layouts[OUT], 4, out_dims, dnnl_f32, dnnl_nhwc));
-    DNNL_TRY(describe_layout(&conv->layouts[BIAS], 1, weights, dnnl_f32, dnnl_x));
-    DNNL_TRY(describe_layout(&conv->layouts[PLAIN_WEIGHTS], 4, weights, dnnl_f32, dnnl_ohwi));
-    return describe_layout(&conv->layouts[ANY_WEIGHTS], 4, weights, dnnl_f32, dnnl_format_tag_any);
+/* Winograd's weights take four times the memory, so a wide layer needs the pixels to repay reading
+ * them. The batch plays no part, or splitting it would change the rounding. */
+static bool suits_winograd(const sl_conv_shape *s) {
+    return s->kernel == 3 && s->stride == 1 && s->pad_before == 1 && s->pad_after == 1 &&
+           (size_t)s->in.channels * s->out.channels <= 16 * (sl_pixels(s->in) + 1024);
 }
 
-static dnnl_status_t describe_passes(const sl_cpu *cpu, sl_conv *conv) {
-    const sl_conv_shape *s = &conv->shape;
-    const dnnl_dims_t stride = {s->stride, s->stride};
-    const dnnl_dims_t before = {s->pad_before, s->pad_before}, after = {s->pad_after, s->pad_after};
-    const layout *l = conv->layouts;
-#if DNNL_VERSION_MAJOR >= 3
-    DNNL_TRY(dnnl_convolution_forward_primitive_desc_create(
-        &conv->forward.description, cpu->engine, dnnl_forward_inference, dnnl_convolution_direct,
-        l[IN], l[ANY_WEIGHTS], l[BIAS], l[OUT], stride, NULL, before, after, NULL));
-    if (s->gradient)
-        DNNL_TRY(dnnl_convolution_backward_data_primitive_desc_create(
-            &conv->backward.description, cpu->engine, dnnl_convolution_direct, l[IN],
-            l[ANY_WEIGHTS], l[OUT], stride, NULL, before, after, conv->forward.description, NULL));
-#else
-    dnnl_convolution_desc_t operation;
-    DNNL_TRY(dnnl_convolution_forward_desc_init(&operation, dnnl_forward_inference,
-                                                dnnl_convolution_direct, &l[IN], &l[ANY_WEIGHTS],
-                                                &l[BIAS], &l[OUT], stride, before, after));
-    DNNL_TRY(dnnl_primitive_desc_create(&conv->forward.description, &operation, NULL, cpu->engine,
-                                        NULL));
-    if (s->gradient) {
-        DNNL_TRY(dnnl_convolution_backward_data_desc_init(&operation, dnnl_convolution_direct,
-                                                          &l[IN], &l[ANY_WEIGHTS], &l[OUT], stride,
-                                                          before, after));
-        DNNL_TRY(dnnl_primitive_desc_create(&conv->backward.description, &operation, NULL,
-                                            cpu->engine, conv->forward.description));
+static sl_winograd pass_of(const sl_conv_shape *s, bool backward) {
+    return backward ? (sl_winograd){s->out, s->in} : (sl_winograd){s->in, s->out};
+}
+
+static size_t conv_bytes(sl_backend *backend, const sl_conv_shape *s) {
+    size_t floats = 0;
+    for (int back = 0; back <= s->gradient; back++) {
+        const sl_winograd pass = pass_of(s, back);
+        floats += suits_winograd(s)
+                      ? ((sl_cpu *)backend)->winograd_weights(&pass)
+                      : (size_t)s->in.channels * s->out.channels * s->kernel * s->kernel;
     }
-#endif
-    return dnnl_success;
-}
-
-/* Creates a pass's primitive, and its weights in the order that it asks for. */
-static dnnl_status_t prepare(const sl_cpu *cpu, const sl_conv *conv, pass *p, const float *host) {
-    const void *wanted = dnnl_primitive_desc_query_md(p->description, dnnl_query_weights_md, 0);
-    const void *plain = LAYOUT(conv->layouts[PLAIN_WEIGHTS]);
-    DNNL_TRY(dnnl_primitive_create(&p->primitive, p->description));
-    DNNL_TRY(dnnl_memory_create(&p->weights, wanted, cpu->engine, DNNL_MEMORY_ALLOCATE));
-
-    pass reorder = {0};
-    dnnl_status_t status = dnnl_memory_create(&reorder.weights, plain, cpu->engine, (void *)host);
-    if (status == dnnl_success)
-        status = dnnl_reorder_primitive_desc_create(&reorder.description, plain, cpu->engine,
-                                                    wanted, cpu->engine, NULL);
-    if (status == dnnl_success)
-        status = dnnl_primitive_create(&reorder.primitive, reorder.description);
-    const dnnl_exec_arg_t arguments[] = {{DNNL_ARG_FROM, reorder.weights},
-                                         {DNNL_ARG_TO, p->weights}};
-    if (status == dnnl_success)
-        status = dnnl_primitive_execute(reorder.primitive, cpu->stream, 2, arguments);
-    dnnl_stream_wait(cpu->stream);
-    dnnl_primitive_destroy(reorder.primitive);
-    dnnl_primitive_desc_destroy(reorder.description);
-    dnnl_memory_destroy(reorder.weights);
-    return status;
-}
-
-static dnnl_status_t build(const sl_cpu *cpu, sl_conv *conv, const float *host_weights) {
-    DNNL_TRY(describe_layouts(conv));
-    DNNL_TRY(describe_passes(cpu, conv));
-    dnnl_memory_t *handles[] = {[IN] = &conv->in, [OUT] = &conv->out, [BIAS] = &conv->bias};
-    for (int i = IN; i <= BIAS; i++)
-        DNNL_TRY(dnnl_memory_create(handles[i], LAYOUT(conv->layouts[i]), cpu->engine,
-                                    DNNL_MEMORY_NONE));
-    DNNL_TRY(prepare(cpu, conv, &conv->forward, host_weights));
-    return conv->shape.gradient ? prepare(cpu, conv, &conv->backward, host_weights) : dnnl_success;
+    return sizeof(float) * floats;
 }
 
 static void conv_destroy(void *thing) {
     sl_conv *conv = thing;
-    const pass passes[] = {conv->forward, conv->backward};
-    for (int i = 0; i < 2; i++) {
-        dnnl_primitive_destroy(passes[i].primitive);
-        dnnl_primitive_desc_destroy(passes[i].description);
-        dnnl_memory_destroy(passes[i].weights);
-    }
-    dnnl_memory_destroy(conv->in);
-    dnnl_memory_destroy(conv->out);
-    dnnl_memory_destroy(conv->bias);
-    for (int i = 0; i < LAYOUTS; i++)
-        forget_layout(conv->layouts[i]);
+    if (conv->direct)
+        sl_direct_destroy(conv->direct);
+    free(conv->passes[0].weights);
+    free(conv->passes[1].weights);
     free(conv);
-}
-
-static bool check(sl_backend *backend, dnnl_status_t status) {
-    if (status != dnnl_success)
-        sl_fail(backend->error, status == dnnl_out_of_memory ? SL_NO_MEMORY : SL_DEVICE_FAILED,
-                "oneDNN failed in a convolution: %s", dnnl_status2str(status));
-    return status == dnnl_success;
 }
 
 static sl_conv *conv_create(sl_backend *backend, const sl_conv_shape *shape,
                             const float *host_weights) {
+    sl_cpu *cpu = (sl_cpu *)backend;
     sl_conv *conv = calloc(1, sizeof *conv);
     if (!conv) {
-        check(backend, dnnl_out_of_memory);
+        sl_fail(backend->error, SL_NO_MEMORY, "out of memory");
         return NULL;
     }
-    conv->shape = *shape;
-    if (check(backend, build((sl_cpu *)backend, conv, host_weights)))
+    conv->out = shape->out;
+    if (!suits_winograd(shape))
+        conv->direct = sl_direct_create(backend, shape, host_weights);
+    for (int back = 0; suits_winograd(shape) && back <= shape->gradient; back++) {
+        sl_winograd *pass = &conv->passes[back];
+        *pass = pass_of(shape, back);
+        pass->weights = SL_DO(backend, allocate, sizeof(float) * cpu->winograd_weights(pass));
+        if (pass->weights && sl_cpu_reserve(cpu, cpu->winograd_scratch(cpu, pass)))
+            cpu->winograd_transform(pass, host_weights, back);
+    }
+    if (backend->error->status == SL_OK)
         return conv;
     conv_destroy(conv);
     return NULL;
 }
 
-static void execute(sl_backend *backend, const pass *p, const dnnl_exec_arg_t *arguments,
-                    int count) {
-    dnnl_stream_t stream = ((sl_cpu *)backend)->stream;
-    check(backend, dnnl_primitive_execute(p->primitive, stream, count, arguments));
-    check(backend, dnnl_stream_wait(stream));
+static void conv_forward(sl_backend *backend, sl_conv *conv, void *y, const void *x,
+                         const sl_epilogue *e) {
+    const sl_cpu *cpu = (sl_cpu *)backend;
+    if (conv->direct)
+        sl_direct_forward(backend, conv->direct, y, x);
+    else
+        cpu->winograd(cpu, &conv->passes[0], y, x, e);
+    SL_DO(backend, epilogue, y, conv->out,
+          conv->direct ? e : &(sl_epilogue){.statistics = e->statistics});
 }
 
-static dnnl_memory_t pointing(dnnl_memory_t handle, const float *values) {
-    dnnl_memory_set_data_handle(handle, (void *)values);
-    return handle;
-}
-
-static void conv_forward(sl_backend *backend, sl_conv *conv, float *y, const float *x,
-                         const float *bias, sl_term residual) {
-    const dnnl_exec_arg_t arguments[] = {{DNNL_ARG_SRC, pointing(conv->in, x)},
-                                         {DNNL_ARG_WEIGHTS, conv->forward.weights},
-                                         {DNNL_ARG_BIAS, pointing(conv->bias, bias)},
-                                         {DNNL_ARG_DST, pointing(conv->out, y)}};
-    execute(backend, &conv->forward, arguments, SL_COUNT(arguments));
-    if (residual.values)
-        SL_DO(backend, combine, y, sl_size(conv->shape.out), SL_SUM({1, y}, residual));
-}
-
-static void conv_backward(sl_backend *backend, sl_conv *conv, float *dx, const float *dy) {
-    const dnnl_exec_arg_t arguments[] = {{DNNL_ARG_DIFF_DST, pointing(conv->out, dy)},
-                                         {DNNL_ARG_WEIGHTS, conv->backward.weights},
-                                         {DNNL_ARG_DIFF_SRC, pointing(conv->in, dx)}};
-    execute(backend, &conv->backward, arguments, SL_COUNT(arguments));
+static void conv_backward(sl_backend *backend, sl_conv *conv, void *dx, const void *dy) {
+    const sl_cpu *cpu = (sl_cpu *)backend;
+    if (conv->direct)
+        sl_direct_backward(backend, conv->direct, dx, dy);
+    else
+        cpu->winograd(cpu, &conv->passes[1], dx, dy, &(sl_epilogue){0});
 }
 
 void sl_cpu_fill_conv(sl_operations *table) {
     table->conv_create = conv_create;
+    table->conv_bytes = conv_bytes;
     table->conv_destroy = conv_destroy;
     table->conv_forward = conv_forward;
     table->conv_backward = conv_backward;

@@ -9,12 +9,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { HUGE_PAGE = 2 << 20 };
+enum { HUGE_PAGE = 2 << 20, CACHE_A_THREAD = 1 << 20 };
 
 static void close_cpu(sl_backend *backend) {
     sl_cpu *cpu = (sl_cpu *)backend;
     dnnl_stream_destroy(cpu->stream);
     dnnl_engine_destroy(cpu->engine);
+    free(cpu->scratch);
     free(cpu);
 }
 
@@ -35,6 +36,18 @@ static void release(sl_backend *backend, void *memory) {
     free(memory);
 }
 
+bool sl_cpu_reserve(sl_cpu *cpu, size_t floats) {
+    if (floats <= cpu->scratch_floats)
+        return true;
+    float *larger = allocate(&cpu->base, sizeof(float) * floats);
+    if (larger) {
+        free(cpu->scratch);
+        cpu->scratch = larger;
+        cpu->scratch_floats = floats;
+    }
+    return larger != NULL;
+}
+
 static void copy(sl_backend *backend, void *to, const void *from, size_t bytes) {
     memcpy(to, from, bytes);
 }
@@ -45,6 +58,24 @@ static void begin_range(sl_backend *backend, const char *name) {}
 
 static sl_recording *record(sl_backend *backend, void (*work)(const void *), const void *user) {
     return NULL;
+}
+
+/* Takes the widest vectors that the processor has and SIGHTLINE_CPU_LANES allows. */
+static int fill_vector(sl_cpu *cpu) {
+#ifdef __x86_64__
+    const char *cap = getenv("SIGHTLINE_CPU_LANES");
+    const long most = cap ? strtol(cap, NULL, 10) : 16;
+    if (most >= 16 && __builtin_cpu_supports("avx512f")) {
+        sl_cpu_fill_vector_16(cpu);
+        return 16;
+    }
+    if (most >= 8 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+        sl_cpu_fill_vector_8(cpu);
+        return 8;
+    }
+#endif
+    sl_cpu_fill_vector_4(cpu);
+    return 4;
 }
 
 sl_backend *sl_cpu_open(sl_error *error) {
@@ -70,20 +101,22 @@ sl_backend *sl_cpu_open(sl_error *error) {
                                       .record = record};
     sl_cpu_fill_layout(&cpu->operations);
     sl_cpu_fill_conv(&cpu->operations);
-    sl_cpu_fill_norm(&cpu->operations);
-    sl_cpu_fill_activation(&cpu->operations);
     sl_cpu_fill_update(&cpu->operations);
     sl_cpu_fill_sense(&cpu->operations);
     sl_cpu_fill_algebra(&cpu->operations);
     sl_cpu_fill_select(&cpu->operations);
+    const int lanes = fill_vector(cpu);
+    cpu->threads = omp_get_max_threads();
 
     const size_t installed = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     cpu->base = (sl_backend){.operations = &cpu->operations,
                              .error = error,
                              .device = "cpu",
-                             .limit = installed / 4 * 3};
+                             .limit = installed / 4 * 3,
+                             .cache = (size_t)CACHE_A_THREAD * cpu->threads};
     const dnnl_version_t *version = dnnl_version();
-    snprintf(cpu->base.hardware, sizeof cpu->base.hardware, "threads %d, oneDNN %d.%d.%d",
-             omp_get_max_threads(), version->major, version->minor, version->patch);
+    snprintf(cpu->base.hardware, sizeof cpu->base.hardware,
+             "threads %d, %d-bit vectors, oneDNN %d.%d.%d", cpu->threads, 32 * lanes,
+             version->major, version->minor, version->patch);
     return &cpu->base;
 }

@@ -7,57 +7,60 @@
 #include <dnnl.h>
 #include <string.h>
 
+typedef struct sl_cpu sl_cpu;
+
+/* A 3 x 3 convolution of stride 1 that keeps the size, by Winograd's method. */
 typedef struct {
+    sl_shape in, out;
+    float *weights; /* transformed */
+} sl_winograd;
+
+/* What `sense_normal` needs to work by matrix products. */
+typedef struct {
+    int coils, height, width;
+    float *waves; /* [width] complex: exp(2 pi i j / width) */
+    float *maps;  /* arranged */
+} sl_dense_lines;
+
+struct sl_cpu {
     sl_backend base;
     sl_operations operations;
+    int threads;
     dnnl_engine_t engine;
     dnnl_stream_t stream;
-} sl_cpu;
+    float *scratch; /* for one operation at a time, and grown as they are set up */
+    size_t scratch_floats;
+
+    /* From vector/, for this processor. The sizes are in floats. */
+    size_t (*winograd_weights)(const sl_winograd *);
+    size_t (*winograd_scratch)(const sl_cpu *, const sl_winograd *);
+    /* From a convolution's weights; with `flipped`, for that convolution's gradient. */
+    void (*winograd_transform)(const sl_winograd *, const float *weights, bool flipped);
+    /* It leaves out the epilogue's statistics. */
+    void (*winograd)(const sl_cpu *, const sl_winograd *, float *y, const float *x,
+                     const sl_epilogue *);
+    size_t (*dense_maps)(const sl_dense_lines *);
+    size_t (*dense_scratch)(const sl_cpu *, const sl_dense_lines *, int most_lines);
+    void (*dense_arrange)(const sl_dense_lines *, const float *maps);
+    /* One line at least must have a weight. */
+    void (*dense_normal)(const sl_cpu *, const sl_dense_lines *, float *to, const float *x,
+                         const float *weights, int batch);
+};
+
+/* Grows the scratch. Returns whether it could. */
+bool sl_cpu_reserve(sl_cpu *cpu, size_t floats);
 
 void sl_cpu_fill_layout(sl_operations *table);
 void sl_cpu_fill_conv(sl_operations *table);
-void sl_cpu_fill_norm(sl_operations *table);
-void sl_cpu_fill_activation(sl_operations *table);
 void sl_cpu_fill_update(sl_operations *table);
 void sl_cpu_fill_sense(sl_operations *table);
 void sl_cpu_fill_algebra(sl_operations *table);
 void sl_cpu_fill_select(sl_operations *table);
 
+/* The files of vector/ are compiled once for each number of floats in a register. */
+void sl_cpu_fill_vector_4(sl_cpu *cpu);
+void sl_cpu_fill_vector_8(sl_cpu *cpu);
+void sl_cpu_fill_vector_16(sl_cpu *cpu);
+
 /* Floats in one piece of an element-wise operation; a single piece is not worth more threads. */
 enum { SL_CPU_PIECE = 8192 };
-
-/* exp(x) to about 1e-7, without a call or a branch, so that loops over it vectorise. It saturates
- * near the ends of the float range and keeps NaN. */
-static inline __attribute__((always_inline)) float sl_exp(float x) {
-    x = x < -80.0f ? -80.0f : x;
-    x = x > 80.0f ? 80.0f : x;
-    /* Adding 1.5 * 2^23 rounds x / ln 2 to an integer n and leaves n in the low bits. */
-    const float shifted = x * 1.44269504f + 12582912.0f, n = shifted - 12582912.0f;
-    const float r = (x - n * 0.693359375f) + n * 2.12194440e-4f;
-    float series = 1.0f / 5040;
-    series = series * r + 1.0f / 720;
-    series = series * r + 1.0f / 120;
-    series = series * r + 1.0f / 24;
-    series = series * r + 1.0f / 6;
-    series = series * r + 0.5f;
-    series = series * r * r + r + 1.0f;
-    uint32_t bits;
-    float power;
-    memcpy(&bits, &shifted, sizeof bits);
-    bits = (bits + 127u) << 23;
-    memcpy(&power, &bits, sizeof power);
-    return series * power;
-}
-
-static inline __attribute__((always_inline)) float sl_sigmoid(float x) {
-    return 1.0f / (1.0f + sl_exp(-x));
-}
-
-static inline __attribute__((always_inline)) float sl_silu(float x) {
-    return x / (1.0f + sl_exp(-x));
-}
-
-static inline __attribute__((always_inline)) float sl_silu_slope(float x) {
-    const float s = sl_sigmoid(x);
-    return s * (1.0f + x * (1.0f - s));
-}

@@ -1,11 +1,11 @@
 /* Moving and resampling values. */
 #include "backend/cpu/internal.h"
 
-static void copy_rows(sl_backend *backend, float *to, size_t to_lead, const float *from,
+static void copy_rows(sl_backend *backend, void *to, size_t to_lead, const void *from,
                       size_t from_lead, size_t rows, size_t length) {
-#pragma omp parallel for if (rows * length > SL_CPU_PIECE)
+#pragma omp parallel for if (rows * length > sizeof(float) * SL_CPU_PIECE)
     for (size_t row = 0; row < rows; row++)
-        memcpy(to + row * to_lead, from + row * from_lead, sizeof(float) * length);
+        memcpy((char *)to + row * to_lead, (const char *)from + row * from_lead, length);
 }
 
 static void transpose(sl_backend *backend, float *to, const float *from, size_t rows,
@@ -46,12 +46,11 @@ SL_VECTORISED static void shuffle_row(float *restrict to, const float *restrict 
     }
 }
 
-static void shuffle(sl_backend *backend, float *to, const float *from, sl_shape fine,
-                    bool to_fine) {
+static void shuffle(sl_backend *backend, void *to, const void *from, sl_shape fine, bool to_fine) {
     const size_t count = sl_size(fine), pair = (size_t)2 * fine.width * fine.channels;
 #pragma omp parallel for
     for (size_t i = 0; i < count; i += pair)
-        shuffle_row(to + i, from + i, fine, to_fine);
+        shuffle_row((float *)to + i, (const float *)from + i, fine, to_fine);
 }
 
 SL_VECTORISED static void resample_row(float *restrict to, const float *restrict image, int y,
@@ -71,13 +70,13 @@ SL_VECTORISED static void resample_row(float *restrict to, const float *restrict
     }
 }
 
-static void resample(sl_backend *backend, float *to, const float *from, const sl_resampling *r) {
+static void resample(sl_backend *backend, void *to, const void *from, const sl_resampling *r) {
     const size_t row = (size_t)r->out.width * r->out.channels;
 #pragma omp parallel for collapse(2)
     for (int n = 0; n < r->out.batch; n++)
         for (int y = 0; y < r->out.height; y++)
-            resample_row(to + n * sl_sample_size(r->out) + y * row,
-                         from + n * sl_sample_size(r->in), y, r);
+            resample_row((float *)to + n * sl_sample_size(r->out) + y * row,
+                         (const float *)from + n * sl_sample_size(r->in), y, r);
 }
 
 void sl_cpu_fill_layout(sl_operations *table) {

@@ -75,7 +75,8 @@ static void logdet_absorb(sl_backend *backend, double *factor, const double *roo
 
 static void gather(sl_backend *backend, float *to, const float *from, const int *index, int batch,
                    int count, size_t size) {
-    SL_DO(backend, copy_rows, to, size, from + *index * size, count * size, batch, size);
+    const size_t bytes = sizeof(float) * size;
+    SL_DO(backend, copy_rows, to, bytes, from + *index * size, count * bytes, batch, bytes);
 }
 
 typedef double small_matrix[SL_MAX_BLOCK][SL_MAX_BLOCK];

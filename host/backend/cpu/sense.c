@@ -13,6 +13,9 @@ struct sl_sense {
     float *planes;                /* [coils] images */
     float *rows;                  /* [threads, 2] sets of one row from each coil */
     fftwf_plan plans[PLANS];
+    const float *maps;
+    sl_dense_lines dense;
+    int most_dense_lines;
 };
 
 static void sense_destroy(void *thing) {
@@ -23,17 +26,21 @@ static void sense_destroy(void *thing) {
             fftwf_destroy_plan(sense->plans[i]);
     fftwf_free(sense->planes);
     fftwf_free(sense->rows);
+    fftwf_free(sense->dense.waves);
+    free(sense->dense.maps);
     free(sense);
 }
 
-static bool make_plans(sl_sense *s) {
+static bool make_plans(sl_sense *s, bool rows_only) {
     fftwf_complex *plane = (fftwf_complex *)s->planes, *in = (fftwf_complex *)s->rows;
     fftwf_complex *out = (fftwf_complex *)(s->rows + s->rows_lead);
 #pragma omp critical(sl_fftw_planner)
     for (int back = 0; back < 2; back++) {
         const int sign = back ? FFTW_BACKWARD : FFTW_FORWARD;
         s->plans[PLANE_FORWARD + back] =
-            fftwf_plan_dft_2d(s->height, s->width, plane, plane, sign, FFTW_ESTIMATE);
+            rows_only ? fftwf_plan_many_dft(1, &s->width, s->height, plane, NULL, 1, s->width,
+                                            plane, NULL, 1, s->width, sign, FFTW_ESTIMATE)
+                      : fftwf_plan_dft_2d(s->height, s->width, plane, plane, sign, FFTW_ESTIMATE);
         s->plans[ROWS_FORWARD + back] =
             fftwf_plan_many_dft(1, &s->width, s->coils, in, NULL, 1, s->width, out, NULL, 1,
                                 s->width, sign, FFTW_ESTIMATE | FFTW_DESTROY_INPUT);
@@ -41,10 +48,37 @@ static bool make_plans(sl_sense *s) {
     return s->plans[0] && s->plans[1] && s->plans[2] && s->plans[3];
 }
 
-static sl_sense *sense_create(sl_backend *backend, int coils, int height, int width) {
+/* Products beat FFTW up to about this many lines; it is slow where the width has a large factor. */
+static int most_dense_lines(int width) {
+    int rest = width;
+    for (int factor = 2; factor <= 13; factor++)
+        while (rest % factor == 0)
+            rest /= factor;
+    return SL_MIN(width, rest == 1 ? 64 : 256);
+}
+
+static bool prepare_dense(sl_cpu *cpu, sl_sense *s) {
+    sl_dense_lines *d = &s->dense;
+    *d = (sl_dense_lines){s->coils, s->height, s->width, fftwf_alloc_real((size_t)2 * s->width)};
+    d->maps = SL_DO(&cpu->base, allocate, sizeof(float) * cpu->dense_maps(d));
+    s->most_dense_lines = most_dense_lines(s->width);
+    if (!d->waves || !d->maps ||
+        !sl_cpu_reserve(cpu, cpu->dense_scratch(cpu, d, s->most_dense_lines)))
+        return false;
+    for (size_t j = 0; j < (size_t)s->width; j++) {
+        d->waves[2 * j] = (float)cos(2 * SL_PI * (double)j / s->width);
+        d->waves[2 * j + 1] = (float)sin(2 * SL_PI * (double)j / s->width);
+    }
+    cpu->dense_arrange(d, s->maps);
+    return true;
+}
+
+static sl_sense *sense_create(sl_backend *backend, const float *maps, int coils, int height,
+                              int width, bool rows_only) {
     sl_sense *s = calloc(1, sizeof *s);
     if (s) {
-        *s = (sl_sense){.coils = coils,
+        *s = (sl_sense){.maps = maps,
+                        .coils = coils,
                         .height = height,
                         .width = width,
                         .threads = omp_get_max_threads(),
@@ -52,7 +86,7 @@ static sl_sense *sense_create(sl_backend *backend, int coils, int height, int wi
                         .rows_lead = ((size_t)2 * coils * width + 15) / 16 * 16};
         s->planes = fftwf_alloc_real(s->plane_lead * coils);
         s->rows = fftwf_alloc_real(s->rows_lead * 2 * s->threads);
-        if (s->planes && s->rows && make_plans(s))
+        if (s->planes && s->rows && make_plans(s, rows_only) && prepare_dense((sl_cpu *)backend, s))
             return s;
         sense_destroy(s);
     }
@@ -102,7 +136,8 @@ static void combine_coils(const sl_sense *s, float *to, const float *maps, const
 }
 
 static void sense_encode(sl_backend *backend, sl_sense *s, float *k, const float *x,
-                         const float *maps, const float *weights, int batch) {
+                         const float *weights, int batch) {
+    const float *maps = s->maps;
     const size_t pixels = (size_t)s->height * s->width, plane = 2 * pixels;
 #pragma omp parallel for
     for (int c = 0; c < s->coils; c++) {
@@ -116,7 +151,8 @@ static void sense_encode(sl_backend *backend, sl_sense *s, float *k, const float
 }
 
 static void sense_decode(sl_backend *backend, sl_sense *s, float *x, const float *k,
-                         const float *maps, const float *weights, int batch) {
+                         const float *weights, int batch) {
+    const float *maps = s->maps;
     const size_t pixels = (size_t)s->height * s->width, plane = 2 * pixels;
 #pragma omp parallel
     for (size_t n = 0; n < (size_t)batch; n++) {
@@ -135,8 +171,16 @@ static void sense_decode(sl_backend *backend, sl_sense *s, float *x, const float
 
 /* A row at a time, so that the coils' k-space never leaves the first-level cache. */
 static void sense_normal(sl_backend *backend, sl_sense *s, float *to, const float *x,
-                         const float *maps, const float *weights, int batch) {
+                         const float *weights, int batch) {
+    const float *maps = s->maps;
     const size_t row = (size_t)2 * s->width, plane = row * s->height;
+    int lines = 0;
+    for (int j = 0; j < s->width; j++)
+        lines += weights[j] != 0;
+    if (lines > 0 && lines <= s->most_dense_lines) {
+        ((sl_cpu *)backend)->dense_normal((sl_cpu *)backend, &s->dense, to, x, weights, batch);
+        return;
+    }
 #pragma omp parallel for collapse(2) num_threads(s->threads)
     for (size_t at = 0; at < plane; at += row) {
         for (int n = 0; n < batch; n++) {

@@ -24,7 +24,7 @@ SL_VECTORISED static void combine_piece(float *to, sl_sum sum, int terms, size_t
     }
 }
 
-static void combine(sl_backend *backend, float *to, size_t count, sl_sum sum) {
+static void combine(sl_backend *backend, void *to, size_t count, sl_sum sum) {
     int terms = 0;
     for (int i = 0; i < SL_COUNT(sum.term); i++)
         if (sum.term[i].values)

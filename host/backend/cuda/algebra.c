@@ -5,14 +5,22 @@ static cublasOperation_t operation(sl_matrices m) {
     return m.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
 }
 
+static cudaDataType data_type(sl_type type) {
+    return type == SL_BF16 ? CUDA_R_16BF : CUDA_R_32F;
+}
+
 /* Read by columns, our c = a b is c' = b' a'. CUBLAS_COMPUTE_32F keeps floats out of TF32. */
-static void gemm(sl_backend *backend, const sl_gemm *g) {
+void sl_cuda_gemm(sl_backend *backend, const sl_gemm *g, sl_type in, sl_type out) {
     const cublasStatus_t status = cublasGemmStridedBatchedEx(
         ((sl_cuda *)backend)->cublas, operation(g->b), operation(g->a), g->n, g->m, g->k, &g->alpha,
-        g->b.values, CUDA_R_32F, g->b.lead, (long long)g->b.stride, g->a.values, CUDA_R_32F,
-        g->a.lead, (long long)g->a.stride, &g->beta, g->c, CUDA_R_32F, g->c_lead,
+        g->b.values, data_type(in), g->b.lead, (long long)g->b.stride, g->a.values, data_type(in),
+        g->a.lead, (long long)g->a.stride, &g->beta, g->c, data_type(out), g->c_lead,
         (long long)g->c_stride, g->batch, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
     sl_cuda_check_library(backend, status, "cublasGemmStridedBatchedEx");
+}
+
+static void gemm(sl_backend *backend, const sl_gemm *g) {
+    sl_cuda_gemm(backend, g, SL_F32, SL_F32);
 }
 
 /* cuSOLVER's columns are our rows. */

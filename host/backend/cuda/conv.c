@@ -1,57 +1,132 @@
-/* Convolutions and their data gradient: cuDNN, then our own kernel for the bias and residual. */
+/* Convolutions and their data gradient: cuDNN, then our own kernel for the epilogue. */
 #include "backend/cuda/dnn.h"
 #include "backend/cuda/internal.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { FORWARD, BACKWARD };
+enum { IN, OUT };
+
+/* Layers of one shape share their plans, which last as long as the device is open. */
+typedef struct sl_cuda_plan {
+    struct sl_cuda_plan *next;
+    sl_conv_shape shape;
+    int direction;
+    sl_dnn_pass pass;
+} sl_cuda_plan;
 
 struct sl_conv {
     sl_conv_shape shape;
     sl_conv_shape part; /* what one call to cuDNN takes */
-    float *weights;
-    float *padded; /* the input with its extra zeros, where the padding is uneven */
-    sl_dnn_pass passes[2];
+    void *weights;
+    void *padded[2]; /* the input and the output with their extra zeros, where they have any */
+    const sl_dnn_pass *passes[2];
+    sl_dnn_binding bindings[2];
 };
 
-static sl_shape padded_shape(const sl_conv *conv) {
-    sl_shape shape = conv->part.in;
+static sl_shape own_shape(const sl_conv *conv, int side) {
+    return side == IN ? conv->shape.in : conv->shape.out;
+}
+
+static sl_shape padded_shape(const sl_conv *conv, int side) {
+    sl_shape shape = side == IN ? conv->part.in : conv->part.out;
     shape.batch = conv->shape.in.batch;
     return shape;
+}
+
+static size_t padded_bytes(const sl_conv *conv, int side) {
+    const size_t bytes = sl_shape_bytes(padded_shape(conv, side));
+    return bytes == sl_shape_bytes(own_shape(conv, side)) ? 0 : bytes;
+}
+
+static size_t weight_bytes(const sl_conv_shape *s) {
+    return sl_type_bytes(s->in.type) * s->out.channels * s->kernel * s->kernel * s->in.channels;
+}
+
+static size_t conv_bytes(sl_backend *backend, const sl_conv_shape *shape) {
+    const sl_conv conv = {*shape, sl_dnn_shape(*shape)};
+    return weight_bytes(&conv.part) + padded_bytes(&conv, IN) + padded_bytes(&conv, OUT);
 }
 
 static void conv_destroy(void *thing) {
     sl_conv *conv = thing;
     cudaFree(conv->weights); /* first, since it waits for the convolutions */
-    cudaFree(conv->padded);
-    sl_dnn_destroy(&conv->passes[FORWARD]);
-    sl_dnn_destroy(&conv->passes[BACKWARD]);
+    for (int i = 0; i < 2; i++) {
+        cudaFree(conv->padded[i]);
+        sl_dnn_unbind(&conv->bindings[i]);
+    }
     free(conv);
 }
 
-static bool check(sl_backend *backend, const sl_conv *conv, cudnnStatus_t status,
+static bool check(sl_backend *backend, const sl_conv_shape *s, cudnnStatus_t status,
                   const char *doing) {
-    const sl_shape in = conv->part.in;
     if (status != CUDNN_STATUS_SUCCESS)
         sl_fail(backend->error, SL_DEVICE_FAILED,
                 "cuDNN could not %s a %d x %d convolution from [%d, %d, %d, %d] to %d channels: %s",
-                doing, conv->part.kernel, conv->part.kernel, in.batch, in.height, in.width,
-                in.channels, conv->part.out.channels, cudnnGetErrorString(status));
+                doing, s->kernel, s->kernel, s->in.batch, s->in.height, s->in.width, s->in.channels,
+                s->out.channels, cudnnGetErrorString(status));
     return status == CUDNN_STATUS_SUCCESS;
 }
 
-static bool prepare(sl_cuda *cuda, sl_conv *conv, int direction) {
-    sl_dnn_pass *pass = &conv->passes[direction];
-    if (!check(&cuda->base, conv, sl_dnn_describe(pass, cuda->cudnn, &conv->part, direction),
-               "describe") ||
-        !check(&cuda->base, conv, sl_dnn_plan(pass, cuda->cudnn, SL_CUDA_MOST_WORKSPACE), "plan"))
-        return false;
-    if (pass->workspace_bytes <= cuda->conv_workspace_bytes)
+static bool reserve_workspace(sl_cuda *cuda, size_t bytes) {
+    if (bytes <= cuda->conv_workspace_bytes)
         return true;
     SL_DO(&cuda->base, release, cuda->conv_workspace);
-    cuda->conv_workspace = SL_DO(&cuda->base, allocate, pass->workspace_bytes);
-    cuda->conv_workspace_bytes = cuda->conv_workspace ? pass->workspace_bytes : 0;
+    cuda->conv_workspace = SL_DO(&cuda->base, allocate, bytes);
+    cuda->conv_workspace_bytes = cuda->conv_workspace ? bytes : 0;
     return cuda->conv_workspace != NULL;
+}
+
+/* NULL on failure. */
+static const sl_dnn_pass *find_plan(sl_cuda *cuda, const sl_conv_shape *shape, int direction) {
+    sl_cuda_plan *plan = cuda->plans;
+    while (plan && (plan->direction != direction ||
+                    memcmp(&plan->shape, shape, offsetof(sl_conv_shape, gradient)) != 0))
+        plan = plan->next;
+    if (!plan) {
+        sl_cuda_plan made = {cuda->plans, *shape, direction};
+        if (check(&cuda->base, shape, sl_dnn_describe(&made.pass, cuda->cudnn, shape, direction),
+                  "describe") &&
+            check(&cuda->base, shape, sl_dnn_plan(&made.pass, cuda->cudnn, SL_CUDA_MOST_WORKSPACE),
+                  "plan"))
+            plan = malloc(sizeof *plan);
+        if (!plan) {
+            sl_dnn_destroy(&made.pass);
+            sl_fail(cuda->base.error, SL_NO_MEMORY, "out of memory");
+            return NULL;
+        }
+        *plan = made;
+        cuda->plans = plan;
+    }
+    return reserve_workspace(cuda, plan->pass.workspace_bytes) ? &plan->pass : NULL;
+}
+
+void sl_cuda_forget_plans(sl_cuda *cuda) {
+    while (cuda->plans) {
+        sl_cuda_plan *plan = cuda->plans;
+        cuda->plans = plan->next;
+        sl_dnn_destroy(&plan->pass);
+        free(plan);
+    }
+}
+
+/* The device rounds them and pads their channels. */
+static void upload_weights(sl_backend *backend, const sl_conv *conv, const float *host) {
+    const int taps = conv->shape.kernel * conv->shape.kernel;
+    const sl_shape given = {1, conv->shape.out.channels, taps, conv->shape.in.channels,
+                            conv->shape.in.type};
+    const sl_shape wanted = {1, conv->part.out.channels, taps, conv->part.in.channels, given.type};
+    const size_t bytes = sizeof(float) * sl_size(given);
+    char *staged = given.type == SL_F32 ? conv->weights
+                                        : SL_DO(backend, allocate, bytes + sl_shape_bytes(given));
+    if (staged)
+        SL_DO(backend, upload, staged, host, bytes);
+    if (!staged || given.type == SL_F32)
+        return;
+    SL_DO(backend, combine, staged + bytes, sl_size(given), SL_SUM_AS(given.type, {1, staged}));
+    SL_LAUNCH(backend, window, conv->weights, wanted, staged + bytes, given);
+    SL_DO(backend, release, staged);
 }
 
 static sl_conv *conv_create(sl_backend *backend, const sl_conv_shape *shape,
@@ -61,49 +136,58 @@ static sl_conv *conv_create(sl_backend *backend, const sl_conv_shape *shape,
         sl_fail(backend->error, SL_NO_MEMORY, "out of memory");
         return NULL;
     }
-    const size_t bytes =
-        sizeof(float) * shape->out.channels * shape->kernel * shape->kernel * shape->in.channels;
-    *conv = (sl_conv){*shape, sl_dnn_shape(*shape), SL_DO(backend, allocate, bytes)};
+    *conv = (sl_conv){*shape, sl_dnn_shape(*shape)};
+    conv->weights = SL_DO(backend, allocate, weight_bytes(&conv->part));
     if (conv->weights)
-        SL_DO(backend, upload, conv->weights, host_weights, bytes);
-    if (shape->pad_after != shape->pad_before)
-        conv->padded = SL_DO(backend, allocate, sizeof(float) * sl_size(padded_shape(conv)));
-    if (backend->error->status == SL_OK && prepare((sl_cuda *)backend, conv, FORWARD) &&
-        (!shape->gradient || prepare((sl_cuda *)backend, conv, BACKWARD)))
+        upload_weights(backend, conv, host_weights);
+    for (int side = IN; side <= OUT; side++)
+        if (padded_bytes(conv, side))
+            conv->padded[side] = SL_DO(backend, allocate, padded_bytes(conv, side));
+    for (int direction = FORWARD; direction <= shape->gradient && !backend->error->status;
+         direction++)
+        conv->passes[direction] = find_plan((sl_cuda *)backend, &conv->part, direction);
+    if (backend->error->status == SL_OK)
         return conv;
     conv_destroy(conv);
     return NULL;
 }
 
-static void execute(sl_backend *backend, sl_conv *conv, int direction, const float *in,
-                    const float *out) {
+static void execute(sl_backend *backend, sl_conv *conv, int direction, void *to, const void *from) {
     const sl_cuda *cuda = (sl_cuda *)backend;
-    for (int n = 0; n < conv->shape.in.batch; n += conv->part.in.batch) {
-        void *const tensors[] = {[SL_DNN_X] = (float *)in + n * sl_sample_size(conv->part.in),
+    const int source = direction == FORWARD ? IN : OUT, target = !source;
+    char *sides[2];
+    sides[source] = conv->padded[source] ? conv->padded[source] : (void *)from;
+    sides[target] = conv->padded[target] ? conv->padded[target] : to;
+    if (conv->padded[source])
+        SL_LAUNCH(backend, window, sides[source], padded_shape(conv, source), from,
+                  own_shape(conv, source));
+    for (int n = 0; n < conv->shape.in.batch / conv->part.in.batch; n++) {
+        void *const tensors[] = {[SL_DNN_X] = sides[IN] + n * sl_shape_bytes(conv->part.in),
                                  [SL_DNN_W] = conv->weights,
-                                 [SL_DNN_Y] = (float *)out + n * sl_sample_size(conv->part.out)};
-        check(backend, conv,
-              sl_dnn_execute(&conv->passes[direction], cuda->cudnn, tensors, cuda->conv_workspace),
+                                 [SL_DNN_Y] = sides[OUT] + n * sl_shape_bytes(conv->part.out)};
+        check(backend, &conv->part,
+              sl_dnn_execute(conv->passes[direction], &conv->bindings[direction], cuda->cudnn,
+                             tensors, cuda->conv_workspace),
               "run");
     }
+    if (conv->padded[target])
+        SL_LAUNCH(backend, window, to, own_shape(conv, target), sides[target],
+                  padded_shape(conv, target));
 }
 
-static void conv_forward(sl_backend *backend, sl_conv *conv, float *y, const float *x,
-                         const float *bias, sl_term residual) {
-    if (conv->padded)
-        SL_LAUNCH(backend, window, conv->padded, padded_shape(conv), x, conv->shape.in);
-    execute(backend, conv, FORWARD, conv->padded ? conv->padded : x, y);
-    SL_LAUNCH(backend, add_bias, y, bias, residual, conv->shape.out);
+static void conv_forward(sl_backend *backend, sl_conv *conv, void *y, const void *x,
+                         const sl_epilogue *e) {
+    execute(backend, conv, FORWARD, y, x);
+    SL_DO(backend, epilogue, y, conv->shape.out, e);
 }
 
-static void conv_backward(sl_backend *backend, sl_conv *conv, float *dx, const float *dy) {
-    execute(backend, conv, BACKWARD, conv->padded ? conv->padded : dx, dy);
-    if (conv->padded)
-        SL_LAUNCH(backend, window, dx, conv->shape.in, conv->padded, padded_shape(conv));
+static void conv_backward(sl_backend *backend, sl_conv *conv, void *dx, const void *dy) {
+    execute(backend, conv, BACKWARD, dx, dy);
 }
 
 void sl_cuda_fill_conv(sl_operations *table) {
     table->conv_create = conv_create;
+    table->conv_bytes = conv_bytes;
     table->conv_destroy = conv_destroy;
     table->conv_forward = conv_forward;
     table->conv_backward = conv_backward;

@@ -29,6 +29,7 @@ static void close_cuda(sl_backend *backend) {
     sl_cuda *cuda = (sl_cuda *)backend;
     if (cuda->stream)
         cudaStreamSynchronize(cuda->stream);
+    sl_cuda_forget_plans(cuda);
     if (cuda->cusolver)
         cusolverDnDestroy(cuda->cusolver);
     if (cuda->cublas)
@@ -111,6 +112,9 @@ static bool start_libraries(sl_cuda *c) {
            sl_cuda_check_library(
                b, cublasSetWorkspace(c->cublas, c->cublas_workspace, CUBLAS_WORKSPACE),
                "cublasSetWorkspace") &&
+           sl_cuda_check_library(
+               b, cublasSetMathMode(c->cublas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
+               "cublasSetMathMode") &&
            sl_cuda_check_library(b, cusolverDnCreate(&c->cusolver), "cusolverDnCreate") &&
            sl_cuda_check_library(b, cusolverDnSetStream(c->cusolver, c->stream),
                                  "cusolverDnSetStream");
@@ -154,7 +158,7 @@ sl_backend *sl_cuda_open(sl_error *error, int ordinal, const char *version, size
         sl_fail(error, SL_NO_MEMORY, "out of memory");
         return NULL;
     }
-    cuda->base = (sl_backend){.operations = &cuda->operations, .error = error};
+    cuda->base = (sl_backend){.operations = &cuda->operations, .error = error, .has_bf16 = true};
     cuda->operations = (sl_operations){.close = close_cuda,
                                        .allocate = allocate,
                                        .release = release,
@@ -166,6 +170,7 @@ sl_backend *sl_cuda_open(sl_error *error, int ordinal, const char *version, size
     sl_cuda_fill_kernels(&cuda->operations);
     sl_cuda_fill_graph(&cuda->operations);
     sl_cuda_fill_conv(&cuda->operations);
+    sl_cuda_fill_attention(&cuda->operations);
     sl_cuda_fill_sense(&cuda->operations);
     sl_cuda_fill_algebra(&cuda->operations);
     if (start(cuda, ordinal, &card))

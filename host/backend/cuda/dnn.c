@@ -47,6 +47,10 @@ sl_conv_shape sl_dnn_shape(sl_conv_shape shape) {
     shape.in.height += shape.pad_after - shape.pad_before;
     shape.in.width += shape.pad_after - shape.pad_before;
     shape.pad_after = shape.pad_before;
+    if (shape.in.type == SL_BF16) {
+        shape.in.channels = (shape.in.channels + 7) / 8 * 8;
+        shape.out.channels = (shape.out.channels + 7) / 8 * 8;
+    }
     const size_t largest = SL_MAX(sl_sample_size(shape.in), sl_sample_size(shape.out));
     int batch = shape.in.batch;
     while (batch > 1 && (shape.in.batch % batch != 0 || batch * largest > INT32_MAX))
@@ -58,7 +62,7 @@ sl_conv_shape sl_dnn_shape(sl_conv_shape shape) {
 /* Sizes are listed as N, C, H, W, and the strides say NHWC; a filter's N is its outputs. The parts
  * of a split batch follow one another, so their size bounds their alignment. */
 static cudnnStatus_t describe_tensor(sl_dnn_pass *pass, sl_shape s, int64_t id) {
-    const cudnnDataType_t type = CUDNN_DATA_FLOAT;
+    const cudnnDataType_t type = pass->type == SL_BF16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
     const int64_t sizes[] = {s.batch, s.channels, s.height, s.width};
     const int64_t strides[] = {(int64_t)sl_sample_size(s), 1, (int64_t)s.width * s.channels,
                                s.channels};
@@ -118,6 +122,7 @@ static cudnnStatus_t describe_operation(sl_dnn_pass *pass, bool backward) {
 cudnnStatus_t sl_dnn_describe(sl_dnn_pass *pass, cudnnHandle_t handle, const sl_conv_shape *shape,
                               bool backward) {
     const sl_shape filter = {shape->out.channels, shape->kernel, shape->kernel, shape->in.channels};
+    pass->type = shape->in.type;
     DNN_TRY(describe_tensor(pass, shape->in, IDS[SL_DNN_X]));
     DNN_TRY(describe_tensor(pass, filter, IDS[SL_DNN_W]));
     DNN_TRY(describe_tensor(pass, shape->out, IDS[SL_DNN_Y]));
@@ -131,9 +136,9 @@ cudnnStatus_t sl_dnn_describe(sl_dnn_pass *pass, cudnnHandle_t handle, const sl_
                 attributes, SL_COUNT(attributes));
 }
 
-/* Tensor cores would round floats to TF32, and large Winograd tiles lose digits. An engine whose
- * notes cannot be read is not trusted. */
-static bool is_exact(descriptor configuration) {
+/* Tensor cores would round floats to TF32, though not bf16, and large Winograd tiles lose digits.
+ * An engine whose notes cannot be read is not trusted. */
+static bool is_exact(descriptor configuration, sl_type type) {
     cudnnBackendNumericalNote_t notes[CUDNN_NUMERICAL_NOTE_TYPE_COUNT];
     descriptor engine = NULL;
     int64_t count = 0;
@@ -144,7 +149,7 @@ static bool is_exact(descriptor configuration) {
         !cudnnBackendGetAttribute(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
                                   CUDNN_TYPE_NUMERICAL_NOTE, SL_COUNT(notes), &count, notes);
     for (int i = 0; exact && i < SL_MIN(count, SL_COUNT(notes)); i++)
-        exact = notes[i] != CUDNN_NUMERICAL_NOTE_TENSOR_CORE &&
+        exact = (type == SL_BF16 || notes[i] != CUDNN_NUMERICAL_NOTE_TENSOR_CORE) &&
                 notes[i] != CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS &&
                 notes[i] != CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION &&
                 notes[i] != CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC &&
@@ -161,8 +166,9 @@ static void try_engine(sl_dnn_pass *pass, cudnnHandle_t handle, descriptor *conf
         {CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1, &handle},
         {CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, configuration}};
     int64_t bytes = 0, count = 0;
-    if (!is_exact(*configuration) || make(&pass->plan, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
-                                          attributes, SL_COUNT(attributes)))
+    if (!is_exact(*configuration, pass->type) ||
+        make(&pass->plan, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, attributes,
+             SL_COUNT(attributes)))
         return;
     if (cudnnBackendGetAttribute(pass->plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
                                  CUDNN_TYPE_INT64, 1, &count, &bytes) ||
@@ -212,26 +218,29 @@ cudnnStatus_t sl_dnn_plan(sl_dnn_pass *pass, cudnnHandle_t handle, size_t most_w
 }
 
 /* A layer's buffers stay put in the arena, so its pack is made once. */
-cudnnStatus_t sl_dnn_execute(sl_dnn_pass *pass, cudnnHandle_t handle,
+cudnnStatus_t sl_dnn_execute(const sl_dnn_pass *pass, sl_dnn_binding *binding, cudnnHandle_t handle,
                              void *const tensors[SL_DNN_TENSORS], void *workspace) {
     void *const wanted[] = {tensors[SL_DNN_X], tensors[SL_DNN_W], tensors[SL_DNN_Y], workspace};
-    if (!pass->pack || memcmp(pass->bound, wanted, sizeof wanted) != 0) {
-        memcpy(pass->bound, wanted, sizeof wanted);
+    if (!binding->pack || memcmp(binding->bound, wanted, sizeof wanted) != 0) {
+        memcpy(binding->bound, wanted, sizeof wanted);
         const attribute attributes[] = {
             {CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, SL_DNN_TENSORS, IDS},
             {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, SL_DNN_TENSORS,
-             pass->bound},
+             binding->bound},
             {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1,
-             &pass->bound[SL_DNN_TENSORS]}};
-        forget(&pass->pack);
-        DNN_TRY(make(&pass->pack, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, attributes,
+             &binding->bound[SL_DNN_TENSORS]}};
+        forget(&binding->pack);
+        DNN_TRY(make(&binding->pack, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, attributes,
                      SL_COUNT(attributes)));
     }
-    return cudnnBackendExecute(handle, pass->plan, pass->pack);
+    return cudnnBackendExecute(handle, pass->plan, binding->pack);
+}
+
+void sl_dnn_unbind(sl_dnn_binding *binding) {
+    forget(&binding->pack);
 }
 
 void sl_dnn_destroy(sl_dnn_pass *pass) {
-    forget(&pass->pack);
     forget(&pass->plan);
     forget(&pass->configuration);
     while (pass->held_count > 0)

@@ -23,6 +23,7 @@ typedef struct {
     void *cublas_workspace;
     void *conv_workspace; /* shared by every convolution, and grown as they are planned */
     size_t conv_workspace_bytes;
+    struct sl_cuda_plan *plans; /* one for each shape of convolution so far */
 } sl_cuda;
 
 SL_API sl_backend *sl_cuda_open(sl_error *error, int ordinal, const char *version,
@@ -31,8 +32,14 @@ SL_API sl_backend *sl_cuda_open(sl_error *error, int ordinal, const char *versio
 void sl_cuda_fill_kernels(sl_operations *table);
 void sl_cuda_fill_graph(sl_operations *table);
 void sl_cuda_fill_conv(sl_operations *table);
+void sl_cuda_fill_attention(sl_operations *table);
 void sl_cuda_fill_sense(sl_operations *table);
 void sl_cuda_fill_algebra(sl_operations *table);
+
+void sl_cuda_forget_plans(sl_cuda *cuda);
+
+/* The table's gemm, with a and b of type `in` and c of type `out`. Sums are float. */
+void sl_cuda_gemm(sl_backend *backend, const sl_gemm *g, sl_type in, sl_type out);
 
 /* Records a failure of the runtime or a kernel. Returns whether all was well. */
 bool sl_cuda_check(sl_backend *backend, cudaError_t status, const char *what);

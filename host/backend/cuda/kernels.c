@@ -1,7 +1,7 @@
 /* The operations that are one launcher each. */
 #include "backend/cuda/internal.h"
 
-static void copy_rows(sl_backend *backend, float *to, size_t to_lead, const float *from,
+static void copy_rows(sl_backend *backend, void *to, size_t to_lead, const void *from,
                       size_t from_lead, size_t rows, size_t length) {
     SL_LAUNCH(backend, copy_rows, to, to_lead, from, from_lead, rows, length);
 }
@@ -11,55 +11,49 @@ static void transpose(sl_backend *backend, float *to, const float *from, size_t 
     SL_LAUNCH(backend, transpose, to, from, rows, columns, length);
 }
 
-static void shuffle(sl_backend *backend, float *to, const float *from, sl_shape fine,
-                    bool to_fine) {
+static void shuffle(sl_backend *backend, void *to, const void *from, sl_shape fine, bool to_fine) {
     SL_LAUNCH(backend, shuffle, to, from, fine, to_fine);
 }
 
-static void resample(sl_backend *backend, float *to, const float *from,
+static void resample(sl_backend *backend, void *to, const void *from,
                      const sl_resampling *resampling) {
     SL_LAUNCH(backend, resample, to, from, resampling);
 }
 
-static void norm_forward(sl_backend *backend, float *y, const float *x, const sl_norm *norm) {
-    SL_LAUNCH(backend, norm_forward, y, x, norm);
+static void epilogue(sl_backend *backend, void *y, sl_shape shape, const sl_epilogue *e) {
+    SL_LAUNCH(backend, epilogue, y, shape, e);
 }
 
-static void norm_backward(sl_backend *backend, float *dx, const float *dy, const float *x,
+static void norm_forward(sl_backend *backend, void *y, const sl_norm *norm) {
+    SL_LAUNCH(backend, norm_forward, y, norm);
+}
+
+static void norm_backward(sl_backend *backend, const sl_gradient dx[2], const void *dy,
                           const sl_norm *norm) {
-    SL_LAUNCH(backend, norm_backward, dx, dy, x, norm);
+    SL_LAUNCH(backend, norm_backward, dx, dy, norm);
 }
 
-static void modulate_forward(sl_backend *backend, float *y, const float *x,
+static void modulate_forward(sl_backend *backend, void *y, const void *x,
                              const sl_modulation *modulation) {
     SL_LAUNCH(backend, modulate_forward, y, x, modulation);
 }
 
-static void modulate_backward(sl_backend *backend, float *dx, const float *dy, const float *x,
+static void modulate_backward(sl_backend *backend, sl_gradient dx, const void *dy, const void *x,
                               const sl_modulation *modulation) {
     SL_LAUNCH(backend, modulate_backward, dx, dy, x, modulation);
 }
 
-static void gate_forward(sl_backend *backend, float *y, const float *x, const float *gate,
+static void gate_forward(sl_backend *backend, void *y, const void *x, const void *gate,
                          const float *bias, sl_shape shape) {
     SL_LAUNCH(backend, gate_forward, y, x, gate, bias, shape);
 }
 
-static void gate_backward(sl_backend *backend, float *dx, float *dgate, const float *dy,
-                          const float *x, const float *gate, sl_shape shape) {
+static void gate_backward(sl_backend *backend, void *dx, void *dgate, const void *dy, const void *x,
+                          const void *gate, sl_shape shape) {
     SL_LAUNCH(backend, gate_backward, dx, dgate, dy, x, gate, shape);
 }
 
-static void softmax_forward(sl_backend *backend, float *p, size_t rows, int length) {
-    SL_LAUNCH(backend, softmax_forward, p, rows, length);
-}
-
-static void softmax_backward(sl_backend *backend, float *dp, const float *p, size_t rows,
-                             int length) {
-    SL_LAUNCH(backend, softmax_backward, dp, p, rows, length);
-}
-
-static void combine(sl_backend *backend, float *to, size_t count, sl_sum sum) {
+static void combine(sl_backend *backend, void *to, size_t count, sl_sum sum) {
     SL_LAUNCH(backend, combine, to, count, sum);
 }
 
@@ -131,14 +125,13 @@ void sl_cuda_fill_kernels(sl_operations *table) {
     table->transpose = transpose;
     table->shuffle = shuffle;
     table->resample = resample;
+    table->epilogue = epilogue;
     table->norm_forward = norm_forward;
     table->norm_backward = norm_backward;
     table->modulate_forward = modulate_forward;
     table->modulate_backward = modulate_backward;
     table->gate_forward = gate_forward;
     table->gate_backward = gate_backward;
-    table->softmax_forward = softmax_forward;
-    table->softmax_backward = softmax_backward;
     table->combine = combine;
     table->clamp = clamp;
     table->multiply = multiply;

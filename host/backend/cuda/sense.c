@@ -12,6 +12,7 @@ struct sl_sense {
     int coils, width;
     size_t pixels, count; /* complex numbers in one image, and in all the coils' */
     float *work;
+    const float *maps;
     cufftHandle plans[PLANS];
     int planned;
 };
@@ -35,17 +36,24 @@ static bool add_plan(sl_backend *backend, sl_sense *s, int rank, int *sides, int
                                  "cufftSetStream");
 }
 
-static sl_sense *sense_create(sl_backend *backend, int coils, int height, int width) {
+static sl_sense *sense_create(sl_backend *backend, const float *maps, int coils, int height,
+                              int width, bool rows_only) {
     sl_sense *s = calloc(1, sizeof *s);
     if (!s) {
         sl_fail(backend->error, SL_NO_MEMORY, "out of memory");
         return NULL;
     }
     const size_t pixels = (size_t)height * width;
-    *s = (sl_sense){coils, width, pixels, coils * pixels,
-                    SL_DO(backend, allocate, 2 * sizeof(float) * coils * pixels)};
+    *s = (sl_sense){coils,
+                    width,
+                    pixels,
+                    coils * pixels,
+                    SL_DO(backend, allocate, 2 * sizeof(float) * coils * pixels),
+                    maps};
     int sides[] = {height, width};
-    if (s->work && add_plan(backend, s, 2, sides, coils) &&
+    if (s->work &&
+        (rows_only ? add_plan(backend, s, 1, sides + 1, coils * height)
+                   : add_plan(backend, s, 2, sides, coils)) &&
         add_plan(backend, s, 1, sides + 1, coils * height))
         return s;
     sense_destroy(s);
@@ -59,7 +67,8 @@ static void transform(sl_backend *backend, const sl_sense *s, int plan, int dire
 }
 
 static void sense_encode(sl_backend *backend, sl_sense *s, float *k, const float *x,
-                         const float *maps, const float *weights, int batch) {
+                         const float *weights, int batch) {
+    const float *maps = s->maps;
     for (int n = 0; n < batch; n++, x += 2 * s->pixels, k += 2 * s->count) {
         SL_LAUNCH(backend, coil_product, s->work, maps, x, s->count, s->pixels, false);
         transform(backend, s, PLANES, CUFFT_FORWARD);
@@ -68,7 +77,8 @@ static void sense_encode(sl_backend *backend, sl_sense *s, float *k, const float
 }
 
 static void sense_decode(sl_backend *backend, sl_sense *s, float *x, const float *k,
-                         const float *maps, const float *weights, int batch) {
+                         const float *weights, int batch) {
+    const float *maps = s->maps;
     for (int n = 0; n < batch; n++, x += 2 * s->pixels, k += 2 * s->count) {
         SL_LAUNCH(backend, coil_product, s->work, k, weights, s->count, s->pixels, true);
         transform(backend, s, PLANES, CUFFT_INVERSE);
@@ -77,7 +87,8 @@ static void sense_decode(sl_backend *backend, sl_sense *s, float *x, const float
 }
 
 static void sense_normal(sl_backend *backend, sl_sense *s, float *to, const float *x,
-                         const float *maps, const float *weights, int batch) {
+                         const float *weights, int batch) {
+    const float *maps = s->maps;
     for (int n = 0; n < batch; n++, x += 2 * s->pixels, to += 2 * s->pixels) {
         SL_LAUNCH(backend, coil_product, s->work, maps, x, s->count, s->pixels, false);
         transform(backend, s, ROWS, CUFFT_FORWARD);

@@ -45,6 +45,7 @@ inline float __fdividef(float x, float y) {
 
 // NOLINTEND(bugprone-reserved-identifier)
 
+/* GCC 12 clears the wrong bytes around an array of more than 64, so pass such elements singly. */
 template <typename T> bool emulator_inspect(T argument) {
 #if __has_builtin(__builtin_clear_padding)
     __builtin_clear_padding(&argument);

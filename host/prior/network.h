@@ -1,0 +1,53 @@
+/* A prior's network made ready on a device: its fused graph, memory plan and convolutions. Weights
+ * are reordered and algorithms chosen here, so draws that share a network do that once. */
+#pragma once
+
+#include "backend/device.h"
+#include "prior/plan.h"
+#include "prior/prior.h"
+
+typedef struct {
+    const sl_prior *prior;
+    sl_shape input; /* its type is that of the activations */
+    bool gradient;
+} sl_network_key;
+
+/* What a node needs on the device. */
+typedef struct {
+    sl_conv *conv;
+    sl_resampling forward, backward;
+} sl_prepared;
+
+typedef struct {
+    sl_backend *backend;
+    sl_network_key key;
+    sl_graph graph;
+    sl_plan plan;
+    size_t weight_bytes;
+    sl_prepared *nodes;
+} sl_network;
+
+/* Fills all but the nodes, and takes no device memory. */
+sl_status sl_network_plan(sl_pool *pool, sl_backend *backend, sl_network_key key,
+                          sl_network *network);
+sl_status sl_network_prepare(sl_pool *pool, sl_network *network);
+
+/* The largest batch, 1 at least, whose tensors stay in the device's cache. */
+int sl_network_cached_batch(const sl_network *network);
+
+/* The two networks that were used last: a run's cloud and its final samples. */
+typedef struct {
+    struct sl_shelved {
+        sl_pool pool;
+        sl_network network;
+    } slots[2];
+    int newest;
+} sl_shelf;
+
+/* NULL on failure. The priors and the backend must outlive the pool. */
+sl_shelf *sl_shelf_new(sl_pool *pool);
+
+/* A prepared network, which lasts until the next call. The other one is dropped if its weights take
+ * more than `spare` bytes. */
+sl_status sl_shelf_get(sl_shelf *shelf, sl_backend *backend, sl_network_key key, size_t spare,
+                       const sl_network **network);

@@ -1,0 +1,86 @@
+#include "tests/support/support.h"
+
+/* Fills y = conv(x), and dx with its transpose applied to dy. */
+static void convolve(double *y, double *dx, const sl_conv_shape *s, const float *x, const float *w,
+                     const float *dy) {
+    for (size_t to = 0; to < sl_size(s->out); to++) {
+        const size_t o = to % s->out.channels, n = to / sl_sample_size(s->out);
+        const int pixel = (int)(to / s->out.channels % sl_pixels(s->out));
+        for (int t = 0; t < s->kernel * s->kernel; t++) {
+            const int row = pixel / s->out.width * s->stride + t / s->kernel - s->pad_before;
+            const int column = pixel % s->out.width * s->stride + t % s->kernel - s->pad_before;
+            if (row < 0 || row >= s->in.height || column < 0 || column >= s->in.width)
+                continue;
+            const size_t from = ((n * s->in.height + row) * s->in.width + column) * s->in.channels;
+            for (int i = 0; i < s->in.channels; i++) {
+                const double weight = w[(o * s->kernel * s->kernel + t) * s->in.channels + i];
+                y[to] += weight * x[from + i];
+                dx[from + i] += weight * dy[to];
+            }
+        }
+    }
+}
+
+/* Against the values that were stored. */
+static void check_statistics(const float *found, const void *tensor, sl_shape s) {
+    const double *x = tensor_values(tensor, sl_size(s));
+    const size_t channels = s.channels, tiles = sl_tiles(s);
+    for (size_t i = 0; i < s.batch * tiles; i++, found += 2 * channels) {
+        const size_t pixels = sl_tile_pixels(s, i % tiles);
+        double *mean = NEW(double, channels), *squares = NEW(double, channels);
+        for (size_t at = 0; at < pixels * channels; at++)
+            mean[at % channels] += x[at] / (double)pixels;
+        for (size_t at = 0; at < pixels * channels; at++)
+            squares[at % channels] += pow(x[at] - mean[at % channels], 2);
+        EXPECT_DEVICE(found, mean, channels, 5e-6);
+        EXPECT_DEVICE(found + channels, squares, channels, 5e-6);
+        x += pixels * channels;
+    }
+}
+
+static void check_conv(sl_conv_shape s) {
+    s.in.type = s.out.type = precision;
+    const size_t in = sl_size(s.in), out = sl_size(s.out), channels = s.out.channels;
+    const array x = random_tensor(in, 0, 1), dy = random_tensor(out, 0, 1);
+    const array w = random_tensor(channels * s.kernel * s.kernel * s.in.channels, 0, 1);
+    const array bias = random_array(channels, 0, 1), owed = random_array(channels, 0, 1);
+    const array first = random_tensor(out, 0, 1), second = random_tensor(out, 0, 1);
+    double *y = NEW(double, out), *dx = NEW(double, in);
+    convolve(y, dx, &s, x.host, w.host, dy.host);
+    sl_conv *conv = SL_DO(backend, conv_create, &s, w.host);
+    expect_no_error();
+    sl_own(pool, backend->operations->conv_destroy, conv);
+    float *statistics = blank(sl_statistics_size(s.out));
+    const sl_epilogue growing[] = {
+        {.statistics = statistics},
+        {bias.device},
+        {bias.device, {{0.75f, first.device}}, statistics},
+        {bias.device, {{0.75f, first.device}, {-2, second.device, owed.device}}, statistics}};
+    for (int stage = 0; stage < SL_COUNT(growing); stage++) {
+        for (size_t i = 0; i < out; i++)
+            y[i] += (const double[]){0, bias.host[i % channels], 0.75 * first.host[i],
+                                     -2.0 * (second.host[i] + owed.host[i % channels])}[stage];
+        float *found = blank(out);
+        SL_DO(backend, conv_forward, conv, found, x.device, &growing[stage]);
+        EXPECT_TENSOR(found, y, out, 2e-6, 2);
+        if (growing[stage].statistics)
+            check_statistics(statistics, found, s.out);
+    }
+    float *found = blank(in);
+    SL_DO(backend, conv_backward, conv, found, dy.device);
+    EXPECT_TENSOR(found, dx, in, 2e-6, 1);
+}
+
+TYPED_TEST(conv_and_its_gradient_match_direct_sums) {
+    static const sl_conv_shape CASES[] = {{{1, 1, 1, 1}, {1, 1, 1, 1}, 1, 1, 0, 0, true},
+                                          {{2, 7, 5, 3}, {2, 7, 5, 5}, 3, 1, 1, 1, true},
+                                          {{1, 1, 1, 8}, {1, 1, 1, 2}, 3, 1, 1, 1, true},
+                                          {{3, 6, 11, 17}, {3, 6, 11, 32}, 1, 1, 0, 0, true},
+                                          {{2, 8, 6, 4}, {2, 4, 3, 12}, 3, 2, 1, 1, true},
+                                          {{2, 8, 6, 5}, {2, 4, 3, 4}, 3, 2, 0, 1, true},
+                                          {{1, 9, 7, 64}, {1, 9, 7, 48}, 3, 1, 1, 1, true},
+                                          {{2, 23, 21, 5}, {2, 23, 21, 72}, 3, 1, 1, 1, true},
+                                          {{1, 2, 3, 136}, {1, 2, 3, 131}, 3, 1, 1, 1, true}};
+    EACH(sl_conv_shape, s, CASES)
+    check_conv(*s);
+}
