@@ -72,6 +72,7 @@ demo: all
 include kernels/cuda.mk
 include tests/tests.mk
 include tests/emulation/emulation.mk
+include bench/bench.mk
 include tools/bundle/bundle.mk
 include tools/lint.mk
 

@@ -1,0 +1,1 @@
+"""Our networks and algorithms in PyTorch, to be timed beside ours."""

@@ -1,0 +1,111 @@
+"""PyTorch's side of bench/speed.py, with the arguments and replies of bench/worker.c.
+
+In the place of the precision it takes a form: `eager`, or any of `last`, `bf16` and `compile`
+joined by `+`.
+"""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+
+from . import networks
+from .noise import normal
+from .run import default_run
+from .samplers import Mri, dps
+
+Work = Callable[[], Tensor]
+job, device, form, prior, source, folder = sys.argv[1:]
+layout = torch.channels_last if "last" in form else torch.contiguous_format
+PRODUCT_SIDE = 2048 if device == "cpu" else 8192
+
+
+def in_form(network: networks.Network) -> networks.Network:
+    def call(x: Tensor, level: Tensor) -> Tensor:
+        with torch.autocast(device, torch.bfloat16, enabled="bf16" in form):
+            return network(x.contiguous(memory_format=layout), level).float()
+
+    return torch.compile(call, dynamic=False) if "compile" in form else call
+
+
+def load_network() -> networks.Network:
+    tensors = load_file(next(Path(prior).glob("*model.safetensors")), device)
+    for name, value in tensors.items():
+        if value.ndim > 1 and "bf16" in form:
+            tensors[name] = value = value.bfloat16()
+        if value.ndim == 4:
+            tensors[name] = value.contiguous(memory_format=layout)
+    return in_form(networks.build(json.loads(Path(prior, "config.json").read_text()), tensors))
+
+
+def network_job() -> Work:
+    network, given = load_network(), load_file(source, device)
+    x, v = (given[name].permute(0, 3, 1, 2).contiguous() for name in "xv")
+
+    def work() -> Tensor:
+        out = network(x.requires_grad_(), given["time"])
+        return torch.cat([out.detach(), *torch.autograd.grad(out, x, v)]).permute(0, 2, 3, 1)
+
+    return work
+
+
+def protocol_job() -> Work:
+    network, given = load_network(), load_file(source, device)
+    maps, kspace = (torch.view_as_complex(given[name]) for name in ("maps", "kspace"))
+    mri = Mri(maps, kspace, given["lines"].int().tolist())
+    starts = normal((9, 2, *maps.shape[1:]), 0, 0, maps.device).split(8)
+    stages = list(zip(starts, given["steps"].int().tolist(), strict=True))
+    return lambda: torch.cat([dps(network, mri, *stage) for stage in stages]).permute(0, 2, 3, 1)
+
+
+def run_job() -> Work:
+    from bart import read_kspace
+    from sightline.train.network import Architecture, ResUNet
+
+    network = ResUNet(Architecture()).requires_grad_(False)
+    network.load_state_dict(load_file(Path(prior, "model.safetensors")))
+    kspace = torch.from_numpy(read_kspace(Path(source))).contiguous()
+
+    def padded(x: Tensor, sigma: Tensor) -> Tensor:
+        height, width = x.shape[2:]
+        x = torch.nn.functional.pad(x, (0, -width % 4, 0, -height % 4), "circular")
+        denoised: Tensor = network(x, sigma)[..., :height, :width]
+        return denoised
+
+    denoise = in_form(padded)
+    return lambda: default_run(denoise, kspace, network.shape.signal_level)
+
+
+def product_job() -> Work:
+    kind = torch.bfloat16 if "bf16" in form else torch.float32
+    a = torch.randn(PRODUCT_SIDE, PRODUCT_SIDE, device=device, dtype=kind)
+    return lambda: (a @ a)[0].float()
+
+
+def main() -> None:
+    torch.backends.cudnn.benchmark = form != "eager"
+    work = {
+        "network": network_job,
+        "protocol": protocol_job,
+        "run": run_job,
+        "product": product_job,
+    }[job]()
+    print(json.dumps({"operations": 2 * PRODUCT_SIDE**3} if job == "product" else {}), flush=True)
+    for _ in sys.stdin:
+        start = time.perf_counter()
+        answer = work().cpu()
+        reply = {"seconds": time.perf_counter() - start}
+        if device != "cpu":
+            reply["device_bytes"] = torch.cuda.max_memory_allocated()
+            torch.cuda.empty_cache()
+        np.save(Path(folder, "answer.npy"), answer.flatten().numpy())
+        print(json.dumps(reply), flush=True)
+
+
+main()

@@ -1,0 +1,98 @@
+"""The MRI operator and the two samplers, over a batch."""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.fft import fft, fft2, fftshift, ifft, ifft2, ifftshift
+
+from .networks import Network
+
+PLANE = (-2, -1)
+
+
+def as_complex(x: Tensor) -> Tensor:
+    return torch.complex(x[:, 0], x[:, 1])
+
+
+def as_real(x: Tensor) -> Tensor:
+    return torch.stack([x.real, x.imag], 1)
+
+
+def to_images(kspace: Tensor) -> Tensor:
+    images: Tensor = fftshift(ifft2(ifftshift(kspace, PLANE), norm="ortho"), PLANE)
+    return images
+
+
+class Mri:
+    """As in the paper's script the shifts are folded into the maps and data, so sides are even."""
+
+    def __init__(self, maps: Tensor, kspace: Tensor, lines: list[int]) -> None:
+        _, height, width = maps.shape
+        signs = 1 - 2 * ((torch.arange(height)[:, None] + torch.arange(width)) % 2).to(maps.device)
+        self.mask = torch.zeros(width, device=maps.device)
+        self.mask[lines] = 1
+        self.maps = maps * signs
+        self.y = kspace * signs * self.mask * (-1) ** ((height + width) // 2)
+
+    def forward(self, x: Tensor) -> Tensor:
+        k: Tensor = self.mask * fft2(self.maps * as_complex(x)[:, None], norm="ortho")
+        return k
+
+    def adjoint(self, k: Tensor) -> Tensor:
+        return as_real((self.maps.conj() * ifft2(k, norm="ortho")).sum(1))
+
+    def normal(self, x: Tensor) -> Tensor:
+        rows = ifft(self.mask * fft(self.maps * as_complex(x)[:, None]))
+        return as_real((self.maps.conj() * rows).sum(1))
+
+
+def levels(first: float, last: float, steps: int) -> list[tuple[float, float]]:
+    roots = torch.linspace(first ** (1 / 7), last ** (1 / 7), steps, dtype=torch.float64)
+    sigmas = (roots**7).tolist()
+    return list(zip(sigmas, [*sigmas[1:], 0], strict=True))
+
+
+def dps(denoise: Network, mri: Mri, noise: Tensor, steps: int) -> Tensor:
+    x = 10 * noise
+    for sigma, following in levels(10, 0.004, steps)[:-1]:
+        x.requires_grad_()
+        denoised = denoise(x, x.new_full((1,), sigma))
+        misfit = torch.linalg.vector_norm(mri.y - mri.forward(denoised), dim=(1, 2, 3))
+        (slope,) = torch.autograd.grad(misfit.sum(), x)
+        x = (x + (following - sigma) / sigma * (x - denoised) - 2 * slope).detach()
+    return x
+
+
+def dot(a: Tensor, b: Tensor) -> Tensor:
+    return (a * b).sum((1, 2, 3), keepdim=True)
+
+
+@torch.no_grad()
+def forward_only(
+    denoise: Network,
+    mri: Mri,
+    noise: Callable[[int], Tensor],
+    deviation: float,
+    first: float,
+    steps: int,
+    eta: float,
+) -> Tensor:
+    zero_filled = mri.adjoint(mri.y[None])
+    x = zero_filled + first * noise(0)
+    for step, (sigma, following) in enumerate(levels(first, 0.01, steps)):
+        v = denoised = denoise(x, x.new_full((1,), sigma))
+        ridge = max(0.5 * (deviation / sigma) ** 2, 0.002)
+        p = r = zero_filled - mri.normal(v)
+        energy = dot(r, r)
+        for _ in range(6):
+            q = mri.normal(p) + ridge * p
+            length = energy / dot(p, q)
+            v, r = v + length * p, r - length * q
+            energy, before = dot(r, r), energy
+            p = r + energy / before * p
+        x = v + following * math.sqrt(1 - eta**2) / sigma * (x - denoised)
+        if eta:
+            x += following * eta * noise(step + 1)
+    return x

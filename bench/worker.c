@@ -1,0 +1,251 @@
+/* Our side of bench/speed.py: worker JOB DEVICE PRECISION PRIOR INPUT FOLDER.
+ *
+ * It prepares the job and prints a line of JSON. Each line that it then reads has it do the job
+ * once, write FOLDER/answer.npy, and print the seconds.
+ */
+#include "core/choice.h"
+#include "design/local.h"
+#include "io/npy.h"
+#include "operator/mri.h"
+#include "prior/denoiser.h"
+#include "sampler/sampler.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { JOB = 1, DEVICE, PRECISION, PRIOR, INPUT, FOLDER, ARGUMENTS };
+enum { CLOUD = 8, ADDED_LINES = 16 };
+
+static sl_error error;
+static sl_pool pool = {.error = &error};
+static char **words;
+static sl_problem problem;
+static sl_tensors inputs;
+static float *answer;
+static size_t answer_size;
+
+static void check(void) {
+    if (error.status != SL_OK) {
+        fprintf(stderr, "error: %s\n", error.message);
+        exit(1);
+    }
+}
+
+static const sl_tensor *input(const char *name) {
+    const sl_tensor *tensor = sl_tensors_find(&inputs, name);
+    if (!tensor)
+        sl_fail(&error, SL_BAD_INPUT, "%s lacks %s", words[INPUT], name);
+    check();
+    return tensor;
+}
+
+static float *on_device(const char *name) {
+    return sl_to_device(&pool, problem.backend, input(name)->values, input(name)->count,
+                        sizeof(float));
+}
+
+static void reserve_answer(size_t size) {
+    answer_size = size;
+    answer = SL_DEVICE_NEW(&pool, problem.backend, float, size);
+    check();
+}
+
+static void serve(void (*work)(void), const char *facts) {
+    SL_DO(problem.backend, wait);
+    check();
+    printf("{%s}\n", facts);
+    for (char line[8]; fflush(stdout) == 0 && fgets(line, sizeof line, stdin);) {
+        SL_SCOPED_POOL(files, &error);
+        const double start = sl_now();
+        work();
+        SL_DO(problem.backend, wait);
+        const double seconds = sl_now() - start;
+        sl_named_bytes file = {"answer.npy"};
+        const float *host = sl_to_host(&files, problem.backend, answer, answer_size, sizeof(float));
+        check();
+        sl_npy_encode(&files, host, &answer_size, 1, &file.bytes);
+        sl_folder_write(&error, words[FOLDER], &file, 1);
+        check();
+        printf("{\"seconds\": %g}\n", seconds);
+    }
+}
+
+/* Of direct convolutions and attention, for one sample's forward pass and gradient. */
+static double count_operations(const sl_graph *graph) {
+    double total = 0;
+    for (const sl_node *n = graph->nodes; n < graph->nodes + graph->node_count; n++) {
+        if (n->kind == SL_NODE_CONV)
+            total += 4.0 * (double)sl_size(n->shape) * graph->nodes[n->in[0]].shape.channels *
+                     n->kernel * n->kernel;
+        if (n->kind == SL_NODE_ATTENTION)
+            total += 12.0 * (double)sl_size(n->shape) * (double)sl_pixels(n->shape);
+    }
+    return total;
+}
+
+static struct {
+    sl_denoiser *denoiser;
+    const float *x, *v;
+    size_t step;
+} passes;
+
+static void pass_through_network(void) {
+    for (size_t at = 0; at < answer_size / 2; at += passes.step) {
+        sl_denoise(passes.denoiser, answer + at, passes.x + at);
+        sl_denoise_gradient(passes.denoiser, answer + answer_size / 2 + at, passes.v + at);
+    }
+}
+
+/* The output and the input gradient, in the batches that a sampler would take. */
+static void network_job(void) {
+    const size_t *sides = input("x")->shape;
+    const int count = (int)sides[0];
+    sl_network_key key = {problem.prior,
+                          {count, (int)sides[1], (int)sides[2], (int)sides[3], problem.precision},
+                          true};
+    sl_network network;
+    sl_network_plan(&pool, problem.backend, key, &network);
+    check();
+    while (count % key.input.batch != 0 || key.input.batch > sl_network_cached_batch(&network))
+        key.input.batch--;
+    const double time = input("time")->values[0];
+    const sl_level level = problem.prior->schedule.length ? (sl_level){time, 1, 0, 1}
+                                                          : sl_prior_level(problem.prior, time);
+    if (!sl_network_plan(&pool, problem.backend, key, &network) &&
+        !sl_network_prepare(&pool, &network))
+        sl_denoiser_create(&pool, &network, &level, 1, &passes.denoiser);
+    passes.x = on_device("x");
+    passes.v = on_device("v");
+    passes.step = sl_size(key.input);
+    reserve_answer(2 * input("x")->count);
+    sl_denoiser_select(passes.denoiser, 0);
+    serve(pass_through_network,
+          sl_format(&pool, "\"operations\": %g, \"planned\": %zu",
+                    count * count_operations(&network.graph), network.plan.bytes));
+}
+
+static sl_lines first_lines(sl_pool *owner) {
+    sl_lines lines;
+    sl_lines_create(owner, problem.image.width, 0, problem.image.width, &lines);
+    check();
+    for (size_t i = 0; i < input("lines")->count; i++)
+        sl_lines_take(&lines, (int)input("lines")->values[i]);
+    return lines;
+}
+
+static void set_up_mri(void) {
+    const size_t *sides = input("maps")->shape;
+    const sl_coils maps = {(float complex *)input("maps")->values, (int)sides[0], (int)sides[1],
+                           (int)sides[2]};
+    sl_operator *op = NULL;
+    sl_mri_create(&pool, problem.backend, maps, SL_MRI_HYBRID, &op);
+    sl_fourier_to_hybrid(&error, (sl_coils){(float complex *)input("kspace")->values, maps.coils,
+                                            maps.height, maps.width});
+    check();
+    problem =
+        (sl_problem){problem.backend,     problem.prior, op->image,         op,
+                     on_device("kspace"), 0.01,          problem.precision, sl_shelf_new(&pool)};
+    const sl_lines lines = first_lines(&pool);
+    op->select(op, lines.order, lines.count);
+    reserve_answer((CLOUD + 1) * sl_size(op->image));
+    SL_DO(problem.backend, combine, answer, answer_size, (sl_sum){0});
+}
+
+static void draw(sl_sampler sampler, int first, int count) {
+    sl_draw(&problem,
+            &(sl_drawing){sampler, count, {.sample = first}, "samples", NULL, &(sl_evaluations){0}},
+            answer + first * sl_size(problem.image));
+    check();
+}
+
+static void follow_protocol(void) {
+    const float *steps = input("steps")->values;
+    draw((sl_sampler){SL_SAMPLER_DPS, (int)steps[0], 10, 0.004, .guidance = 1}, 0, CLOUD);
+    draw((sl_sampler){SL_SAMPLER_DPS, (int)steps[1], 10, 0.004, .guidance = 1}, CLOUD, 1);
+}
+
+static void protocol_job(void) {
+    set_up_mri();
+    serve(follow_protocol, "");
+}
+
+static sl_local *local;
+
+static void choose_once(void) {
+    SL_SCOPED_POOL(round, &error);
+    sl_lines lines = first_lines(&round);
+    draw((sl_sampler){SL_SAMPLER_FORWARD, 12, 1, 0.01}, 0, CLOUD);
+    sl_local_choose(local, answer, CLOUD, 2 * pow(problem.noise, 2), &lines, ADDED_LINES);
+}
+
+static void round_job(void) {
+    set_up_mri();
+    sl_local_create(&pool, problem.op, &local);
+    serve(choose_once, "");
+}
+
+/* From the files to the figure, with every default. */
+static void run_whole(void) {
+    sl_context *context = sl_context_new();
+    sl_prior *prior = NULL;
+    sl_scan *scan = NULL;
+    sl_result *result = NULL;
+    size_t shape[4];
+    if (sl_set(context, "device", words[DEVICE]) || sl_prior_load(context, words[PRIOR], &prior) ||
+        sl_scan_load(context, words[INPUT], &scan) || sl_run(context, prior, scan, &result))
+        sl_fail(&error, SL_BAD_INPUT, "%s", sl_message(context));
+    check();
+    const float *image = sl_result_array(result, "recon", shape);
+    if (!answer)
+        reserve_answer(shape[0] * shape[1]);
+    SL_DO(problem.backend, upload, answer, image, sizeof(float) * answer_size);
+    sl_result_free(result);
+    sl_scan_free(scan);
+    sl_prior_free(prior);
+    sl_context_free(context);
+}
+
+static void run_job(void) {
+    serve(run_whole, "");
+}
+
+enum { SIDE = 2048 };
+
+static void multiply_matrices(void) {
+    const sl_matrices ones = {answer + (size_t)SIDE * SIDE, SIDE};
+    SL_DO(problem.backend, gemm, &(sl_gemm){answer, SIDE, 0, ones, ones, SIDE, SIDE, SIDE, 1, 1});
+}
+
+static void product_job(void) {
+    reserve_answer((size_t)2 * SIDE * SIDE);
+    SL_DO(problem.backend, combine, answer, answer_size, (sl_sum){0});
+    SL_DO(problem.backend, add_noise, answer, 1, answer_size, 1, (sl_noise){0});
+    serve(multiply_matrices, sl_format(&pool, "\"operations\": %g", 2 * pow(SIDE, 3)));
+}
+
+int main(int count, char **arguments) {
+    static void (*const JOBS[])(void) = {network_job, protocol_job, round_job, run_job,
+                                         product_job};
+    const int job = count == ARGUMENTS
+                        ? sl_choice_index("network|protocol|round|run|product", arguments[JOB])
+                        : -1;
+    if (job < 0) {
+        fputs("error: this program is for bench/speed.py\n", stderr);
+        return 2;
+    }
+    words = arguments;
+    sl_prior *prior = NULL;
+    sl_bytes file;
+    problem.precision = strcmp(words[PRECISION], "bf16") == 0 ? SL_BF16 : SL_F32;
+    sl_device_open(&pool, words[DEVICE], 0, &problem.backend);
+    if (JOBS[job] != run_job && JOBS[job] != product_job &&
+        !sl_prior_open(&error, words[PRIOR], &prior) && !sl_file_map(&pool, words[INPUT], &file))
+        sl_safetensors_parse(&pool, file, words[INPUT], &inputs);
+    check();
+    problem.prior = prior;
+    JOBS[job]();
+    sl_pool_release(&pool);
+    sl_prior_free(prior);
+    return 0;
+}
