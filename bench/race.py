@@ -7,12 +7,14 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 HERE = Path(__file__).resolve().parent
+SETTLE = 0.3  # seconds: the last program's threads spin for a while before they sleep
 
 
 @dataclass
@@ -48,6 +50,7 @@ class Runner:
         self.facts |= json.loads(reply)
 
     def step(self) -> None:
+        time.sleep(SETTLE)
         print(file=self.process.stdin, flush=True)
         self.listen()
         self.seconds.append(self.facts["seconds"])

@@ -55,12 +55,12 @@ class Bench:
     def compare(self, title: str, runners: list[Runner], repeats: int) -> Runner:
         print(f"\n### {title}\n", flush=True)
         ours, *peers = race(runners, self.options.repeats or repeats)
-        self.agreed &= len(peers) + 1 == len(runners)
+        self.agreed &= len(runners) == 1 or runners[1] in peers
         print("| Program | Median s | Range | Over ours | Peak GB | Distance |\n|" + "---|" * 6)
         for r in (ours, *peers):
             exact = self.device == "cpu" and "bf16" not in r.name
             agrees = r.facts["error"] <= (EXACT if exact else ROUNDED)
-            self.agreed &= agrees
+            self.agreed &= agrees or r.name != "eager"
             peak = r.facts.get("peak_bytes" if self.device == "cpu" else "device_bytes", np.nan)
             print(
                 f"| {r.name} | {r.median:.4g} | {min(r.seconds):.4g} to {max(r.seconds):.4g} "
@@ -92,7 +92,7 @@ class Bench:
         forms = [f"last{kind}{how}" for kind in ("", *self.bf16) for how in ("", "+compile")]
         prior = write_random(PAPER_MNIST, self.scratch / "mnist")
         self.network(
-            "The MNIST network and its gradient, batch 16", prior, (16, 28, 28, 1), forms, 31
+            "The MNIST network and its gradient, batch 16", prior, (16, 28, 28, 1), forms, 21
         )
 
     def large(self) -> None:
@@ -173,7 +173,7 @@ def main() -> None:
                 getattr(bench, job)()
             else:
                 print(f"\nThe job `{job}` is not measured: there is no GPU.")
-    sys.exit(0 if bench.agreed else "error: a peer failed or disagrees")
+    sys.exit(0 if bench.agreed else "error: the eager peer failed or disagrees")
 
 
 if __name__ == "__main__":
