@@ -1,10 +1,11 @@
 # make bench times us beside PyTorch. SCAN names a measured slice, for the rows that need one.
+# make paper gives the paper's tables; docs/paper.md has its variables.
 
 BENCH_ENV := $(DEPS)/bench
 BENCH_PYTHON ?= $(BENCH_ENV)/bin/python
 SCAN ?= $(SIGHTLINE_BRAIN)
 
-.PHONY: bench
+.PHONY: bench paper
 test-programs: $(BUILD)/bench-worker
 $(BUILD)/bench-worker: $(call objects,bench/worker.c) $(LIBRARY_OBJECTS)
 	@echo "link $@"
@@ -17,4 +18,10 @@ $(BENCH_ENV)/ready: bench/requirements.txt
 
 bench: all $(BUILD)/bench-worker $(if $(filter $(BENCH_ENV)/%,$(BENCH_PYTHON)),$(BENCH_ENV)/ready)
 	$(BENCH_PYTHON) bench/speed.py --build $(BUILD) $(if $(SCAN),--scan $(SCAN))
+	$(BENCH_PYTHON) bench/radon.py --build $(BUILD)
 	$(if $(SCAN),$(BENCH_PYTHON) bench/growth.py --build $(BUILD) $(SCAN))
+
+paper: all $(VENV)/ready
+	PYTHONPATH=bench $(VENV)/bin/python -m paper --build $(BUILD) --out $(BUILD)/paper \
+		$(if $(PRIOR),--prior '$(PRIOR)' --workers 1) $(if $(DIGIT_PRIOR),--digit-prior '$(DIGIT_PRIOR)') \
+		$(if $(SLICES),--slices '$(SLICES)') $(if $(CASES),--cases $(CASES)) $(if $(QUICK),--quick)

@@ -37,13 +37,13 @@ def main() -> None:
         (coils, height, width, 8),
         (10 * coils, height, width, 8),
         (coils, height, width, 80),
-        (coils, round(10**0.5 * height), round(10**0.5 * width), 8),
+        (coils, 16 * round(10**0.5 * height / 16), 16 * round(10**0.5 * width / 16), 8),
         (16, 640, 368, 8),
     ]
     print(
         "| Coils | Pixels | Cloud |",
         " s | ".join(STAGES),
-        "s | Sampling | Its memory |\n|" + "---|" * 9,
+        "s | Sampling | Its memory | All GB |\n|" + "---|" * 10,
     )
     first = None
     for *sizes, cloud in cases:
@@ -56,6 +56,7 @@ def main() -> None:
         sampling = np.array([sum(seconds[2:]), result["memory"]["sampling_gb"]])
         first = sampling if first is None else first
         cells = [f"{s:.2f}" for s in seconds] + [f"{ratio:.1f}x" for ratio in sampling / first]
+        cells.append(f"{result['memory']['total_gb']:.2f}")
         print(
             f"| {sizes[0]} | {sizes[1]} x {sizes[2]} | {cloud} |",
             " | ".join(cells),

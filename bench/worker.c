@@ -6,6 +6,7 @@
 #include "core/choice.h"
 #include "design/local.h"
 #include "io/npy.h"
+#include "operator/ct.h"
 #include "operator/mri.h"
 #include "prior/denoiser.h"
 #include "sampler/sampler.h"
@@ -175,13 +176,13 @@ static sl_local *local;
 static void choose_once(void) {
     SL_SCOPED_POOL(round, &error);
     sl_lines lines = first_lines(&round);
-    draw((sl_sampler){SL_SAMPLER_FORWARD, 12, 1, 0.01}, 0, CLOUD);
+    draw((sl_sampler){SL_SAMPLER_FORWARD, 12, 1, 0.01, .solve = {6, 0.5, 0.002, true}}, 0, CLOUD);
     sl_local_choose(local, answer, CLOUD, 2 * pow(problem.noise, 2), &lines, ADDED_LINES);
 }
 
 static void round_job(void) {
     set_up_mri();
-    sl_local_create(&pool, problem.op, &local);
+    sl_local_create(&pool, problem.op, 3, &local);
     serve(choose_once, "");
 }
 
@@ -210,6 +211,37 @@ static void run_job(void) {
     serve(run_whole, "");
 }
 
+static const float *ct_input;
+
+static void project(void) {
+    problem.op->forward(problem.op, answer, ct_input, 1);
+}
+
+static void backproject(void) {
+    problem.op->adjoint(problem.op, answer, ct_input, 1);
+}
+
+static void ct_job(void) {
+    const bool back = strcmp(words[JOB], "backproject") == 0;
+    const size_t *sides = input("image")->shape;
+    const int count = (int)input("sinogram")->shape[0];
+    double *degrees = SL_NEW(&pool, double, count);
+    int *all = SL_NEW(&pool, int, count);
+    sl_operator *op = NULL;
+    check();
+    for (int j = 0; j < count; j++) {
+        degrees[j] = 180.0 * j / count;
+        all[j] = j;
+    }
+    sl_ct_create(&pool, problem.backend, (sl_shape){1, (int)sides[0], (int)sides[1], 1},
+                 (sl_beam){degrees, count, (int)sides[1]}, &op);
+    reserve_answer(input(back ? "image" : "sinogram")->count);
+    op->select(op, all, count);
+    problem.op = op;
+    ct_input = on_device(back ? "sinogram" : "image");
+    serve(back ? backproject : project, "");
+}
+
 enum { SIDE = 2048 };
 
 static void multiply_matrices(void) {
@@ -225,11 +257,11 @@ static void product_job(void) {
 }
 
 int main(int count, char **arguments) {
-    static void (*const JOBS[])(void) = {network_job, protocol_job, round_job, run_job,
-                                         product_job};
-    const int job = count == ARGUMENTS
-                        ? sl_choice_index("network|protocol|round|run|product", arguments[JOB])
-                        : -1;
+    /* The first three take a prior, and the first five a file of tensors. */
+    static void (*const JOBS[])(void) = {network_job, protocol_job, round_job,  ct_job,
+                                         ct_job,      run_job,      product_job};
+    static const char NAMES[] = "network|protocol|round|project|backproject|run|product";
+    const int job = count == ARGUMENTS ? sl_choice_index(NAMES, arguments[JOB]) : -1;
     if (job < 0) {
         fputs("error: this program is for bench/speed.py\n", stderr);
         return 2;
@@ -239,8 +271,9 @@ int main(int count, char **arguments) {
     sl_bytes file;
     problem.precision = strcmp(words[PRECISION], "bf16") == 0 ? SL_BF16 : SL_F32;
     sl_device_open(&pool, words[DEVICE], 0, &problem.backend);
-    if (JOBS[job] != run_job && JOBS[job] != product_job &&
-        !sl_prior_open(&error, words[PRIOR], &prior) && !sl_file_map(&pool, words[INPUT], &file))
+    if (job < 3)
+        sl_prior_open(&error, words[PRIOR], &prior);
+    if (job < 5 && !sl_file_map(&pool, words[INPUT], &file))
         sl_safetensors_parse(&pool, file, words[INPUT], &inputs);
     check();
     problem.prior = prior;

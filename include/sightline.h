@@ -42,7 +42,7 @@ typedef enum {
 
 typedef struct sl_context sl_context; /* settings, callbacks and the last message */
 typedef struct sl_prior sl_prior;     /* a diffusion network */
-typedef struct sl_scan sl_scan;       /* one slice: fully sampled k-space, or an image */
+typedef struct sl_scan sl_scan;       /* one slice: k-space, or an image */
 typedef struct sl_result sl_result;
 
 /* ---- Contexts and settings ---- */
@@ -58,7 +58,15 @@ SL_API const char *sl_message(const sl_context *context);
 SL_API sl_status sl_set(sl_context *context, const char *name, const char *value);
 
 /* The calls that read a setting, as bits. */
-enum { SL_FOR_RUN = 1, SL_FOR_SAMPLE = 2, SL_FOR_VERIFY = 4, SL_FOR_SCAN = 8 };
+enum {
+    SL_FOR_RUN = 1,
+    SL_FOR_SAMPLE = 2,
+    SL_FOR_VERIFY = 4,
+    SL_FOR_SCAN = 8,
+    SL_FOR_SCORE = 16,
+    SL_FOR_NEXT = 32,
+    SL_FOR_RECON = 64
+};
 
 typedef struct {
     const char *name;
@@ -79,12 +87,16 @@ SL_API void sl_on_warning(sl_context *context, sl_warning_callback callback, voi
 
 /* ---- Inputs ---- */
 
-/* Loads an EDM, diffusers or ResUNet folder; NULL names the shipped MRI prior. */
+/* Loads an EDM, diffusers or ResUNet folder; NULL names the shipped prior for the operator that is
+ * set. */
 SL_API sl_status sl_prior_load(sl_context *context, const char *folder, sl_prior **prior);
 SL_API void sl_prior_free(sl_prior *prior);
 
-/* Loads one slice of a .npy, .cfl or .png file. */
+/* Loads one slice of a fastMRI .h5, .npy, .cfl or .png file. */
 SL_API sl_status sl_scan_load(sl_context *context, const char *path, sl_scan **scan);
+/* The same from floats in C order, or pairs of them, which are copied. */
+SL_API sl_status sl_scan_of_array(sl_context *context, const float *values, const size_t *shape,
+                                  int axes, int is_complex, sl_scan **scan);
 SL_API void sl_scan_free(sl_scan *scan);
 
 /* ---- Work. Each call gives a result, even where that is only a JSON record. ---- */
@@ -92,6 +104,24 @@ SL_API void sl_scan_free(sl_scan *scan);
 /* Simulates an acquisition of the scan, reconstructs it, and compares with the whole. */
 SL_API sl_status sl_run(sl_context *context, const sl_prior *prior, const sl_scan *scan,
                         sl_result **result);
+
+/* From k-space that holds only the acquired lines, names the next ones: the setting "add". */
+SL_API sl_status sl_next(sl_context *context, const sl_prior *prior, const sl_scan *scan,
+                         sl_result **result);
+
+/* Reconstructs k-space that is undersampled, by lines or in any pattern. */
+SL_API sl_status sl_recon(sl_context *context, const sl_prior *prior, const sl_scan *scan,
+                          sl_result **result);
+
+/* Does sl_run or sl_recon on every slice of a file. The result's arrays are [slice, H, W], its
+ * metrics are the volume's, and it also writes NAME.h5 for fastMRI's evaluator. */
+typedef sl_status (*sl_scan_task)(sl_context *, const sl_prior *, const sl_scan *, sl_result **);
+SL_API sl_status sl_whole_volume(sl_context *context, sl_scan_task task, const sl_prior *prior,
+                                 const char *path, sl_result **result);
+
+/* How well a policy's lines see the scan's tangent space, and the bounds that follow. */
+SL_API sl_status sl_score(sl_context *context, const sl_prior *prior, const sl_scan *scan,
+                          sl_result **result);
 
 /* Draws images from the prior alone. */
 SL_API sl_status sl_sample(sl_context *context, const sl_prior *prior, sl_result **result);

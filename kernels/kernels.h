@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/layers.h"
+#include "core/radon.h"
 #include "core/random.h"
 
 #include <cuda_runtime_api.h>
@@ -18,6 +19,8 @@ cudaError_t sl_launch_copy_rows(void *to, size_t to_lead, const void *from, size
                                 size_t rows, size_t length, cudaStream_t);
 cudaError_t sl_launch_transpose(float *to, const float *from, size_t rows, size_t columns,
                                 size_t length, cudaStream_t);
+cudaError_t sl_launch_take(float *to, const float *from, const int *indices, int batch,
+                           size_t count, size_t size, cudaStream_t);
 cudaError_t sl_launch_shuffle(void *to, const void *from, sl_shape fine, bool to_fine,
                               cudaStream_t);
 cudaError_t sl_launch_resample(void *to, const void *from, const sl_resampling *, cudaStream_t);
@@ -52,6 +55,8 @@ cudaError_t sl_launch_softmax_backward(void *dscores, const float *dp, const voi
 /* ---- update.cu ---- */
 cudaError_t sl_launch_combine(void *to, size_t count, sl_sum, cudaStream_t);
 cudaError_t sl_launch_clamp(float *x, size_t count, float bound, cudaStream_t);
+cudaError_t sl_launch_clamp_backward(float *dy, const float *x, size_t count, float bound,
+                                     cudaStream_t);
 cudaError_t sl_launch_multiply(float *x, const float *pattern, int batch, size_t size,
                                cudaStream_t);
 cudaError_t sl_launch_add_noise(float *x, int batch, size_t size, float deviation, sl_noise,
@@ -74,6 +79,10 @@ cudaError_t sl_launch_coil_sum(float *x, const float *images, const float *maps,
 cudaError_t sl_launch_line_blocks(float *blocks, const float *maps, int bands, int coils, int width,
                                   cudaStream_t);
 
+/* ---- radon.cu ---- */
+cudaError_t sl_launch_project(float *y, const float *x, const sl_radon *, cudaStream_t);
+cudaError_t sl_launch_backproject(float *x, const float *y, const sl_radon *, cudaStream_t);
+
 /* ---- logdet.cu ---- */
 cudaError_t sl_launch_gram_roots(double *roots, const float *grams, int count, int n,
                                  double *scratch, cudaStream_t);
@@ -89,8 +98,8 @@ cudaError_t sl_launch_local_gain(double *gains, const float *s, const float *q, 
                                  int count, int m, cudaStream_t);
 
 /* ---- pick.cu ---- */
-cudaError_t sl_launch_pick(int *index, int *taken, const double *scores, int terms, int count,
-                           cudaStream_t);
+cudaError_t sl_launch_pick(int *index, double *score, int *taken, const double *scores, int terms,
+                           int count, cudaStream_t);
 cudaError_t sl_launch_gather(float *to, const float *from, const int *index, int batch, int count,
                              size_t size, cudaStream_t);
 

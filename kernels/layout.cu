@@ -43,6 +43,13 @@ __global__ void transpose(float *to, const float *from, size_t rows, size_t colu
     }
 }
 
+__global__ void take(float *to, const float *from, const int *indices, size_t batch, size_t count,
+                     size_t size) {
+    FOR_EACH(i, batch * count) {
+        to[i] = from[i / count * size + indices[i % count]];
+    }
+}
+
 template <typename L>
 __global__ void shuffle(stored<L> *to, const stored<L> *from, sl_shape fine, bool to_fine) {
     const sl_shape coarse = {fine.batch, fine.height / 2, fine.width / 2, 4 * fine.channels};
@@ -98,6 +105,11 @@ cudaError_t sl_launch_copy_rows(void *to, size_t to_lead, const void *from, size
 cudaError_t sl_launch_transpose(float *to, const float *from, size_t rows, size_t columns,
                                 size_t length, cudaStream_t stream) {
     return launch_over(transpose, rows * columns * length, stream, to, from, rows, columns, length);
+}
+
+cudaError_t sl_launch_take(float *to, const float *from, const int *indices, int batch,
+                           size_t count, size_t size, cudaStream_t stream) {
+    return launch_over(take, batch * count, stream, to, from, indices, batch, count, size);
 }
 
 cudaError_t sl_launch_shuffle(void *to, const void *from, sl_shape fine, bool to_fine,

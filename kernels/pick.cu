@@ -14,7 +14,8 @@ __device__ entry better(entry a, entry b) {
     return a.score > b.score || (a.score == b.score && a.index < b.index) ? a : b;
 }
 
-__global__ void pick(int *index, int *taken, const double *scores, size_t terms, int count) {
+__global__ void pick(int *index, double *score, int *taken, const double *scores, size_t terms,
+                     int count) {
     __shared__ entry best[THREADS];
     const int thread = static_cast<int>(threadIdx.x);
     entry own = {0, -1};
@@ -33,6 +34,7 @@ __global__ void pick(int *index, int *taken, const double *scores, size_t terms,
     }
     if (thread == 0) {
         *index = best[0].index;
+        *score = best[0].score;
         taken[best[0].index] = 1;
     }
 }
@@ -46,9 +48,9 @@ __global__ void gather(float *to, const float *from, const int *index, size_t ba
 
 } // namespace
 
-cudaError_t sl_launch_pick(int *index, int *taken, const double *scores, int terms, int count,
-                           cudaStream_t stream) {
-    return launch(pick, 1, THREADS, stream, index, taken, scores, terms, count);
+cudaError_t sl_launch_pick(int *index, double *score, int *taken, const double *scores, int terms,
+                           int count, cudaStream_t stream) {
+    return launch(pick, 1, THREADS, stream, index, score, taken, scores, terms, count);
 }
 
 cudaError_t sl_launch_gather(float *to, const float *from, const int *index, int batch, int count,

@@ -31,6 +31,12 @@ __global__ void clamp(float *x, size_t count, float bound) {
     }
 }
 
+__global__ void clamp_backward(float *dy, const float *x, size_t count, float bound) {
+    FOR_EACH(i, count) {
+        dy[i] = fabsf(x[i]) >= bound ? 0 : dy[i];
+    }
+}
+
 __global__ void multiply(float *x, const float *pattern, size_t count, size_t size) {
     FOR_EACH(i, count) {
         x[i] *= pattern[i % size];
@@ -92,6 +98,11 @@ cudaError_t sl_launch_combine(void *to, size_t count, sl_sum sum, cudaStream_t s
 
 cudaError_t sl_launch_clamp(float *x, size_t count, float bound, cudaStream_t stream) {
     return launch_over(clamp, count, stream, x, count, bound);
+}
+
+cudaError_t sl_launch_clamp_backward(float *dy, const float *x, size_t count, float bound,
+                                     cudaStream_t stream) {
+    return launch_over(clamp_backward, count, stream, dy, x, count, bound);
 }
 
 cudaError_t sl_launch_multiply(float *x, const float *pattern, int batch, size_t size,

@@ -7,11 +7,11 @@
 set -euo pipefail
 
 prefix="$(realpath -m "$1")"
-libraries="-ldnnl -lfftw3f -llapacke -lopenblas -ljansson -lpng -lcrypto"
+libraries="-ldnnl -lfftw3f -llapacke -lopenblas -ljansson -lpng -lcrypto -lhdf5 -lexpat"
 conda_packages=(onednn fftw liblapacke openblas 'libopenblas=*=*openmp*' 'jansson>=2.14' libpng zlib
-    openssl cmocka)
+    openssl 'hdf5=1.14.*=nompi*' expat cmocka)
 apt_packages=(libdnnl-dev libfftw3-dev liblapacke-dev libopenblas-openmp-dev libjansson-dev
-    libpng-dev libssl-dev libcmocka-dev)
+    libpng-dev libssl-dev libhdf5-dev libexpat1-dev libcmocka-dev)
 
 # Succeeds if a program that uses every library builds with these flags, and starts.
 works() {
@@ -25,7 +25,9 @@ works() {
 #include <cblas.h>
 #include <cmocka.h>
 #include <dnnl.h>
+#include <expat.h>
 #include <fftw3.h>
+#include <hdf5.h>
 #include <jansson.h>
 #include <lapacke.h>
 #include <openssl/evp.h>
@@ -50,6 +52,11 @@ found() {
 
 try_system() {
     if works; then found "" ""; fi
+    # Debian keeps HDF5 in folders of its own.
+    local compile="-isystem /usr/include/hdf5/serial" link
+    link="-L/usr/lib/$(${CC:-cc} -dumpmachine)/hdf5/serial"
+    # shellcheck disable=SC2086
+    if works $compile $link; then found "$compile" "$link"; fi
 }
 
 try_prefix() {

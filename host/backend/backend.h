@@ -9,6 +9,7 @@
 
 #include "core/layers.h"
 #include "core/pool.h"
+#include "core/radon.h"
 #include "core/random.h"
 
 typedef struct sl_backend sl_backend;
@@ -58,6 +59,9 @@ typedef struct {
     /* [rows, columns, length] to [columns, rows, length]. */
     void (*transpose)(sl_backend *, float *to, const float *from, size_t rows, size_t columns,
                       size_t length);
+    /* to [batch, count] = from [batch, size] at each of the indices. */
+    void (*take)(sl_backend *, float *to, const float *from, const int *indices, int batch,
+                 size_t count, size_t size);
     /* Between `fine` [N, 2H, 2W, C] and [N, H, W, 4C], whose channel is 4c + 2dy + dx. */
     void (*shuffle)(sl_backend *, void *to, const void *from, sl_shape fine, bool to_fine);
     void (*resample)(sl_backend *, void *to, const void *from, const sl_resampling *);
@@ -88,6 +92,8 @@ typedef struct {
     /* ---- Sampler updates. `to` may be any of the inputs. Samples hold `size` floats. ---- */
     void (*combine)(sl_backend *, void *to, size_t count, sl_sum); /* no terms: zeros */
     void (*clamp)(sl_backend *, float *x, size_t count, float bound);
+    /* dy = 0 wherever x has reached the bound. */
+    void (*clamp_backward)(sl_backend *, float *dy, const float *x, size_t count, float bound);
     /* x[i] *= pattern[i % size]. */
     void (*multiply)(sl_backend *, float *x, const float *pattern, int batch, size_t size);
     /* x += deviation * z. Sample i of the batch takes the noise of sample `at.sample + i`. */
@@ -121,6 +127,10 @@ typedef struct {
     void (*line_blocks)(sl_backend *, float *blocks, const float *maps, int bands, int coils,
                         int width);
 
+    /* ---- Parallel-beam projection, and its exact transpose ---- */
+    void (*project)(sl_backend *, float *y, const float *x, const sl_radon *);
+    void (*backproject)(sl_backend *, float *x, const float *y, const sl_radon *);
+
     /* ---- Linear algebra ---- */
     void (*gemm)(sl_backend *, const sl_gemm *);
     /* Replaces a symmetric [n, n] matrix by its eigenvectors, as rows, with the values ascending.
@@ -148,9 +158,10 @@ typedef struct {
     /* gains[i] = trace(inverse(s[i] + ridge I) q[i]), for s and q [count, m, m]. */
     void (*local_gain)(sl_backend *, double *gains, const float *s, const float *q, float ridge,
                        int count, int m);
-    /* Sums scores [terms, count] over terms, writes the best index that is not taken, and takes it.
-     * Ties go to the lower index, and NaN loses. One index at least must be free. */
-    void (*pick)(sl_backend *, int *index, int *taken, const double *scores, int terms, int count);
+    /* Sums scores [terms, count] over terms, writes the best index that is not taken and its sum,
+     * and takes it. Ties go to the lower index, and NaN loses. One index at least must be free. */
+    void (*pick)(sl_backend *, int *index, double *score, int *taken, const double *scores,
+                 int terms, int count);
 } sl_operations;
 
 struct sl_backend {

@@ -12,7 +12,7 @@ typedef struct {
     sl_context *context;
     const char *operands[2];
     const char *out, *prior_folder;
-    bool quiet;
+    bool quiet, all_slices;
     sl_prior *prior;
     sl_scan *scan;
     sl_result *result;
@@ -21,12 +21,17 @@ typedef struct {
 typedef struct {
     const char *name, *operands, *summary;
     int least_operands, most_operands;
-    unsigned settings;   /* SL_FOR_ bits */
-    bool writes;         /* takes --out, which it needs, and --prior and --quiet */
-    int (*work)(job *j); /* returns the exit status */
+    unsigned settings;                         /* SL_FOR_ bits */
+    enum { PRINTS, MAY_WRITE, WRITES } writes; /* the last two take --out, --prior and --quiet */
+    int (*work)(job *j);                       /* returns the exit status */
 } command;
 
-extern const command RUN, SAMPLE, VERIFY, INFO;
+extern const command RUN, NEXT, RECON, SCORE, SAMPLE, VERIFY, INFO;
+
+/* ---- task.c ---- */
+
+/* Loads the scan and the prior, makes the job's result, and writes it if there is an --out. */
+int do_task(job *j, sl_scan_task task);
 
 /* ---- options.c ---- */
 

@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static const command *const COMMANDS[] = {&RUN, &SAMPLE, &VERIFY, &INFO, NULL};
+static const command *const COMMANDS[] = {&RUN,    &NEXT,   &RECON, &SCORE,
+                                          &SAMPLE, &VERIFY, &INFO,  NULL};
 
 static int print_overview(void) {
     puts("usage: sightline COMMAND [options]\n\n"

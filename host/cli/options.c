@@ -18,7 +18,7 @@ static void print_help(const command *c) {
     printf("usage: sightline %s %s [options]\n\n%s.\n\n", c->name, c->operands, c->summary);
     if (c->writes) {
         print_option("out", "DIR", "the folder for the result");
-        print_option("prior", "DIR", "a prior's folder (default: the shipped MRI prior)");
+        print_option("prior", "DIR", "a prior's folder (default: the operator's shipped prior)");
         print_option("quiet", "", "print only warnings and errors");
     }
     const sl_setting *s = NULL;
@@ -54,6 +54,8 @@ static int read_option(const command *c, int count, char **words, int *at, job *
         j->out = value;
     else if (strcmp(name, "prior") == 0)
         j->prior_folder = value;
+    else if (strcmp(name, "slice") == 0 && strcmp(value, "all") == 0)
+        j->all_slices = true;
     else
         REQUIRE(j, sl_set(j->context, name, value));
     return EXIT_DONE;
@@ -80,7 +82,8 @@ bool parse_options(const command *c, int count, char **words, job *j, int *exit_
             *exit_status = read_option(c, count, words, &i, j);
         }
     }
-    if (*exit_status == EXIT_DONE && (operands < c->least_operands || (c->writes && !j->out)))
+    if (*exit_status == EXIT_DONE &&
+        (operands < c->least_operands || (c->writes == WRITES && !j->out)))
         *exit_status =
             complain(EXIT_USAGE, "%s is missing: use sightline %s %s",
                      operands < c->least_operands ? "a file name" : "--out", c->name, c->operands);

@@ -16,5 +16,5 @@ const command SAMPLE = {.name = "sample",
                         .operands = "--out DIR",
                         .summary = "Draw images from a prior",
                         .settings = SL_FOR_SAMPLE,
-                        .writes = true,
+                        .writes = WRITES,
                         .work = sample};

@@ -1,5 +1,7 @@
 #include "core/monitor.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <time.h>
 
 sl_status sl_progress(const sl_monitor *monitor, sl_error *error, const char *stage, int done,
@@ -8,6 +10,16 @@ sl_status sl_progress(const sl_monitor *monitor, sl_error *error, const char *st
         monitor->progress(monitor->progress_user, stage, done, total))
         SL_REFUSE(error, SL_CANCELLED, "cancelled during %s", stage);
     return error->status;
+}
+
+void sl_warn(const sl_monitor *monitor, const char *format, ...) {
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (monitor && monitor->warning)
+        monitor->warning(monitor->warning_user, text);
 }
 
 double sl_now(void) {

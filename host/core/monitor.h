@@ -14,5 +14,8 @@ typedef struct {
 sl_status sl_progress(const sl_monitor *monitor, sl_error *error, const char *stage, int done,
                       int total);
 
+void sl_warn(const sl_monitor *monitor, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 /* Seconds on a monotonic clock. */
 double sl_now(void);

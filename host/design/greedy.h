@@ -5,7 +5,8 @@
 #include "design/lines.h"
 
 typedef struct {
-    int *order;  /* the lines so far, then room for the new ones */
+    int *order; /* the lines so far, sorted so that their order cannot matter; then the new ones */
+    double *gains;
     int *closed; /* as in sl_lines */
 } sl_greedy;
 

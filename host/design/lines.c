@@ -1,8 +1,15 @@
 #include "design/lines.h"
 
+#include <math.h>
+
 sl_status sl_lines_create(sl_pool *pool, int candidates, int first, int end, sl_lines *lines) {
-    *lines = (sl_lines){
-        candidates, first, end, SL_NEW(pool, int, candidates), 0, SL_NEW(pool, int, candidates)};
+    *lines = (sl_lines){candidates,
+                        first,
+                        end,
+                        SL_NEW(pool, int, candidates),
+                        0,
+                        SL_NEW(pool, double, candidates),
+                        SL_NEW(pool, int, candidates)};
     SL_TRY(pool->error->status);
     for (int j = 0; j < candidates; j++)
         lines->closed[j] = j < first || j >= end;
@@ -11,5 +18,6 @@ sl_status sl_lines_create(sl_pool *pool, int candidates, int first, int end, sl_
 
 void sl_lines_take(sl_lines *lines, int line) {
     lines->closed[line] = 1;
+    lines->gains[lines->count] = NAN;
     lines->order[lines->count++] = line;
 }

@@ -7,7 +7,8 @@ typedef struct {
     int candidates;
     int first, end; /* only [first, end) may be taken: the rest are a file's empty columns */
     int *order, count;
-    int *closed; /* [candidates]: 1 if taken, or outside that range */
+    double *gains; /* beside the order: what a rule expected of each line; NaN if none chose it */
+    int *closed;   /* [candidates]: 1 if taken, or outside that range */
 } sl_lines;
 
 sl_status sl_lines_create(sl_pool *pool, int candidates, int first, int end, sl_lines *lines);

@@ -1,4 +1,4 @@
-/* Each band of rows has one real covariance C [d, d], and candidate j has a block B_j [m, d]. Its
+/* Each band has one real covariance C [d, d], and candidate j has a block B_j [m, d]. Its
  * gain is trace(inverse(S_j + ridge I) Q_j), with S_j = B_j C B_j' and Q_j = B_j C C B_j'.
  *
  * Taking a line makes C into C - Z'Z, with Z = inverse(L) B C and L L' = B C B' + ridge I. Then CC
@@ -9,6 +9,8 @@
 
 #include "design/greedy.h"
 #include "design/subspace.h"
+
+#include <stdlib.h>
 
 struct sl_local {
     const sl_operator *op;
@@ -25,24 +27,31 @@ struct sl_local {
     double *gains;          /* [bands, candidates] */
 };
 
-static const float *make_taper(sl_pool *pool, const sl_operator *op, size_t d) {
+static const float *make_taper(sl_pool *pool, const sl_operator *op, sl_shape unit, double length) {
     SL_SCOPED_POOL(host, pool->error);
-    float *taper = SL_NEW(&host, float, d *d);
-    for (size_t i = 0; taper && i < d * d; i++) {
-        const int apart = (int)(i / d / op->image.channels) - (int)(i % d / op->image.channels);
-        const double weight = exp(-pow(apart / SL_LOCAL_LENGTH, 2) / 2);
+    const size_t d = sl_sample_size(unit);
+    const int side = SL_MAX(unit.height, unit.width);
+    float *taper = SL_NEW(&host, float, d *d), *along = SL_NEW(&host, float, side);
+    if (!along)
+        return NULL;
+    for (int apart = 0; apart < side; apart++)
+        along[apart] = (float)exp(-pow(apart / length, 2) / 2);
+    for (size_t i = 0; i < d * d; i++) {
+        const int p = (int)(i / d) / unit.channels, q = (int)(i % d) / unit.channels;
+        const double weight = (double)along[abs(p / unit.width - q / unit.width)] *
+                              along[abs(p % unit.width - q % unit.width)];
         taper[i] = weight < 1e-9 ? 0 : (float)weight; /* subnormal products are slow */
     }
     return sl_to_device(pool, op->backend, taper, d * d, sizeof *taper);
 }
 
-sl_status sl_local_create(sl_pool *pool, const sl_operator *op, sl_local **local) {
+sl_status sl_local_create(sl_pool *pool, const sl_operator *op, double length, sl_local **local) {
     sl_backend *be = op->backend;
     sl_local *l = SL_NEW(pool, sl_local, 1);
     sl_bands bands;
     SL_TRY(pool->error->status);
-    SL_TRY(op->bands(op, pool, SL_LOCAL_BAND_HEIGHT, &bands));
-    const size_t d = (size_t)op->image.width * op->image.channels, m = bands.rows;
+    SL_TRY(op->bands(op, pool, &bands));
+    const size_t d = sl_sample_size(bands.unit), m = bands.rows;
     const size_t n = bands.count, pairs = n * op->candidates;
     *l = (sl_local){op,
                     be,
@@ -50,7 +59,7 @@ sl_status sl_local_create(sl_pool *pool, const sl_operator *op, sl_local **local
                     (int)d,
                     (int)m,
                     op->candidates,
-                    .taper = make_taper(pool, op, d),
+                    .taper = make_taper(pool, op, bands.unit, length),
                     .covariance = SL_DEVICE_NEW(pool, be, float, n *d *d),
                     .s = SL_DEVICE_NEW(pool, be, float, pairs *m *m),
                     .q = SL_DEVICE_NEW(pool, be, float, pairs *m *m),
@@ -101,18 +110,21 @@ static void product(const sl_local *l, float *c, int batch, float alpha, stack a
                      beta});
 }
 
-/* Pools the rows of each band over the samples, then tapers. */
+/* Pools the units of each band over the samples, then tapers. */
 static sl_status estimate_covariance(const sl_local *l, const float *samples, int count) {
     SL_SCOPED_POOL(pool, l->backend->error);
-    const int height = l->op->image.height, bands = l->bands.count;
-    const size_t d = l->d;
-    const float *centred = sl_centre(&pool, l->backend, samples, count, height * d);
-    float *by_row = SL_DEVICE_NEW(&pool, l->backend, float, d *count *height);
+    const int units = l->bands.unit.batch, bands = l->bands.count;
+    const size_t d = l->d, size = sl_size(l->op->image);
+    const float *centred = sl_centre(&pool, l->backend, samples, count, size);
+    float *by_unit = SL_DEVICE_NEW(&pool, l->backend, float, d *count *units);
+    float *cut = SL_DEVICE_NEW(&pool, l->backend, float, l->bands.values ? d *count *units : 0);
     SL_TRY(pool.error->status);
-    SL_DO(l->backend, transpose, by_row, centred, count, height, d);
+    if (l->bands.values)
+        SL_DO(l->backend, take, cut, centred, l->bands.values, count, d * units, size);
+    SL_DO(l->backend, transpose, by_unit, l->bands.values ? cut : centred, count, units, d);
     for (int b = 0; b < bands; b++) {
-        const int first = height * b / bands, rows = height * (b + 1) / bands - first;
-        const stack x = plain(by_row + d * first * count, rows * count, l->d);
+        const int first = l->bands.first[b], rows = l->bands.first[b + 1] - first;
+        const stack x = plain(by_unit + d * first * count, rows * count, l->d);
         product(l, l->covariance + b * d * d, 1, 1 / (float)(rows * (count - 1)), flipped(x), x, 0);
     }
     SL_DO(l->backend, multiply, l->covariance, l->taper, bands, d * d);
@@ -156,6 +168,9 @@ static void condition(const sl_local *l, const int *index, float ridge, bool sco
     product(l, l->z, n, 1, block, plain(l->covariance, l->d, l->d), 0);
     product(l, l->small, n, 1, z, flipped(block), 0);
     SL_DO(l->backend, whiten, l->z, l->small, ridge, n, l->m, l->d);
+    if (l->bands.share < 1)
+        SL_DO(l->backend, combine, l->z, (size_t)n * l->m * l->d,
+              SL_SUM({sqrtf(l->bands.share), l->z}));
     if (scored)
         update_scores(l);
     product(l, l->covariance, n, -1, flipped(z), z, 1);
@@ -174,9 +189,13 @@ sl_status sl_local_choose(sl_local *l, const float *samples, int count, double r
         int *index = greedy.order + lines->count + i;
         SL_DO(l->backend, local_gain, l->gains, l->s, l->q, (float)ridge,
               l->bands.count * l->candidates, l->m);
-        SL_DO(l->backend, pick, index, greedy.closed, l->gains, l->bands.count, l->candidates);
+        SL_DO(l->backend, pick, index, greedy.gains + lines->count + i, greedy.closed, l->gains,
+              l->bands.count, l->candidates);
         if (i + 1 < added)
             condition(l, index, (float)ridge, true);
     }
-    return sl_greedy_finish(l->backend, greedy, lines, added);
+    SL_TRY(sl_greedy_finish(l->backend, greedy, lines, added));
+    for (int i = lines->count - added; i < lines->count; i++)
+        lines->gains[i] *= (double)l->bands.share * l->bands.unit.batch / l->bands.count;
+    return SL_OK;
 }

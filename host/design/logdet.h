@@ -3,6 +3,7 @@
 
 #include "design/subspace.h"
 
-/* Takes `added` more lines; that many must be open. The rank must be 1 or more. */
-sl_status sl_logdet_choose(sl_backend *backend, const sl_subspace *subspace, sl_lines *lines,
-                           int added);
+/* Takes `added` more lines; that many must be open. With several subspaces the score is their sum,
+ * which is the paper's design for a whole data set. A line's gain is its rise in the score. */
+sl_status sl_logdet_choose(sl_backend *backend, const sl_subspace *subspaces, int count,
+                           sl_lines *lines, int added);

@@ -32,21 +32,31 @@ static int draw_line(const sl_lines *lines, sl_mask mask, int gap) {
     return best;
 }
 
-/* Of n open lines, m take the ranks floor((i + 1/2) n / m). */
-static void spread_evenly(sl_lines *lines, int total) {
+/* Of n open lines, m take the ranks floor(i n / m), or with the offset floor((i + 1/2) n / m). */
+static void spread_evenly(sl_lines *lines, int total, bool offset) {
     const int open = lines->end - lines->first - lines->count, wanted = total - lines->count;
     for (int j = 0, rank = 0, i = 0; i < wanted; j++) {
-        if (!lines->closed[j] && rank++ == (2 * i + 1) * open / (2 * wanted)) {
+        if (!lines->closed[j] && rank++ == (2 * i + offset) * open / (2 * wanted)) {
             sl_lines_take(lines, j);
             i++;
         }
     }
 }
 
+static void grow_from_centre(sl_lines *lines, int total) {
+    for (int i = 0; lines->count < total; i++) {
+        const int line = lines->candidates / 2 + (i % 2 ? -(i + 1) / 2 : i / 2);
+        if (!lines->closed[line])
+            sl_lines_take(lines, line);
+    }
+}
+
 int sl_mask_fill(sl_lines *lines, sl_mask mask, int total) {
     int gap = mask.gap;
-    if (mask.kind == SL_MASK_EQUISPACED)
-        spread_evenly(lines, total);
+    if (mask.kind == SL_MASK_CENTRE_OUT)
+        grow_from_centre(lines, total);
+    if (mask.kind == SL_MASK_EQUISPACED || mask.kind >= SL_MASK_UNIFORM)
+        spread_evenly(lines, total, mask.kind != SL_MASK_UNIFORM);
     while (lines->count < total) {
         const int line = draw_line(lines, mask, mask.kind == SL_MASK_POISSON ? gap : 1);
         if (line >= 0)

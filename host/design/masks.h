@@ -5,8 +5,17 @@
 
 #include <stdint.h>
 
-#define SL_MASKS "poisson|gaussian|equispaced|random"
-typedef enum { SL_MASK_POISSON, SL_MASK_GAUSSIAN, SL_MASK_EQUISPACED, SL_MASK_RANDOM } sl_mask_kind;
+#define SL_MASKS "poisson|gaussian|equispaced|random|center-out|uniform|uniform-offset"
+typedef enum {
+    SL_MASK_POISSON,
+    SL_MASK_GAUSSIAN,
+    SL_MASK_EQUISPACED,
+    SL_MASK_RANDOM,
+    SL_MASK_CENTRE_OUT,
+    SL_MASK_UNIFORM,
+    SL_MASK_UNIFORM_OFFSET,
+    SL_MASK_KINDS
+} sl_mask_kind;
 
 typedef struct {
     sl_mask_kind kind;

@@ -43,7 +43,7 @@ static void gram_matrices(sl_backend *backend, float *grams, const float *x, int
 
 /* The basis [rank, size], from the eigenvectors of the centred samples' Gram matrix. */
 static sl_status find_basis(sl_pool *pool, sl_backend *backend, const float *samples, int count,
-                            size_t size, const float **basis, int *rank) {
+                            size_t size, int most, float **basis, int *rank) {
     const size_t square = (size_t)count * count;
     const float *centred = sl_centre(pool, backend, samples, count, size);
     float *gram = SL_DEVICE_NEW(pool, backend, float, square + count + 1);
@@ -56,7 +56,7 @@ static sl_status find_basis(sl_pool *pool, sl_backend *backend, const float *sam
 
     const float *values = vectors + square, energy = values[count];
     const double floor = fmax(GRAM_ROUNDING * values[count - 1], SAMPLE_ROUNDING * count * energy);
-    for (*rank = 0; *rank < count - 1 && values[count - 1 - *rank] > floor; ++*rank) {
+    for (*rank = 0; *rank < SL_MIN(most, count - 1) && values[count - 1 - *rank] > floor; ++*rank) {
         const size_t row = count - 1 - *rank;
         for (int i = 0; i < count; i++)
             vectors[row * count + i] /= sqrtf(values[row]);
@@ -67,23 +67,33 @@ static sl_status find_basis(sl_pool *pool, sl_backend *backend, const float *sam
     return pool->error->status;
 }
 
-sl_status sl_subspace_create(sl_pool *pool, const sl_operator *op, const float *samples, int count,
-                             sl_subspace *subspace) {
+float *sl_candidate_grams(sl_pool *pool, const sl_operator *op, const float *images, int count) {
     SL_SCOPED_POOL(scratch, pool->error);
-    sl_backend *backend = op->backend;
-    const float *basis = NULL;
+    const size_t probed = op->candidates * op->block * count;
+    float *grams = SL_DEVICE_NEW(pool, op->backend, float, (size_t)op->candidates *count *count);
+    float *seen = SL_DEVICE_NEW(&scratch, op->backend, float, 2 * probed);
+    if (!seen)
+        return NULL;
+    op->probe(op, seen, images, count, seen + probed);
+    gram_matrices(op->backend, grams, seen, op->candidates, count, op->block);
+    return grams;
+}
+
+sl_status sl_subspace_create(sl_pool *pool, const sl_operator *op, const float *samples, int count,
+                             int most, sl_subspace *subspace) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    const size_t size = sl_size(op->image);
+    float *basis = NULL;
     int rank = 0;
-    SL_TRY(find_basis(&scratch, backend, samples, count, sl_size(op->image), &basis, &rank));
-    *subspace = (sl_subspace){rank, op->candidates, NULL};
-    if (rank == 0)
-        return SL_OK;
-    const size_t probed = op->candidates * op->block * rank;
-    float *grams = SL_DEVICE_NEW(pool, backend, float, (size_t)op->candidates *rank *rank);
-    float *seen = SL_DEVICE_NEW(&scratch, backend, float, 2 * probed);
-    SL_TRY(pool->error->status);
-    op->probe(op, seen, basis, rank, seen + probed);
-    gram_matrices(backend, grams, seen, op->candidates, rank, op->block);
-    subspace->grams = grams;
+    SL_TRY(find_basis(&scratch, op->backend, samples, count, size, most, &basis, &rank));
+    *subspace = (sl_subspace){rank, op->candidates};
+    float *kept = SL_DEVICE_NEW(pool, op->backend, float, rank *size);
+    if (rank == 0 || !kept)
+        return pool->error->status;
+    SL_DO(op->backend, combine, kept, rank * size, SL_SUM({1, basis}));
+    sl_pool_release(&scratch);
+    subspace->basis = kept;
+    subspace->grams = sl_candidate_grams(pool, op, kept, rank);
     return pool->error->status;
 }
 
@@ -92,7 +102,7 @@ sl_status sl_subspace_geometry(sl_backend *backend, const sl_subspace *subspace,
     SL_SCOPED_POOL(pool, backend->error);
     const int rank = subspace->rank;
     const size_t square = (size_t)rank * rank;
-    *geometry = (sl_geometry){rank, NAN, NAN};
+    *geometry = (sl_geometry){rank, NAN, NAN, NAN, NAN};
     if (rank == 0)
         return SL_OK;
     const float *grams =
@@ -104,9 +114,12 @@ sl_status sl_subspace_geometry(sl_backend *backend, const sl_subspace *subspace,
             sum[at] += grams[lines->order[i] * square + at];
     if (LAPACKE_dsyev(LAPACK_COL_MAJOR, 'N', 'L', rank, sum, rank, values) != 0)
         SL_REFUSE(backend->error, SL_DIVERGED, "LAPACK could not score the measurements");
-    geometry->alpha = sqrt(fmax(values[0], 0));
-    geometry->logdet = 0;
-    for (int i = 0; i < rank; i++)
-        geometry->logdet += log(fmax(values[i], 0) + SL_TAU);
+    *geometry = (sl_geometry){rank, sqrt(fmax(values[0], 0))};
+    for (int i = 0; i < rank; i++) {
+        const double value = fmax(values[i], 0);
+        geometry->mean += sqrt(value) / rank;
+        geometry->logdet += log(value + SL_TAU);
+        geometry->energy += value / rank;
+    }
     return SL_OK;
 }

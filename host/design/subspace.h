@@ -10,21 +10,29 @@
 /* U is an orthonormal basis of the centred samples, and B_j is candidate j's block of A. */
 typedef struct {
     int rank, candidates;
+    const float *basis; /* [rank, an image's size] on the device: U' */
     const float *grams; /* [candidates, rank, rank] on the device: (B_j U)'(B_j U) */
 } sl_subspace;
 
+/* The scores are NaN at rank 0. */
 typedef struct {
     int rank;
-    double alpha;  /* the least singular value of AU; NaN at rank 0 */
-    double logdet; /* NaN at rank 0 */
+    double alpha, mean; /* the least and the mean singular value of AU */
+    double logdet;
+    double energy; /* the mean squared singular value */
 } sl_geometry;
 
 /* The samples [count, size] minus their mean, on the device. NULL on failure. */
 float *sl_centre(sl_pool *pool, sl_backend *backend, const float *samples, int count, size_t size);
 
-/* The rank is the true one, count - 1 at most; it is never padded with arbitrary directions. */
+/* [candidates, count, count] on the device: the products of what each candidate sees of the images.
+ * NULL on failure. */
+float *sl_candidate_grams(sl_pool *pool, const sl_operator *op, const float *images, int count);
+
+/* The samples' `most` leading directions, or all that they have; it never pads with arbitrary ones.
+ */
 sl_status sl_subspace_create(sl_pool *pool, const sl_operator *op, const float *samples, int count,
-                             sl_subspace *subspace);
+                             int most, sl_subspace *subspace);
 
 /* The scores of the operator made of these lines. */
 sl_status sl_subspace_geometry(sl_backend *backend, const sl_subspace *subspace,

@@ -2,9 +2,9 @@
 
 #include "core/portable.h"
 #include "core/statistics.h"
-#include "operator/espirit.h"
 
 #include <math.h>
+#include <string.h>
 
 /* The median of |z| for complex noise of deviation 1 in each part. */
 static const double MEDIAN_MAGNITUDE = 1.1774100225;
@@ -39,39 +39,105 @@ static double noise_in_darkest_rows(float *energy, sl_coils images) {
                 (freedom * pow(1 - h + normal_quantile * sqrt(h), 3)));
 }
 
-/* Copies `count` columns, divided by `scale`. */
-static void copy_lines(sl_coils to, int to_first, sl_coils from, int first, int count,
-                       double scale) {
-    for (size_t row = 0; row < (size_t)from.coils * from.height; row++)
-        for (int x = 0; x < count; x++)
-            to.values[row * to.width + to_first + x] =
-                (float complex)(from.values[row * from.width + first + x] / scale);
+sl_status sl_signal_level(sl_error *error, sl_coils kspace, int rows, int columns, double *level) {
+    SL_SCOPED_POOL(pool, error);
+    float *image =
+        sl_root_sum_of_squares(&pool, sl_coils_only_centre(&pool, kspace, rows, columns));
+    SL_TRY(error->status);
+    *level = sl_quantile(image, sl_coil_size(kspace), 0.99);
+    if (!(*level > 0 && isfinite(*level)))
+        SL_REFUSE(error, SL_BAD_INPUT, "the %d calibration lines hold no usable signal", columns);
+    return SL_OK;
 }
 
-sl_status sl_calibrate(sl_pool *pool, sl_coils kspace, int first, int count, double level,
-                       sl_calibration *calibration) {
-    SL_SCOPED_POOL(scratch, pool->error);
-    const sl_coils central = sl_coils_like(&scratch, kspace);
-    const sl_coils lines =
-        sl_coils_like(&scratch, (sl_coils){NULL, kspace.coils, kspace.height, count});
-    float *work = SL_NEW(&scratch, float, lines.coils *sl_coil_size(lines));
-    SL_TRY(pool->error->status);
+/* Signal can only raise either estimate, so the lower one is the better. */
+sl_status sl_noise_level(sl_error *error, sl_coils kspace, int rows, int columns, double *noise) {
+    SL_SCOPED_POOL(pool, error);
+    const sl_coils lines = sl_coils_centre(&pool, kspace, kspace.height, columns);
+    const sl_coils centre = sl_coils_centre(&pool, kspace, rows, columns);
+    float *work = SL_NEW(&pool, float, lines.coils *sl_coil_size(lines));
+    SL_TRY(error->status);
+    SL_TRY(sl_fourier(error, centre, true));
+    *noise = fmin(noise_at_readout_ends(work, lines), noise_in_darkest_rows(work, centre));
+    return SL_OK;
+}
 
-    copy_lines(central, first, kspace, first, count, 1);
-    float *image = sl_root_sum_of_squares(&scratch, central);
-    SL_TRY(pool->error->status);
-    const double scale = sl_quantile(image, sl_coil_size(kspace), 0.99) / level;
-    if (!(scale > 0 && isfinite(scale)))
-        SL_REFUSE(pool->error, SL_BAD_INPUT, "the %d calibration lines hold no usable signal",
-                  count);
-    calibration->scale = scale;
+static double row_energy(sl_coils data, int y) {
+    double sum = 0;
+    for (size_t c = 0; c < (size_t)data.coils; c++)
+        for (int x = 0; x < data.width; x++)
+            sum += pow(cabsf(data.values[(c * data.height + y) * data.width + x]), 2);
+    return sum;
+}
 
-    /* Signal can only raise either estimate, so the lower one is the better. */
-    copy_lines(lines, 0, kspace, first, count, scale);
-    const double at_ends = noise_at_readout_ends(work, lines);
-    SL_TRY(sl_fourier(pool->error, lines, true));
-    calibration->noise = fmin(at_ends, noise_in_darkest_rows(work, lines));
+/* Fills `to` with the run of rows, wrapping round, that has the least energy and no row of padding.
+ * Returns that energy. */
+static double quietest_rows(sl_coils to, sl_coils from, double *energy) {
+    double least = INFINITY;
+    int best = 0;
+    for (int y = 0; y < from.height; y++)
+        energy[y] = row_energy(from, y);
+    for (int first = 0; first < from.height; first++) {
+        double sum = 0;
+        for (int y = first; y < first + to.height; y++)
+            sum += energy[y % from.height] > 0 ? energy[y % from.height] : INFINITY;
+        best = sum < least ? first : best;
+        least = fmin(least, sum);
+    }
+    for (size_t row = 0; row < (size_t)to.coils * to.height; row++)
+        memcpy(to.values + row * to.width,
+               from.values +
+                   (row / to.height * from.height + (best + row % to.height) % from.height) *
+                       to.width,
+               sizeof *to.values * to.width);
+    return least;
+}
 
-    copy_lines(central, first, kspace, first, count, scale);
-    return sl_espirit(pool, central, first, count, &calibration->maps);
+sl_coils sl_quiet_samples(sl_pool *pool, sl_coils kspace, int columns) {
+    const sl_coils lines = sl_coils_centre(pool, kspace, kspace.height, columns);
+    const sl_coils sizes = {NULL, kspace.coils, SL_MAX(1, kspace.height / 8), columns};
+    const sl_coils ends = sl_coils_like(pool, sizes), dark = sl_coils_like(pool, sizes);
+    double *energy = SL_NEW(pool, double, kspace.height);
+    if (!energy)
+        return sizes;
+    const double at_ends = quietest_rows(ends, lines, energy);
+    sl_fourier_to_hybrid(pool->error, lines);
+    return quietest_rows(dark, lines, energy) < at_ends ? dark : ends;
+}
+
+sl_status sl_maps_misfit(sl_error *error, sl_coils kspace, int rows, int columns, sl_coils maps,
+                         double noise, double *misfit) {
+    SL_SCOPED_POOL(pool, error);
+    const size_t pixels = sl_coil_size(kspace);
+    const sl_coils images = sl_coils_only_centre(&pool, kspace, rows, columns);
+    SL_TRY(error->status);
+    double total = 0, explained = 0, samples = 0;
+    for (size_t i = 0; i < images.coils * pixels; i++) { /* a window, or ringing would count */
+        const int offset = (int)(i % images.width) - images.width / 2;
+        const double window = cos(SL_PI * offset / (columns + 1));
+        samples += images.values[i] != 0 ? window * window : 0;
+        images.values[i] *= (float)window;
+    }
+    SL_TRY(sl_fourier(error, images, true));
+    for (size_t p = 0; p < pixels; p++) {
+        double complex along = 0;
+        for (size_t at = p; at < images.coils * pixels; at += pixels) {
+            along += conjf(maps.values[at]) * images.values[at];
+            total += crealf(images.values[at] * conjf(images.values[at]));
+        }
+        explained += creal(along * conj(along));
+    }
+    *misfit = (total - explained - 2 * noise * noise * samples * (1 - 1.0 / images.coils)) / total;
+    return SL_OK;
+}
+
+void sl_normalise_maps(sl_coils maps) {
+    const size_t pixels = sl_coil_size(maps);
+    for (size_t p = 0; p < pixels; p++) {
+        double energy = 0;
+        for (size_t at = p; at < maps.coils * pixels; at += pixels)
+            energy += pow(cabsf(maps.values[at]), 2);
+        for (size_t at = p; energy > 0 && at < maps.coils * pixels; at += pixels)
+            maps.values[at] = (float complex)(maps.values[at] / sqrt(energy));
+    }
 }

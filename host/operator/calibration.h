@@ -1,14 +1,21 @@
-/* The scale, noise level and coil maps of a scan, from its central lines alone. */
+/* What a scan's fully sampled centre says of its scale, its noise and its coil maps. */
 #pragma once
 
 #include "operator/kspace.h"
 
-typedef struct {
-    double scale; /* the data over this have a 99th percentile near `level` in the image */
-    double noise; /* the deviation of a real component of the data over the scale */
-    sl_coils maps;
-} sl_calibration;
+/* The 99th percentile of the root sum of squares of the central rows and columns. */
+sl_status sl_signal_level(sl_error *error, sl_coils kspace, int rows, int columns, double *level);
 
-/* Reads only the `count` lines from `first`. */
-sl_status sl_calibrate(sl_pool *pool, sl_coils kspace, int first, int count, double level,
-                       sl_calibration *calibration);
+/* The deviation of a real component. */
+sl_status sl_noise_level(sl_error *error, sl_coils kspace, int rows, int columns, double *noise);
+
+/* Samples that are nearly all noise: the quieter of the readout's ends and the darkest image rows,
+ * in the central columns. The values are NULL on failure. */
+sl_coils sl_quiet_samples(sl_pool *pool, sl_coils kspace, int columns);
+
+/* The share of the centre's energy, beyond its noise, that the maps cannot explain. */
+sl_status sl_maps_misfit(sl_error *error, sl_coils kspace, int rows, int columns, sl_coils maps,
+                         double noise, double *misfit);
+
+/* Gives the maps unit norm at each pixel where they are not zero. */
+void sl_normalise_maps(sl_coils maps);

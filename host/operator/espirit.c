@@ -186,13 +186,13 @@ static sl_status smooth_images(sl_error *error, sl_coils images, sl_coils kspace
     return sl_fourier(error, images, true);
 }
 
-sl_status sl_espirit(sl_pool *pool, sl_coils kspace, int first, int count, sl_coils *maps) {
+sl_status sl_espirit(sl_pool *pool, sl_coils kspace, int rows, int columns, sl_coils *maps) {
     SL_SCOPED_POOL(scratch, pool->error);
-    region r = {.rows = SL_MIN(kspace.height, REGION_ROWS),
-                .columns = SL_MIN(count, REGION_COLUMNS),
+    region r = {.rows = SL_MIN(rows, REGION_ROWS),
+                .columns = SL_MIN(columns, REGION_COLUMNS),
                 .coils = kspace.coils};
     r.top = kspace.height / 2 - r.rows / 2;
-    r.left = first + count / 2 - r.columns / 2;
+    r.left = kspace.width / 2 - r.columns / 2;
     r.kernel_rows = SL_MIN(KERNEL, (r.rows + 1) / 2);
     r.kernel_columns = SL_MIN(KERNEL, (r.columns + 1) / 2);
     r.size = r.coils * r.kernel_rows * r.kernel_columns;

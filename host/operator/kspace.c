@@ -11,6 +11,26 @@ sl_coils sl_coils_like(sl_pool *pool, sl_coils like) {
     return like;
 }
 
+static sl_coils copy_centre(sl_coils to, sl_coils from, int height, int width) {
+    for (size_t c = 0; to.values && c < (size_t)from.coils; c++)
+        for (int y = -(height / 2); y < height - height / 2; y++)
+            memcpy(to.values + (c * to.height + to.height / 2 + y) * to.width + to.width / 2 -
+                       width / 2,
+                   from.values + (c * from.height + from.height / 2 + y) * from.width +
+                       from.width / 2 - width / 2,
+                   sizeof *to.values * width);
+    return to;
+}
+
+sl_coils sl_coils_centre(sl_pool *pool, sl_coils data, int height, int width) {
+    return copy_centre(sl_coils_like(pool, (sl_coils){NULL, data.coils, height, width}), data,
+                       height, width);
+}
+
+sl_coils sl_coils_only_centre(sl_pool *pool, sl_coils data, int height, int width) {
+    return copy_centre(sl_coils_like(pool, data), data, height, width);
+}
+
 double complex sl_phase_before(int j, int n) {
     return cexp(2 * SL_PI * I * (double)((long)(n / 2) * j % n) / n);
 }
@@ -59,6 +79,21 @@ sl_status sl_fourier(sl_error *error, sl_coils data, bool inverse) {
 
 sl_status sl_fourier_to_hybrid(sl_error *error, sl_coils kspace) {
     return transform(error, kspace, FFTW_BACKWARD, false);
+}
+
+sl_status sl_fourier_from_hybrid(sl_error *error, sl_coils hybrid) {
+    return transform(error, hybrid, FFTW_FORWARD, false);
+}
+
+sl_coils sl_coils_resized(sl_pool *pool, sl_coils from, int height, int width) {
+    const sl_coils to = sl_coils_like(pool, (sl_coils){NULL, from.coils, height, width});
+    const int top = (from.height - height) / 2, left = (from.width - width) / 2;
+    for (size_t c = 0; to.values && c < (size_t)from.coils; c++)
+        for (int y = SL_MAX(0, -top); y < SL_MIN(height, from.height - top); y++)
+            memcpy(to.values + (c * height + y) * width + SL_MAX(0, -left),
+                   from.values + (c * from.height + y + top) * from.width + SL_MAX(0, left),
+                   sizeof *to.values * SL_MIN(width, from.width));
+    return to;
 }
 
 float *sl_root_sum_of_squares(sl_pool *pool, sl_coils kspace) {

@@ -19,6 +19,12 @@ static inline size_t sl_coil_size(sl_coils data) {
 /* Zeros, of the same sizes as `like`. The values are NULL on failure. */
 sl_coils sl_coils_like(sl_pool *pool, sl_coils like);
 
+/* A copy of the central rows and columns. The values are NULL on failure. */
+sl_coils sl_coils_centre(sl_pool *pool, sl_coils data, int height, int width);
+
+/* The same sizes, with zeros outside the central rows and columns. */
+sl_coils sl_coils_only_centre(sl_pool *pool, sl_coils data, int height, int width);
+
 /* A centred transform of length n is after(k) * FFT(before(j) * x[j]) / sqrt(n). */
 double complex sl_phase_before(int j, int n);
 double complex sl_phase_after(int k, int n);
@@ -26,8 +32,12 @@ double complex sl_phase_after(int k, int n);
 /* fftshift(fft2(ifftshift(x))) of each coil, unitary and in place; or its inverse. */
 sl_status sl_fourier(sl_error *error, sl_coils data, bool inverse);
 
-/* The inverse along the readout alone. */
+/* The inverse along the readout alone, and the way back. */
 sl_status sl_fourier_to_hybrid(sl_error *error, sl_coils kspace);
+sl_status sl_fourier_from_hybrid(sl_error *error, sl_coils hybrid);
+
+/* Images cropped, or padded with zeros, by half the difference rounded down, as fastMRI crops. */
+sl_coils sl_coils_resized(sl_pool *pool, sl_coils images, int height, int width);
 
 /* The root sum of squares [height, width] of the coil images of this k-space. NULL on failure. */
 float *sl_root_sum_of_squares(sl_pool *pool, sl_coils kspace);

@@ -6,7 +6,7 @@
 
 /* Along one row the maps are smooth and span few directions, so a band keeps this many virtual
  * coils at most, and selection costs the same for any larger array. */
-enum { BAND_COILS = 8 };
+enum { BAND_COILS = 8, BAND_HEIGHT = 12 };
 
 /* The centring shifts are phase ramps, folded into the maps and the k-space weights. */
 typedef struct {
@@ -16,6 +16,7 @@ typedef struct {
     float *host_lines;                           /* [width] */
     sl_sense *sense;
     float *maps, *weights, *selected, *lines;
+    float *kspace; /* of one sample, where the mask is not made of lines */
 } mri;
 
 static void select_lines(sl_operator *op, const int *indices, int count) {
@@ -48,6 +49,24 @@ static void normal(const sl_operator *op, float *to, const float *x, int batch) 
     SL_DO(op->backend, sense_normal, m->sense, to, x, m->lines, batch);
 }
 
+static void normal_of_samples(const sl_operator *op, float *to, const float *x, int batch) {
+    for (size_t at = 0; at < batch * sl_size(op->image); at += sl_size(op->image)) {
+        forward(op, ((const mri *)op)->kspace, x + at, 1);
+        adjoint(op, to + at, ((const mri *)op)->kspace, 1);
+    }
+}
+
+sl_status sl_mri_select_samples(sl_pool *pool, sl_operator *op, const bool *flags) {
+    mri *m = (mri *)op;
+    for (size_t i = 0; i < sl_pixels(op->image); i++)
+        m->host_selected[i] = flags[i] ? m->host_weights[i] : 0;
+    SL_DO(op->backend, upload, m->selected, m->host_selected, sl_shape_bytes(op->image));
+    if (!m->kspace)
+        m->kspace = SL_DEVICE_NEW(pool, op->backend, float, op->candidates * op->block);
+    op->normal = normal_of_samples;
+    return pool->error->status;
+}
+
 static void probe(const sl_operator *op, float *to, const float *x, int batch, float *scratch) {
     const mri *m = (const mri *)op;
     SL_DO(op->backend, sense_encode, m->sense, scratch, x, m->weights, batch);
@@ -70,20 +89,21 @@ static sl_status virtual_coils(sl_error *error, float complex *to, sl_coils maps
 
 /* After a transform along the readout, each image row is measured alone. A band takes the maps of
  * its middle row. */
-static sl_status make_bands(const sl_operator *op, sl_pool *pool, int band_height,
-                            sl_bands *bands) {
+static sl_status make_bands(const sl_operator *op, sl_pool *pool, sl_bands *bands) {
     SL_SCOPED_POOL(scratch, pool->error);
     const sl_coils maps = ((const mri *)op)->host_maps;
-    const int count = (maps.height + band_height - 1) / band_height;
+    const int count = (maps.height + BAND_HEIGHT - 1) / BAND_HEIGHT;
     const int kept = SL_MIN(maps.coils, BAND_COILS);
     const size_t width = maps.width, band = kept * width;
     float *blocks = SL_DEVICE_NEW(pool, op->backend, float, count *width * 4 * band);
     float complex *rows = SL_NEW(&scratch, float complex, count *band);
     float complex *mix = SL_NEW(&scratch, float complex, (size_t)maps.coils *maps.coils);
     float *values = SL_NEW(&scratch, float, maps.coils);
+    int *first = SL_NEW(pool, int, count + 1);
     SL_TRY(pool->error->status);
     for (int b = 0; b < count; b++) {
-        const int middle = (maps.height * b / count + maps.height * (b + 1) / count) / 2;
+        first[b + 1] = maps.height * (b + 1) / count;
+        const int middle = (first[b] + first[b + 1]) / 2;
         SL_TRY(virtual_coils(pool->error, rows + b * band, maps, middle, kept, mix, values));
     }
     for (size_t i = 0; i < count * band; i++)
@@ -93,7 +113,7 @@ static sl_status make_bands(const sl_operator *op, sl_pool *pool, int band_heigh
         sl_to_device(&scratch, op->backend, rows, count * band, sizeof *rows);
     SL_TRY(pool->error->status);
     SL_DO(op->backend, line_blocks, blocks, device_rows, count, kept, maps.width);
-    *bands = (sl_bands){count, 2 * kept, blocks};
+    *bands = (sl_bands){count, 2 * kept, {maps.height, 1, maps.width, 2}, first, NULL, blocks, 1};
     return pool->error->status;
 }
 
@@ -118,6 +138,7 @@ sl_status sl_mri_create(sl_pool *pool, sl_backend *backend, sl_coils maps, sl_mr
                         {1, maps.height, maps.width, 2},
                         maps.width,
                         (size_t)2 * maps.coils * maps.height,
+                        false,
                         select_lines,
                         forward,
                         adjoint,

@@ -12,3 +12,6 @@ typedef enum { SL_MRI_KSPACE, SL_MRI_HYBRID } sl_mri_domain;
 /* The maps must outlive the operator. It starts with no line selected. */
 sl_status sl_mri_create(sl_pool *pool, sl_backend *backend, sl_coils maps, sl_mri_domain domain,
                         sl_operator **op);
+
+/* In k-space, selects the samples whose flag [height, width] is set, in place of whole lines. */
+sl_status sl_mri_select_samples(sl_pool *pool, sl_operator *op, const bool *flags);

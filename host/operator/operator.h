@@ -1,4 +1,5 @@
-/* A linear measurement operator A, made of candidates (k-space lines) of which some are selected.
+/* A linear measurement operator A, made of candidates (k-space lines, angles or rows) of which some
+ * are selected.
  *
  * Images and measurements are in device memory. A sample's measurements are candidates * block
  * floats, in the operator's own order; those of unselected candidates are zero.
@@ -7,12 +8,16 @@
 
 #include "backend/device.h"
 
-/* The operator restricted to bands of image rows, where it acts on each row alone. Band b is the
- * rows from height * b / count up to height * (b + 1) / count. */
+/* The operator as small dense matrices. The image is cut into equal rectangles, the units, each of
+ * which is taken to be measured alone. The units of a band share their matrices. */
 typedef struct {
     int count;
     int rows;            /* of a candidate's matrix, at most SL_MAX_BLOCK */
-    const float *blocks; /* [count, candidates, rows, width * channels], on the device */
+    sl_shape unit;       /* its batch counts the units */
+    const int *first;    /* [count + 1]: each band's first unit */
+    const int *values;   /* on the device: each unit's indices in the image; NULL if in order */
+    const float *blocks; /* on the device: [count, candidates, rows, a unit's size] */
+    float share;         /* of a measurement that is one unit's; below 1 where rays cross several */
 } sl_bands;
 
 typedef struct sl_operator sl_operator;
@@ -20,7 +25,8 @@ struct sl_operator {
     sl_backend *backend;
     sl_shape image; /* with a batch of 1 */
     int candidates;
-    size_t block; /* floats that one candidate measures */
+    size_t block;       /* floats that one candidate measures */
+    bool is_projection; /* A'A keeps some pixels and zeroes the rest */
 
     void (*select)(sl_operator *, const int *host_indices, int count);
     void (*forward)(const sl_operator *, float *y, const float *x, int batch);
@@ -30,5 +36,5 @@ struct sl_operator {
     /* What every candidate, selected or not, would measure: to is [candidates, batch, block], and
      * scratch is as large. */
     void (*probe)(const sl_operator *, float *to, const float *x, int batch, float *scratch);
-    sl_status (*bands)(const sl_operator *, sl_pool *pool, int band_height, sl_bands *bands);
+    sl_status (*bands)(const sl_operator *, sl_pool *pool, sl_bands *bands);
 };

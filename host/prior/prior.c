@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static sl_status configure(sl_prior *prior, const sl_config *config) {
     if (json_object_get(config->root, "_class_name"))
@@ -25,8 +24,8 @@ static const char *locate(sl_pool *pool, const char *folder, const char *inner, 
 
 static sl_status load(sl_prior *prior, const char *folder) {
     SL_SCOPED_POOL(files, &prior->error);
-    struct stat facts;
-    if (stat(folder, &facts) != 0 || !S_ISDIR(facts.st_mode))
+    SL_TRY(sl_is_folder(folder) ? SL_OK : sl_refuse_convertible(&prior->error, folder));
+    if (!sl_is_folder(folder))
         SL_REFUSE(&prior->error, SL_BAD_INPUT,
                   "%s is not a folder; a prior is a folder with config.json and safetensors",
                   folder);
@@ -43,6 +42,9 @@ static sl_status load(sl_prior *prior, const char *folder) {
         SL_TRY(sl_schedule_load(&prior->pool, &schedule, &prior->schedule));
     }
     weights = locate(&prior->pool, folder, "unet", weights);
+    if (!sl_file_exists(weights))
+        SL_TRY(sl_refuse_convertible(
+            &prior->error, locate(&files, folder, "unet", "diffusion_pytorch_model.bin")));
     sl_bytes parts[3] = {config.bytes, schedule.bytes};
     SL_TRY(sl_file_map(&files, weights, &parts[2]));
     SL_TRY(sl_safetensors_parse(&prior->pool, parts[2], weights, &prior->tensors));

@@ -27,6 +27,7 @@ struct sl_prior {
     const char *folder, *family;
     sl_hash hash; /* of the configuration files, then the weights */
     sl_tensors tensors;
+    bool is_shipped;
     int channels;
     int height, width;    /* of its own images; 0 if it states none */
     double sigma_data;    /* of EDM's preconditioning; unused with a schedule */

@@ -29,7 +29,8 @@ sl_status sl_schedule_load(sl_pool *pool, const sl_config *config, sl_schedule *
     sl_config_require(config, "_class_name", "\"DDPMScheduler\"");
     sl_config_require(config, "thresholding", "false");
     sl_config_require(config, "rescale_betas_zero_snr", "false");
-    const int length = sl_config_int(config, "num_train_timesteps", 1000, 2, 100000);
+    const int length =
+        sl_config_int(config, "num_train_timesteps", SL_DEFAULT_TIMESTEPS, 2, 100000);
     const int kind =
         sl_config_choice(config, "beta_schedule", "linear|scaled_linear|sigmoid|squaredcos_cap_v2");
     const double start = sl_config_number(config, "beta_start", 1e-4, 1e-12, 0.999);
@@ -58,6 +59,12 @@ sl_status sl_schedule_load(sl_pool *pool, const sl_config *config, sl_schedule *
         alpha[i] = product *= 1 - beta;
     }
     return SL_OK;
+}
+
+sl_status sl_schedule_default(sl_pool *pool, sl_schedule *schedule) {
+    json_t *empty = sl_json_own(pool, json_object());
+    SL_TRY(pool->error->status);
+    return sl_schedule_load(pool, &(sl_config){pool, "", .root = empty, empty}, schedule);
 }
 
 int sl_schedule_timestep(const sl_schedule *schedule, int step, int steps) {

@@ -8,7 +8,7 @@ static const sl_method *method_of(const sl_chain *chain) {
 }
 
 bool sl_needs_gradient(const sl_problem *problem, const sl_sampler *sampler) {
-    return sampler->kind == SL_SAMPLER_DPS && problem->op;
+    return sampler->kind != SL_SAMPLER_FORWARD && problem->op;
 }
 
 static size_t measurement_floats(const sl_problem *problem, const sl_sampler *sampler) {
@@ -33,7 +33,9 @@ size_t sl_chain_bytes(const sl_problem *problem, const sl_sampler *sampler,
 
 sl_status sl_chain_create(sl_pool *pool, const sl_problem *problem, const sl_sampler *sampler,
                           const sl_network *network, sl_chain *chain) {
-    const sl_schedule *schedule = &problem->prior->schedule;
+    sl_schedule schedule = problem->prior->schedule;
+    if (sampler->kind == SL_SAMPLER_DDPM && schedule.length == 0)
+        SL_TRY(sl_schedule_default(pool, &schedule));
     const int steps = sampler->steps, batch = network->plan.batch;
     double *sigmas = SL_NEW(pool, double, steps + 1);
     sl_level *levels = SL_NEW(pool, sl_level, steps);
@@ -41,7 +43,7 @@ sl_status sl_chain_create(sl_pool *pool, const sl_problem *problem, const sl_sam
     SL_TRY(pool->error->status);
     for (int i = 0; i < steps; i++) {
         sigmas[i] = sampler->kind == SL_SAMPLER_DDPM
-                        ? sl_schedule_sigma(schedule, sl_schedule_timestep(schedule, i, steps))
+                        ? sl_schedule_sigma(&schedule, sl_schedule_timestep(&schedule, i, steps))
                         : sl_sigma_at(sampler, i);
         levels[i] = sl_prior_level(problem->prior, sigmas[i]);
     }
@@ -50,6 +52,7 @@ sl_status sl_chain_create(sl_pool *pool, const sl_problem *problem, const sl_sam
     *chain = (sl_chain){problem,
                         sampler,
                         backend,
+                        .schedule = schedule,
                         .sigmas = sigmas,
                         .numbers = numbers + 1,
                         .batch = batch,
@@ -80,6 +83,26 @@ void sl_chain_blend(const sl_chain *chain) {
           SL_SUM_BY(chain->now->blend, {1, chain->x}, {1, chain->images[0]}));
 }
 
+void sl_chain_guide(const sl_chain *chain, float clip) {
+    sl_backend *be = chain->backend;
+    const sl_operator *op = chain->problem->op;
+    const size_t size = op->candidates * op->block;
+    float *denoised = chain->images[0], *pull = chain->images[1], *residual = chain->measurements;
+    SL_DO(be, begin_range, "data");
+    op->forward(op, residual, denoised, chain->batch);
+    for (float *r = residual; r < residual + chain->batch * size; r += size)
+        SL_DO(be, combine, r, size, SL_SUM({1, chain->problem->y}, {-1, r}));
+    SL_DO(be, dot, chain->dots[0], residual, residual, chain->batch, size);
+    op->adjoint(op, pull, residual, chain->batch);
+    if (clip > 0)
+        SL_DO(be, clamp_backward, pull, denoised, chain->count, clip);
+    SL_DO(be, end_range);
+    sl_denoise_gradient(chain->denoiser, pull, pull);
+    SL_DO(be, combine, pull, chain->count, SL_SUM_BY(&chain->now->pull, {1, pull}));
+    SL_DO(be, add_ratio, chain->x, chain->x, (sl_term){1, pull}, NULL, chain->dots[0], chain->batch,
+          chain->size);
+}
+
 void sl_chain_start(const sl_chain *chain) {
     SL_DO(chain->backend, combine, chain->x, chain->count, (sl_sum){0});
     method_of(chain)->start(chain);
@@ -100,6 +123,8 @@ void sl_chain_step(const sl_chain *chain, int step) {
     else
         denoise_and_update(chain);
     sl_chain_add_noise(chain, chain->numbers[step].noise, step + 1);
+    if (method_of(chain)->finish)
+        method_of(chain)->finish(chain, step);
 }
 
 void sl_chain_record(sl_pool *pool, sl_chain *chain) {

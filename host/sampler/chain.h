@@ -8,13 +8,15 @@
 #include "prior/denoiser.h"
 #include "sampler/sampler.h"
 
-enum { SL_CHAIN_IMAGES = 5, SL_CHAIN_DOTS = 3 };
+enum { SL_CHAIN_IMAGES = 6, SL_CHAIN_DOTS = 3 };
 
-/* The numbers of one step. Each pair is the factors of a sum. */
+/* The numbers of one step. They are the factors of sums. */
 typedef struct {
-    float blend[2]; /* of the state and its denoised image */
-    float ridge[2]; /* of A'A and the identity, in the forward-only solve */
-    float noise;    /* the deviation that is added last */
+    float blend[2];   /* of the state and its denoised image */
+    float ridge[2];   /* of A'A and the identity, in the forward-only solve */
+    float advance[3]; /* of the state, its solution and the one before */
+    float pull;       /* of the guidance */
+    float noise;      /* the deviation that is added last */
 } sl_step_numbers;
 
 typedef struct {
@@ -22,6 +24,7 @@ typedef struct {
     const sl_sampler *sampler;
     sl_backend *backend;
     sl_denoiser *denoiser;
+    sl_schedule schedule;           /* DDPM only */
     const double *sigmas;           /* [steps + 1], ending in 0 */
     const sl_step_numbers *numbers; /* [steps] */
     sl_step_numbers *now;           /* on the device: the current step's, then every step's */
@@ -32,15 +35,16 @@ typedef struct {
     sl_recording *recording;
     /* Scratch, for each sampler to name. The denoised image goes to images[0]. */
     float *images[SL_CHAIN_IMAGES];
-    float *measurements; /* DPS only */
+    float *measurements; /* with guidance only */
     double *dots[SL_CHAIN_DOTS];
 } sl_chain;
 
 /* What tells one sampler from another. Nothing in it allocates or waits. */
 typedef struct {
     sl_step_numbers (*numbers)(const sl_chain *, int step);
-    void (*start)(const sl_chain *);  /* from a state of zero */
-    void (*update)(const sl_chain *); /* the state, given its denoised image */
+    void (*start)(const sl_chain *);            /* from a state of zero */
+    void (*update)(const sl_chain *);           /* the state, given its denoised image */
+    void (*finish)(const sl_chain *, int step); /* after the noise, and never recorded; or NULL */
 } sl_method;
 
 extern const sl_method SL_DPS, SL_FORWARD, SL_DDPM;
@@ -71,3 +75,7 @@ void sl_chain_add_noise(const sl_chain *chain, double deviation, int step);
 
 /* x = blend[0] x + blend[1] D. */
 void sl_chain_blend(const sl_chain *chain);
+
+/* x += pull J'A'r / |r|, for r = y - A D and D's Jacobian J. D was clamped to `clip`, unless that
+ * is 0. */
+void sl_chain_guide(const sl_chain *chain, float clip);

@@ -22,7 +22,7 @@ sl_status sl_plan_batches(const sl_problem *problem, const sl_sampler *sampler, 
             sl_network_plan(&pool, backend, sl_chain_network(problem, sampler, batch), &network));
         most = sl_network_cached_batch(&network);
         need = backend->used + sl_chain_bytes(problem, sampler, &network);
-        *batching = (sl_batching){batch, need};
+        *batching = (sl_batching){batch, need - backend->used, need};
         if (batch <= most && need <= backend->limit)
             return SL_OK;
     }
@@ -36,7 +36,7 @@ static sl_status run_chains(sl_pool *pool, sl_chain *chain, const sl_drawing *dr
                             float *samples) {
     const bool gradient = sl_needs_gradient(chain->problem, chain->sampler);
     /* The paper's DPS returns the state at its last level and throws the final step away. */
-    const int steps = chain->sampler->steps - gradient;
+    const int steps = chain->sampler->steps - (gradient && chain->sampler->kind == SL_SAMPLER_DPS);
     const int total = steps * (drawing->count / chain->batch);
     int done = 0;
     for (int first = 0; first < drawing->count; first += chain->batch) {
@@ -84,4 +84,25 @@ sl_status sl_draw(const sl_problem *problem, const sl_drawing *drawing, float *s
                       drawing->stage, peak);
     }
     return SL_OK;
+}
+
+sl_status sl_renoise(const sl_problem *problem, double sigma, sl_noise noise, float *denoised,
+                     const float *image) {
+    sl_backend *backend = problem->backend;
+    SL_SCOPED_POOL(pool, backend->error);
+    const sl_sampler sampler = {SL_SAMPLER_FORWARD, 1, sigma, sigma};
+    sl_shelf *shelf = problem->shelf ? problem->shelf : sl_shelf_new(&pool);
+    const sl_network *network = NULL;
+    sl_batching batching;
+    sl_chain chain;
+    SL_TRY(pool.error->status);
+    SL_TRY(sl_plan_batches(problem, &sampler, 1, &batching));
+    SL_TRY(sl_shelf_get(shelf, backend, sl_chain_network(problem, &sampler, 1),
+                        backend->limit - batching.bytes, &network));
+    SL_TRY(sl_chain_create(&pool, problem, &sampler, network, &chain));
+    SL_DO(backend, combine, chain.x, chain.size, SL_SUM({1, image}));
+    SL_DO(backend, add_noise, chain.x, 1, chain.size, (float)sigma, noise);
+    sl_denoiser_select(chain.denoiser, 0);
+    sl_denoise(chain.denoiser, denoised, chain.x);
+    return pool.error->status;
 }

@@ -9,15 +9,32 @@
 typedef enum {
     SL_SAMPLER_DPS,     /* the paper's; without measurements, plain Euler steps */
     SL_SAMPLER_FORWARD, /* needs no gradient, but needs measurements */
-    SL_SAMPLER_DDPM,    /* a diffusers prior's own, without measurements */
+    SL_SAMPLER_DDPM,    /* a diffusers prior's own; with measurements, the paper's for digits */
 } sl_sampler_kind;
+
+/* The forward-only sampler's data step, with lambda = max(weight noise^2 / sigma^2, least). */
+typedef struct {
+    int iterations;
+    double weight, least;
+    bool warm;  /* the chain starts from A'y, which suits an operator of norm 1 */
+    float clip; /* the bound on the denoised image; 0 for none */
+} sl_solve;
+
+/* What makes the forward-only sampler converge in few steps. Its samples then spread less than the
+ * posterior does, so a cloud takes zeros. */
+typedef struct {
+    double overshoot, momentum;
+    double cooling; /* the share of the new noise that is left out */
+} sl_haste;
 
 typedef struct {
     sl_sampler_kind kind;
     int steps;                      /* noise levels */
     double first_sigma, last_sigma; /* DDPM takes the prior's schedule instead */
-    double guidance;                /* DPS: the weight of the residual's gradient */
+    double guidance;                /* DPS and DDPM: the weight of the residual's gradient */
     double eta;                     /* forward-only: the share of the noise that each step renews */
+    sl_solve solve;                 /* forward-only */
+    sl_haste haste;
 } sl_sampler;
 
 /* y = A x + noise. */
@@ -50,7 +67,7 @@ typedef struct {
  * its cache if it has one. */
 typedef struct {
     int batch;
-    size_t bytes; /* on the device, with what is there already */
+    size_t own, bytes; /* on the device: alone, and with what is there already */
 } sl_batching;
 
 /* Fails, with the amount, if even one sample does not fit. */
@@ -59,6 +76,10 @@ sl_status sl_plan_batches(const sl_problem *problem, const sl_sampler *sampler, 
 
 /* Draws [count, H, W, C] into device memory. It fails if a sample has diverged. */
 sl_status sl_draw(const sl_problem *problem, const sl_drawing *drawing, float *samples);
+
+/* What the denoiser makes of an image with noise of that level added. Both are on the device. */
+sl_status sl_renoise(const sl_problem *problem, double sigma, sl_noise noise, float *denoised,
+                     const float *image);
 
 /* Level `step` of EDM's schedule, with rho = 7. */
 double sl_sigma_at(const sl_sampler *sampler, int step);

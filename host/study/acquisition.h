@@ -1,40 +1,39 @@
-/* The acquisition loop: calibrate, then draw a cloud and choose lines round by round, then
- * reconstruct. It sees k-space only through the scanner, a line at a time, so neither the choice
- * nor the image can depend on a line that was not acquired. */
+/* An acquisition under way: calibrate and take the prefix, then draw a cloud and choose lines round
+ * by round, then draw the final samples. It sees the scan only through its scanner. */
 #pragma once
 
-#include "design/subspace.h"
-#include "operator/calibration.h"
-#include "study/protocol.h"
-
-typedef struct {
-    sl_coils sizes; /* without values */
-    int first_line, end_line;
-    /* Fills one column of `acquired`. */
-    void (*measure)(const void *user, sl_coils acquired, int line);
-    const void *user;
-} sl_scanner;
+#include "study/scanner.h"
 
 #define SL_STAGES "calibration|cloud|selection|reconstruction"
 enum { SL_STAGE_CALIBRATION, SL_STAGE_CLOUD, SL_STAGE_SELECTION, SL_STAGE_IMAGE, SL_STAGE_COUNT };
 
-/* Images are [height, width], in the scanner's units. */
 typedef struct {
+    sl_pool *pool; /* owns all of it */
+    const sl_monitor *monitor;
+    sl_protocol protocol;
+    sl_problem problem;
+    sl_scanner *scanner;
+    sl_library library;
+    struct sl_local *local;
     sl_lines lines;
-    int gap; /* that the mask kept */
-    sl_calibration calibration;
-    float *image;         /* the magnitude of the final samples' mean */
-    float *spread;        /* their standard deviation; of the last cloud if there is one sample */
-    bool has_spread;      /* with one sample and no cloud there is none, and `spread` is NaN */
-    float *zero_filled;   /* the root sum of squares of the acquired lines */
-    sl_geometry geometry; /* on the last cloud's subspace; without a cloud, the final samples' */
+    int round;                  /* those that are done */
+    float *y, *cloud, *samples; /* on the device */
+    sl_geometry geometry;       /* on the last round's subspace, or else the final samples' */
     sl_evaluations evaluations;
-    int batches[2]; /* of the cloud, and of the final samples */
-    size_t bytes;   /* that sampling takes on the device */
+    sl_batching cloud_batching, final_batching;
     double seconds[SL_STAGE_COUNT];
 } sl_acquisition;
 
-/* The pool owns the outcome, which is all in host memory. */
-sl_status sl_acquire(sl_pool *pool, sl_backend *backend, const sl_prior *prior,
-                     const sl_protocol *protocol, const sl_scanner *scanner,
-                     const sl_monitor *monitor, sl_acquisition *outcome);
+/* Give the first three fields, and the problem's backend, prior and shelf. */
+sl_status sl_acquisition_start(sl_acquisition *a, const sl_scan *scan);
+
+/* Draws the cloud, given the lines so far. */
+sl_status sl_acquisition_cloud(sl_acquisition *a);
+
+/* The next round: a cloud, then its lines. */
+sl_status sl_acquisition_round(sl_acquisition *a);
+
+sl_status sl_acquisition_reconstruct(sl_acquisition *a);
+
+/* The mean [an image's size] of samples on the device, in host memory. NULL on failure. */
+float *sl_acquisition_mean(const sl_acquisition *a, sl_pool *pool, const float *samples, int count);

@@ -41,14 +41,32 @@ void sl_on_warning(sl_context *context, sl_warning_callback callback, void *user
 
 sl_status sl_context_device(sl_context *context, sl_pool *pool, sl_backend **backend) {
     const sl_settings *s = &context->settings;
+    *backend = context->backend;
+    if (*backend)
+        return SL_OK;
     SL_TRY(sl_device_open(pool, *s->device ? s->device : "auto", SL_OR(s->threads, 0), backend));
     if (SL_GIVEN(s->memory))
         (*backend)->limit = (size_t)(s->memory * 1e9);
     return SL_OK;
 }
 
+sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original) {
+    sl_context *many = SL_NEW(pool, sl_context, 1);
+    if (!many)
+        return NULL;
+    *many = (sl_context){.settings = original->settings, original->monitor};
+    if (sl_context_device(many, pool, &many->backend) != SL_OK)
+        return NULL;
+    many->backend->error = &many->error;
+    many->shelf = sl_shelf_new(pool);
+    return many->shelf ? many : NULL;
+}
+
 sl_status sl_prior_load(sl_context *context, const char *folder, sl_prior **prior) {
     SL_SCOPED_POOL(pool, sl_begin(context));
-    return sl_prior_open(pool.error, folder ? folder : sl_beside_library(&pool, "weights/mri"),
-                         prior);
+    const bool mri = SL_OR(context->settings.operator_kind, SL_MRI) == SL_MRI;
+    const char *shipped = sl_beside_library(&pool, mri ? "weights/mri" : "weights/digits");
+    SL_TRY(sl_prior_open(pool.error, folder ? folder : shipped, prior));
+    (*prior)->is_shipped = !folder || sl_same_file(folder, shipped);
+    return SL_OK;
 }

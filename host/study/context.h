@@ -1,14 +1,18 @@
 /* The public context, and what every call that works on one shares. */
 #pragma once
 
-#include "backend/device.h"
 #include "core/monitor.h"
+#include "prior/network.h"
 #include "study/settings.h"
 
 struct sl_context {
     sl_error error;
     sl_settings settings;
     sl_monitor monitor;
+    /* A context for many tasks keeps these between them. They are NULL otherwise. */
+    sl_backend *backend;
+    sl_shelf *shelf;
+    struct sl_memo *memo;
 };
 
 /* Forgets the last call's failure. Every public call that can fail begins here. */
@@ -16,3 +20,6 @@ sl_error *sl_begin(sl_context *context);
 
 /* Opens the device that the settings name, with their threads and memory limit. */
 sl_status sl_context_device(sl_context *context, sl_pool *pool, sl_backend **backend);
+
+/* A copy for many tasks on one device, which the pool owns. NULL on failure. */
+sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original);

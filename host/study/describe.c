@@ -27,6 +27,14 @@ json_t *sl_scan_record(const sl_scan *scan) {
                                json_pack("{si si si si}", "coils", scan->data.coils, "first_line",
                                          scan->first_line, "last_line", scan->end_line - 1,
                                          "missing_lines", scan->missing_lines));
+    if (scan->is_kspace)
+        json_object_update_new(
+            record, json_pack("{s[ii] s[ii] sb ss sb sb ss}", "picture", scan->encoding.height,
+                              scan->encoding.width, "possible_lines", scan->encoding.first_line,
+                              scan->encoding.end_line - 1, "whole_lines", !scan->pattern, "prepare",
+                              scan->reads_every_line ? "paper" : "acquired", "own_maps",
+                              scan->maps.values != NULL, "own_noise", scan->noise.values != NULL,
+                              "reference", scan->reference ? "own" : "root sum of squares"));
     return record;
 }
 

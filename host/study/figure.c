@@ -8,7 +8,6 @@
 #include <string.h>
 
 enum { MARGIN = 12, LEAST_PANEL = 300, LEAST_TILE = 128, MOST_TILES = 16, TILES_ACROSS = 4 };
-enum { REFERENCE, MASK, RECONSTRUCTION, ERROR, SPREAD, PANELS };
 
 static const sl_colour PAPER = {24, 24, 28}, BLACK = {0, 0, 0}, WHITE = {235, 235, 235};
 static const sl_colour GREY = {165, 165, 170}, ORANGE = {255, 150, 40};
@@ -42,18 +41,28 @@ static sl_canvas new_canvas(sl_pool *pool, int height, int width) {
     return canvas;
 }
 
-static void draw_image(panel p, const float *values, double white, sl_colour (*paint)(double)) {
+static void draw_image(panel p, const float *values, double black, double white,
+                       sl_colour (*paint)(double)) {
     for (int y = 0; y < p.height; y++)
         for (int x = 0; x < p.width; x++)
             sl_canvas_fill(p.canvas, p.top + y * p.zoom, p.left + x * p.zoom, p.zoom, p.zoom,
-                           paint(values[(size_t)y * p.width + x] / white));
+                           paint((values[(size_t)y * p.width + x] - black) / (white - black)));
 }
 
-static void draw_mask(panel p, const sl_lines *lines, int prefix) {
-    sl_canvas_fill(p.canvas, p.top, p.left, p.height * p.zoom, p.width * p.zoom, BLACK);
-    for (int i = 0; i < lines->count; i++)
-        sl_canvas_fill(p.canvas, p.top, p.left + lines->order[i] * p.zoom, p.height * p.zoom,
-                       p.zoom, i < prefix ? WHITE : ORANGE);
+/* A CT angle is drawn as its central ray. */
+static void draw_line(panel p, const sl_protocol *protocol, int line, sl_colour colour) {
+    const int height = p.height * p.zoom, width = p.width * p.zoom, n = protocol->candidates;
+    const int radius = SL_MIN(height, width) / 2 - 2;
+    if (protocol->operator_kind == SL_MRI)
+        sl_canvas_fill(p.canvas, p.top, p.left + line * width / n, height, SL_MAX(1, width / n),
+                       colour);
+    if (protocol->operator_kind == SL_ROWS)
+        sl_canvas_fill(p.canvas, p.top + line * p.zoom, p.left, p.zoom, width, colour);
+    for (int t = -radius; protocol->operator_kind == SL_CT && t <= radius; t++) {
+        const double angle = protocol->beam.degrees[line] * SL_PI / 180;
+        sl_canvas_fill(p.canvas, p.top + height / 2 + (int)lround(t * cos(angle)),
+                       p.left + width / 2 + (int)lround(t * sin(angle)), 2, 2, colour);
+    }
 }
 
 /* The title goes above the panel, and captions on numbered lines below. */
@@ -73,60 +82,96 @@ static void colour_bar(sl_pool *pool, panel p) {
     caption(p, 1, sl_format(pool, "0 to %.0f%% of white", 100 * ERROR_RANGE), GREY);
 }
 
-sl_status sl_run_figure(sl_pool *pool, const sl_scan *scan, const sl_protocol *protocol,
-                        const sl_acquisition *a, const float *reference, sl_metrics metrics,
+static void draw_mask(sl_pool *pool, panel p, const sl_acquisition *a) {
+    static const char *const NOUNS[] = {[SL_MRI] = "lines", [SL_CT] = "angles", [SL_ROWS] = "rows"};
+    const sl_protocol *protocol = &a->protocol;
+    const bool *pattern = a->scanner->pattern, given = protocol->policy == SL_POLICY_FILE;
+    const int first = protocol->rounds || given ? protocol->prefix : protocol->acs;
+    sl_canvas_fill(p.canvas, p.top, p.left, p.height * p.zoom, p.width * p.zoom, BLACK);
+    for (int y = 0; pattern && y < p.height; y++)
+        for (int x = 0; x < p.width; x++)
+            if (pattern[(size_t)(y * a->problem.image.height / p.height) * protocol->candidates +
+                        x * protocol->candidates / p.width])
+                sl_canvas_fill(p.canvas, p.top + y * p.zoom, p.left + x * p.zoom, p.zoom, p.zoom,
+                               WHITE);
+    for (int i = 0; !pattern && i < a->lines.count; i++)
+        draw_line(p, protocol, a->lines.order[i], i < first ? WHITE : ORANGE);
+    title(p, pattern ? "mask"
+                     : sl_format(pool, "mask: %d of %d %s", a->lines.count, protocol->candidates,
+                                 NOUNS[protocol->operator_kind]));
+    if (given)
+        return;
+    caption(p, 0, sl_format(pool, "%d taken first", first), WHITE);
+    caption(p, 1,
+            sl_format(pool, "%d added by %s", a->lines.count - first,
+                      sl_choice_name(pool, SL_POLICIES, protocol->policy)),
+            ORANGE);
+}
+
+static void draw_grey(panel p, const char *name, const float *values, const float range[2],
+                      const char *first, const char *second) {
+    title(p, name);
+    draw_image(p, values, range[0], range[1], grey);
+    caption(p, 0, first, GREY);
+    caption(p, 1, second, GREY);
+}
+
+static void draw_heat(sl_pool *pool, panel p, const char *name, const float *values,
+                      const float range[2]) {
+    title(p, name);
+    draw_image(p, values, 0, ERROR_RANGE * (range[1] - range[0]), heat);
+    colour_bar(pool, p);
+}
+
+sl_status sl_run_figure(sl_pool *pool, const sl_scan *scan, const sl_acquisition *a,
+                        const sl_estimate *e, const float *reference, sl_metrics metrics,
                         sl_bytes *png) {
     SL_SCOPED_POOL(work, pool->error);
-    const int height = scan->data.height, width = scan->data.width;
+    const int height = e->shape.height, width = e->shape.width, count = 3;
     const int zoom = SL_MIN((LEAST_PANEL + width - 1) / width, SL_MAX(1, 4 * LEAST_PANEL / height));
     const int pitch = SL_MAX(width * zoom, LEAST_PANEL) + MARGIN, top = MARGIN + SL_TEXT_HEIGHT;
-    const size_t pixels = sl_coil_size(scan->data);
-    const sl_canvas canvas = new_canvas(&work, top + height * zoom + MARGIN + 2 * SL_TEXT_HEIGHT,
-                                        MARGIN + PANELS * pitch);
+    const int storey = top + height * zoom + MARGIN + 2 * SL_TEXT_HEIGHT;
+    const size_t pixels = (size_t)height * width;
+    const sl_canvas canvas = new_canvas(&work, 2 * storey, MARGIN + count * pitch);
     float *values = SL_NEW(&work, float, pixels);
     SL_TRY(pool->error->status);
-    panel p[PANELS];
-    for (int i = 0; i < PANELS; i++)
-        p[i] = (panel){canvas, top, MARGIN + i * pitch, height, width, zoom};
-    memcpy(values, reference, sizeof *values * pixels);
-    const double white = fmax(sl_quantile(values, pixels, 0.995), 0.1 * sl_peak(reference, pixels));
+    memcpy(values, reference ? reference : e->image, sizeof *values * pixels);
+    const double bright = sl_quantile(values, pixels, 0.995);
+    const float range[] = {fminf(values[0], 0), (float)fmax(bright, 0.1 * values[pixels - 1])};
 
-    title(p[REFERENCE], "reference");
-    draw_image(p[REFERENCE], reference, white, grey);
-    caption(p[REFERENCE], 0, scan->is_kspace ? "measured k-space" : "simulated k-space", GREY);
-    caption(p[REFERENCE], 1, sl_format(&work, "%d x %d", height, width), GREY);
-
-    const int first = protocol->rounds ? protocol->prefix : protocol->acs;
-    title(p[MASK], sl_format(&work, "mask: %d of %d lines", a->lines.count, width));
-    draw_mask(p[MASK], &a->lines, first);
-    caption(p[MASK], 0, sl_format(&work, "%d taken first", first), WHITE);
-    caption(p[MASK], 1,
-            sl_format(&work, "%d added by %s", a->lines.count - first,
-                      sl_choice_name(&work, SL_POLICIES, protocol->policy)),
-            ORANGE);
-
-    title(p[RECONSTRUCTION], "reconstruction");
-    draw_image(p[RECONSTRUCTION], a->image, white, grey);
-    caption(p[RECONSTRUCTION], 0,
-            sl_format(&work, "psnr %.1f, head %.1f db", metrics.psnr, metrics.psnr_head), GREY);
-    caption(p[RECONSTRUCTION], 1,
-            sl_format(&work, "ssim %.3f, nrmse %.3f", metrics.ssim, metrics.nrmse), GREY);
-
+    panel p = {canvas, top, MARGIN, height, width, zoom};
+    draw_grey(p, reference ? "reference" : "zero filling", reference ? reference : e->plain, range,
+              scan->is_kspace ? "measured k-space" : "simulated measurements",
+              sl_format(&work, "%d x %d", height, width));
+    p.left += pitch;
+    draw_mask(&work, p, a);
+    p.left += pitch;
+    draw_grey(
+        p, "reconstruction", e->image, range,
+        reference ? sl_format(&work, "psnr %.1f, head %.1f db", metrics.psnr, metrics.psnr_head)
+                  : "",
+        reference ? sl_format(&work, "ssim %.3f, nrmse %.3f", metrics.ssim, metrics.nrmse) : "");
+    p = (panel){canvas, storey + top, MARGIN, height, width, zoom};
+    for (size_t i = 0; reference && i < pixels; i++)
+        values[i] = fabsf(e->image[i] - reference[i]);
+    if (reference)
+        draw_heat(&work, p, "error", values, range);
+    else
+        draw_grey(p, "determined by the data", e->determined, range, "", "");
+    p.left += pitch;
     for (size_t i = 0; i < pixels; i++)
-        values[i] = fabsf(a->image[i] - reference[i]);
-    title(p[ERROR], "error");
-    draw_image(p[ERROR], values, ERROR_RANGE * white, heat);
-    colour_bar(&work, p[ERROR]);
-
-    if (a->has_spread) {
-        title(p[SPREAD], protocol->samples > 1
-                             ? sl_format(&work, "spread of %d samples", protocol->samples)
-                             : "spread of the last cloud");
-        draw_image(p[SPREAD], a->spread, ERROR_RANGE * white, heat);
-        colour_bar(&work, p[SPREAD]);
-    } else {
-        title(p[SPREAD], "no spread from 1 sample");
-    }
+        values[i] = fabsf(e->filled[i]);
+    draw_heat(&work, p, "filled in by the prior", values, range);
+    p.left += pitch;
+    if (e->interval)
+        draw_heat(&work, p,
+                  a->problem.prior->is_shipped ? "90% interval, half-width"
+                                               : "interval, not calibrated",
+                  e->interval, range);
+    else if (e->spread_from)
+        draw_heat(&work, p, sl_format(&work, "spread of %s", e->spread_from), e->spread, range);
+    else
+        title(p, "no spread from 1 sample");
     return sl_png_encode(pool, &canvas.pixels->red, canvas.height, canvas.width, png);
 }
 
@@ -153,6 +198,6 @@ sl_status sl_samples_figure(sl_pool *pool, const float *samples, sl_shape shape,
     for (int i = 0; i < tiles; i++)
         draw_image((panel){canvas, top + i / across * down, MARGIN + i % across * right,
                            shape.height, shape.width, zoom},
-                   values + i * pixels, white, grey);
+                   values + i * pixels, 0, white, grey);
     return sl_png_encode(pool, &canvas.pixels->red, canvas.height, canvas.width, png);
 }

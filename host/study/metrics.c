@@ -25,29 +25,32 @@ static double window_similarity(const float *g, const float *u, size_t width, do
     return (2 * mean_g * mean_u + c1) * (2 * covariance + c2) / ((means + c1) * (variances + c2));
 }
 
-sl_metrics sl_compare_images(const float *reference, const float *image, int height, int width) {
-    const size_t pixels = (size_t)height * width;
+sl_metrics sl_compare_images(const float *reference, const float *image, sl_shape s, bool fastmri) {
+    const size_t width = s.width, height = fastmri ? SL_MIN(s.height, s.width) : s.height,
+                 area = height * width;
+    const size_t first = (s.height - height) / 2 * width, count = s.batch * area;
     double low = INFINITY, peak = -INFINITY;
-    for (size_t i = 0; i < pixels; i++) {
-        low = fmin(low, reference[i]);
-        peak = fmax(peak, reference[i]);
+    for (size_t i = 0; i < count; i++) {
+        const double value = reference[i / area * sl_pixels(s) + first + i % area];
+        low = fastmri ? 0 : fmin(low, value);
+        peak = fmax(peak, value);
     }
     double energy = 0, error = 0, head_error = 0, head = 0, similarity = 0, windows = 0;
-    for (size_t i = 0; i < pixels; i++) {
-        const double square = pow((double)reference[i] - image[i], 2);
-        energy += pow(reference[i], 2);
+    for (size_t i = 0; i < count; i++) {
+        const size_t at = i / area * sl_pixels(s) + first + i % area;
+        const double square = pow((double)reference[at] - image[at], 2);
+        energy += pow(reference[at], 2);
         error += square;
-        if (reference[i] > HEAD_LEVEL * peak) {
+        if (reference[at] > HEAD_LEVEL * peak) {
             head_error += square;
             head++;
         }
-        if (i / width + WINDOW <= (size_t)height && i % width + WINDOW <= (size_t)width) {
-            similarity += window_similarity(reference + i, image + i, width, peak - low);
+        if (i % area / width + WINDOW <= height && i % width + WINDOW <= width) {
+            similarity += window_similarity(reference + at, image + at, width, peak - low);
             windows++;
         }
     }
-    return (sl_metrics){.nrmse = sqrt(error / energy),
-                        .psnr = 20 * log10(peak / sqrt(error / (double)pixels)),
-                        .ssim = windows > 0 ? similarity / windows : NAN,
-                        .psnr_head = 20 * log10(peak / sqrt(head_error / head))};
+    return (sl_metrics){sqrt(error / energy), 20 * log10(peak / sqrt(error / (double)count)),
+                        windows > 0 ? similarity / windows : NAN,
+                        20 * log10(peak / sqrt(head_error / head)), fastmri};
 }

@@ -30,17 +30,17 @@ void sl_result_stamp(sl_result *result, const sl_backend *backend) {
     sl_result_set(result, "warnings", json_array());
 }
 
-void sl_result_warn(sl_result *result, const char *text) {
+static void keep_warning(void *user, const char *text) {
+    const sl_result *result = user;
     json_array_append_new(json_object_get(result->record, "warnings"), sl_json_text(text));
-    if (result->monitor->warning)
-        result->monitor->warning(result->monitor->warning_user, text);
+    sl_warn(result->caller, "%s", text);
 }
 
 sl_type sl_choose_precision(sl_result *result, const sl_settings *settings,
                             const sl_backend *backend, sl_type automatic) {
     const int asked = SL_OR(settings->precision, SL_PRECISION_AUTO);
     if (asked == SL_BF16 && !backend->has_bf16)
-        sl_result_warn(result, "bf16 is for GPUs: the CPU computes in f32");
+        sl_warn(&result->monitor, "bf16 is for GPUs: the CPU computes in f32");
     if (!backend->has_bf16)
         return SL_F32;
     return asked == SL_PRECISION_AUTO ? automatic : (sl_type)asked;
@@ -57,7 +57,9 @@ sl_status sl_result_make(sl_context *context, sl_result_maker make, const void *
     if (!made)
         SL_REFUSE(error, SL_NO_MEMORY, "out of memory");
     made->pool.error = error;
-    made->monitor = &context->monitor;
+    made->caller = &context->monitor;
+    made->monitor =
+        (sl_monitor){made->caller->progress, made->caller->progress_user, keep_warning, made};
     made->record = sl_json_own(&made->pool, json_object());
     if (made->record && make(context, inputs, made) == SL_OK) {
         char *text = json_dumps(made->record, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
@@ -111,13 +113,21 @@ sl_status sl_check_output(sl_context *context, const char *folder) {
 
 sl_status sl_result_write(sl_context *context, const sl_result *result, const char *folder) {
     SL_SCOPED_POOL(pool, sl_begin(context));
-    sl_named_bytes files[SL_RESULT_ARRAYS + 2];
+    if (result->source &&
+        sl_same_file(result->source, sl_format(&pool, "%s/%s", folder, result->volume.name)))
+        SL_REFUSE(pool.error, SL_WRITE_FAILED, "writing to %s would replace the input %s", folder,
+                  result->source);
+    sl_named_bytes files[SL_RESULT_ARRAYS + 4];
     int count = 0;
     for (; count < result->array_count; count++) {
         const sl_result_entry *array = &result->arrays[count];
         files[count].name = sl_format(&pool, "%s.npy", array->name);
         SL_TRY(sl_npy_encode(&pool, array->values, array->shape, array->axes, &files[count].bytes));
     }
+    if (result->volume.bytes.size)
+        files[count++] = result->volume;
+    if (result->mask.size)
+        files[count++] = (sl_named_bytes){"mask.txt", result->mask};
     if (result->figure.size)
         files[count++] = (sl_named_bytes){"figure.png", result->figure};
     files[count++] = (sl_named_bytes){"result.json",

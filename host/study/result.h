@@ -4,7 +4,7 @@
 #include "io/json.h"
 #include "study/context.h"
 
-enum { SL_RESULT_ARRAYS = 3 };
+enum { SL_RESULT_ARRAYS = 8 };
 
 typedef struct {
     const char *name;
@@ -15,12 +15,15 @@ typedef struct {
 
 struct sl_result {
     sl_pool pool; /* reports to the context while the result is being made, and is closed after */
-    const sl_monitor *monitor;
+    const sl_monitor *caller;
+    sl_monitor monitor; /* the caller's, but it also keeps warnings in the record */
     json_t *record;
     const char *text;
     sl_result_entry arrays[SL_RESULT_ARRAYS];
     int array_count;
-    sl_bytes figure; /* a PNG file */
+    const char *source;    /* a volume's own file, which writing must not replace */
+    sl_bytes figure, mask; /* figure.png and mask.txt, where there are any */
+    sl_named_bytes volume; /* for fastMRI's evaluator, if it has bytes */
 };
 
 /* Runs `make` on a new, empty result, and hands that over only if all went well. */
@@ -33,9 +36,6 @@ void sl_result_set(sl_result *result, const char *key, json_t *value);
 
 /* Sets "format", "version", "device" and "hardware". */
 void sl_result_stamp(sl_result *result, const sl_backend *backend);
-
-/* Tells the caller now, and keeps the text under "warnings". */
-void sl_result_warn(sl_result *result, const char *text);
 
 /* The type that the settings ask for, or `automatic` for auto. A device without it takes f32. */
 sl_type sl_choose_precision(sl_result *result, const sl_settings *settings,

@@ -1,8 +1,7 @@
-/* One slice from a user's file: which axes are which, and whether it is k-space or an image. */
+/* One slice of a user's file. */
 #pragma once
 
-#include "io/array.h"
-#include "operator/kspace.h"
+#include "study/volume.h"
 
 struct sl_scan {
     sl_error error; /* the pool's; a load reports to the caller's own */
@@ -14,4 +13,21 @@ struct sl_scan {
     sl_coils data;            /* an image has one coil */
     int first_line, end_line; /* of k-space: the columns outside [first, end) are empty */
     int missing_lines;        /* empty columns inside that range */
+    const bool *filled;       /* by column */
+    const bool *pattern;  /* [height, width]: the samples with data, unless they are whole lines */
+    sl_encoding encoding; /* the size of the pictures; and the header's lines, or else all */
+
+    /* What the user supplied, or the paper's recipe made. Values are NULL, and the scale 0, if not.
+     */
+    sl_coils maps, noise;
+    const float *reference;
+    double scale;
+    bool reads_every_line;
 };
+
+/* Reads the settings' slice, or the middle one. Free the scan with sl_scan_free. */
+sl_status sl_scan_read(sl_error *error, const sl_volume *volume, sl_hash hash,
+                       const sl_settings *settings, sl_scan **scan);
+
+/* A picture of the data's size, cropped as the header says. NULL for NULL, or on failure. */
+float *sl_scan_crop(sl_pool *pool, const sl_scan *scan, const float *picture);

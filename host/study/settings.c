@@ -1,16 +1,16 @@
 #include "study/settings.h"
 
 #include "core/choice.h"
-#include "core/portable.h"
+#include "io/numbers.h"
+#include "operator/ct.h"
 
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* WIDE is a whole number too large for an int, kept in a double. */
-typedef enum { WHOLE, WIDE, REAL, CHOICE, DEVICE, AXES } value_type;
+typedef enum { WHOLE, WIDE, REAL, CHOICE, POLICY, DEVICE, AXES, TEXT } value_type;
 
 typedef struct {
     sl_setting about;
@@ -20,113 +20,125 @@ typedef struct {
 } entry;
 
 #define AT(field) offsetof(sl_settings, field)
-enum { RUN = SL_FOR_RUN, DRAW = RUN | SL_FOR_SAMPLE, WORK = DRAW | SL_FOR_VERIFY };
-
-static const entry TABLE[] = {
-    {{"accel", "R", "take floor(width / R) lines (default 6)", RUN}, REAL, AT(accel), 1, 1e4},
-    {{"budget", "M", "take exactly M lines", RUN}, WHOLE, AT(budget), 1, SL_MAX_SIDE},
-    {{"preset", SL_PRESETS, "defaults for the options below (default fast)", RUN},
-     CHOICE,
-     AT(preset)},
-    {{"policy", SL_POLICIES, "how lines are chosen (default local; logdet for paper)", RUN},
-     CHOICE,
-     AT(policy)},
-    {{"acs", "N", "central calibration lines", RUN}, WHOLE, AT(acs), 2, SL_MAX_SIDE},
-    {{"prefix", "N", "lines taken before the first cloud, the ACS included", RUN},
-     WHOLE,
-     AT(prefix),
-     1,
-     SL_MAX_SIDE},
-    {{"prefix-policy", SL_MASKS, "the mask of the prefix (default poisson)", RUN},
-     CHOICE,
-     AT(prefix_policy)},
-    {{"mask-scale", "S", "width of poisson and gaussian, over half the width (default 0.25)", RUN},
-     REAL,
-     AT(mask_scale),
-     1e-3,
-     100},
-    {{"mask-gap", "N", "least distance between poisson's lines (default 2)", RUN},
-     WHOLE,
-     AT(mask_gap),
-     1,
-     64},
-    {{"rounds", "N", "rounds of choice, each with a new cloud", RUN},
-     WHOLE,
-     AT(rounds),
-     1,
-     SL_MAX_SIDE},
-    {{"cloud", "K", "samples in a cloud (default 8)", RUN}, WHOLE, AT(cloud), 2, SL_MAX_SAMPLES},
-    {{"cloud-steps", "N", "noise levels for a cloud", RUN}, WHOLE, AT(cloud_steps), 2, 10000},
-    {{"sampler", "dps|forward", "the solver", RUN}, CHOICE, AT(sampler)},
-    {{"guidance", "G", "the weight of the data in DPS (default 1)", RUN},
-     REAL,
-     AT(guidance),
-     0,
-     1e9},
-    {{"samples", "K", "samples to draw; run averages them", DRAW},
-     WHOLE,
-     AT(samples),
-     1,
-     SL_MAX_SAMPLES},
-    {{"steps", "N", "noise levels for those samples", DRAW}, WHOLE, AT(steps), 2, 10000},
-    {{"height", "N", "rows of a sample (default: the prior's own)", SL_FOR_SAMPLE},
-     WHOLE,
-     AT(height),
-     SL_MIN_SIDE,
-     SL_MAX_SIDE},
-    {{"width", "N", "columns of a sample (default: the prior's own)", SL_FOR_SAMPLE},
-     WHOLE,
-     AT(width),
-     SL_MIN_SIDE,
-     SL_MAX_SIDE},
-    {{"operator", "mri", "the kind of measurement", RUN}, CHOICE, AT(operator_kind)},
-    {{"coils", "N", "coils simulated for an image (default 8)", RUN},
-     WHOLE,
-     AT(coils),
-     1,
-     SL_MAX_COILS},
-    {{"noise", "S", "noise simulated for an image, over its 99th percentile (default 0.01)", RUN},
-     REAL,
-     AT(noise),
-     0,
-     10},
-    {{"slice", "N", "the slice of a volume, from 0 (default: the middle one)", SL_FOR_SCAN},
-     WHOLE,
-     AT(slice),
-     0,
-     1e9},
-    {{"kind", "kspace|image", "what the file holds (default: complex is k-space)", SL_FOR_SCAN},
-     CHOICE,
-     AT(kind)},
-    {{"axes", "LETTERS", "the array's axes, from s(lice) c(oil) r(eadout) p(hase), as in rpc",
-      SL_FOR_SCAN},
-     AXES,
-     AT(axes)},
-    {{"tolerance", "T", "largest error over largest value (default 5e-6)", SL_FOR_VERIFY},
-     REAL,
-     AT(tolerance),
-     0,
-     1},
-    {{"seed", "N", "the seed of all noise and masks (default 0)", DRAW},
-     WIDE,
-     AT(seed),
-     0,
-     9007199254740991.0},
-    {{"device", "auto|cpu|cuda[:N]", "where to compute (default auto)", WORK}, DEVICE, AT(device)},
-    {{"precision", SL_PRECISIONS, "of the network on a GPU (default auto); verify uses f32", WORK},
-     CHOICE,
-     AT(precision)},
-    {{"threads", "N", "CPU threads (default: every core allowed)", WORK},
-     WHOLE,
-     AT(threads),
-     1,
-     1024},
-    {{"memory", "GB", "limit on the device's memory; samples are drawn in batches to fit", WORK},
-     REAL,
-     AT(memory),
-     1e-6,
-     1e6},
+enum {
+    RUN = SL_FOR_RUN,
+    SIMULATE = RUN | SL_FOR_SCORE,
+    CHOOSE = SIMULATE | SL_FOR_NEXT,
+    ACQUIRED = SL_FOR_NEXT | SL_FOR_RECON,
+    SOLVE = CHOOSE | SL_FOR_RECON,
+    FINISH = RUN | SL_FOR_RECON | SL_FOR_SAMPLE,
+    DRAW = SOLVE | SL_FOR_SAMPLE,
+    WORK = DRAW | SL_FOR_VERIFY
 };
+
+// clang-format off
+static const entry TABLE[] = {
+    {{"operator", SL_OPERATORS, "k-space lines (default), angles or rows", SIMULATE | SL_FOR_SAMPLE},
+     CHOICE, AT(operator_kind)},
+    {{"accel", "R", "take floor(lines / R) of them (default 6 for MRI)", SIMULATE},
+     REAL, AT(accel), 1, 1e4},
+    {{"budget", "M", "take exactly M lines", SIMULATE},
+     WHOLE, AT(budget), 1, SL_MAX_SIDE},
+    {{"target-nrmse", "E", "stop after the round that brings the predicted error below E", RUN},
+     REAL, AT(target_nrmse), 1e-6, 1},
+    {{"add", "N", "how many lines to name", SL_FOR_NEXT},
+     WHOLE, AT(add), 1, SL_MAX_SIDE},
+    {{"preset", SL_PRESETS, "defaults for the options below (default fast)", SOLVE},
+     CHOICE, AT(preset)},
+    {{"policy", SL_POLICIES, "how lines are chosen (default local; logdet for paper)", CHOOSE},
+     POLICY, AT(policy)},
+    {{"acs", "N", "central calibration lines", SOLVE},
+     WHOLE, AT(acs), 2, SL_MAX_SIDE},
+    {{"prefix", "N", "lines taken before the first cloud, the ACS included", SIMULATE},
+     WHOLE, AT(prefix), 1, SL_MAX_SIDE},
+    {{"prefix-policy", SL_FIXED_POLICIES, "the mask of the prefix", SIMULATE},
+     POLICY, AT(prefix_policy)},
+    {{"mask-scale", "S", "width of poisson and gaussian, over half the width (0.25)", CHOOSE},
+     REAL, AT(mask_scale), 1e-3, 100},
+    {{"mask-gap", "N", "least distance between poisson's lines (default 2)", CHOOSE},
+     WHOLE, AT(mask_gap), 1, 64},
+    {{"rounds", "N", "rounds of choice, each with a new cloud", SIMULATE},
+     WHOLE, AT(rounds), 1, SL_MAX_SIDE},
+    {{"cloud", "K", "samples in a cloud", CHOOSE},
+     WHOLE, AT(cloud), 2, SL_MAX_SAMPLES},
+    {{"cloud-steps", "N", "noise levels for a cloud", CHOOSE},
+     WHOLE, AT(cloud_steps), 2, 10000},
+    {{"sampler", "dps|forward", "the solver", SOLVE},
+     CHOICE, AT(sampler)},
+    {{"guidance", "G", "the weight of the data in DPS (default 1; 0.12 for digits)", SOLVE},
+     REAL, AT(guidance), 0, 1e9},
+    {{"samples", "K", "samples to draw; a reconstruction averages them", FINISH},
+     WHOLE, AT(samples), 1, SL_MAX_SAMPLES},
+    {{"steps", "N", "noise levels for those samples", FINISH},
+     WHOLE, AT(steps), 2, 10000},
+    {{"train", "DATA", "a file or folder of images, for guided, logdet-knn and scores", CHOOSE},
+     TEXT, AT(train)},
+    {{"neighbours", "N", "training images around a tangent space (default 128)", CHOOSE},
+     WHOLE, AT(neighbours), 2, 1024},
+    {{"tangent", "N", "the most dimensions of a tangent space (default 16; 12 for CT)", CHOOSE},
+     WHOLE, AT(tangent), 1, SL_MAX_SAMPLES},
+    {{"anchors", "N", "training images whose tangents guided serves (default 64)", CHOOSE},
+     WHOLE, AT(anchors), 1, 4096},
+    {{"angles", "N|LIST", "CT: N even angles, or a list of degrees (default: the side)", SIMULATE},
+     TEXT, AT(angles)},
+    {{"bins", "N", "CT: detector bins, each a pixel wide (default: the side)", SIMULATE},
+     WHOLE, AT(bins), 1, SL_MAX_BINS},
+    {{"coils", "N", "coils simulated for an image (default 8)", SIMULATE},
+     WHOLE, AT(coils), 1, SL_MAX_COILS},
+    {{"noise", "S", "noise simulated for an image (default 0.01 for MRI, else 0)", SIMULATE},
+     REAL, AT(noise), 0, 10},
+    {{"whiten", "off|on", "make the coils' noise white (default: on for measured k-space)", SOLVE},
+     CHOICE, AT(whiten)},
+    {{"virtual-coils", "N", "compress the coils to at most N", SOLVE},
+     WHOLE, AT(virtual_coils), 1, SL_MAX_COILS},
+    {{"convention", SL_CONVENTIONS, "whose metrics to report (default paper)", RUN},
+     CHOICE, AT(convention)},
+    {{"first-line", "J", "the first column that can be acquired (default 0)", ACQUIRED},
+     WHOLE, AT(first_line), 0, SL_MAX_SIDE},
+    {{"last-line", "J", "the last column that can be acquired", ACQUIRED},
+     WHOLE, AT(last_line), 0, SL_MAX_SIDE},
+    {{"lambda", "L", "Theorem 1: the regulariser's weight", SL_FOR_SCORE},
+     REAL, AT(lambda), 0, 1e30},
+    {{"mu", "M", "Theorem 1: its least curvature across the manifold", SL_FOR_SCORE},
+     REAL, AT(mu), 0, 1e30},
+    {{"lipschitz", "L", "Theorem 1: how far it may curve down along the manifold", SL_FOR_SCORE},
+     REAL, AT(lipschitz), 0, 1e30},
+    {{"epsilon", "E", "Theorem 1: the solver's slack (default 0)", SL_FOR_SCORE},
+     REAL, AT(epsilon), 0, 1e30},
+    {{"height", "N", "rows of a sample (default: the prior's own)", SL_FOR_SAMPLE},
+     WHOLE, AT(height), SL_MIN_SIDE, SL_MAX_SIDE},
+    {{"width", "N", "columns of a sample (default: the prior's own)", SL_FOR_SAMPLE},
+     WHOLE, AT(width), SL_MIN_SIDE, SL_MAX_SIDE},
+    {{"slice", "N", "from 0 (default: the middle one); run and recon also take all", SL_FOR_SCAN},
+     WHOLE, AT(slice), 0, 1e9},
+    {{"kind", "kspace|image", "what the file holds (default: complex is k-space)", SL_FOR_SCAN},
+     CHOICE, AT(kind)},
+    {{"axes", "LETTERS", "its axes, from s(lice) c(oil) r(eadout) p(hase), as in rpc", SL_FOR_SCAN},
+     AXES, AT(axes)},
+    {{"maps", "FILE", "your own coil maps, in the shape of the k-space", SL_FOR_SCAN},
+     TEXT, AT(maps)},
+    {{"reference", "FILE", "the image to compare with (default: root sum of squares)", SL_FOR_SCAN},
+     TEXT, AT(reference)},
+    {{"noise-scan", "FILE", "a .npy of noise samples [coil, sample], for whitening", SL_FOR_SCAN},
+     TEXT, AT(noise_scan)},
+    {{"scale", "S", "divide the k-space by this (default: from the ACS)", SL_FOR_SCAN},
+     REAL, AT(scale), 1e-36, 1e36},
+    {{"prepare", "acquired|paper", "paper: its 384 x 320 recipe, which reads every line", SL_FOR_SCAN},
+     CHOICE, AT(prepare)},
+    {{"tolerance", "T", "largest error over largest value (default 5e-6)", SL_FOR_VERIFY},
+     REAL, AT(tolerance), 0, 1},
+    {{"seed", "N", "the seed of all noise and masks (default 0)", DRAW},
+     WIDE, AT(seed), 0, 9007199254740991.0},
+    {{"device", "auto|cpu|cuda[:N]", "where to compute (default auto)", WORK},
+     DEVICE, AT(device)},
+    {{"precision", SL_PRECISIONS, "of the network on a GPU (default auto); verify uses f32", WORK},
+     CHOICE, AT(precision)},
+    {{"threads", "N", "CPU threads (default: every core allowed)", WORK},
+     WHOLE, AT(threads), 1, 1024},
+    {{"memory", "GB", "limit on the device's memory; samples are drawn in batches to fit", WORK},
+     REAL, AT(memory), 1e-6, 1e6},
+};
+// clang-format on
 
 const sl_setting *sl_setting_at(size_t index) {
     return index < (size_t)SL_COUNT(TABLE) ? &TABLE[index].about : NULL;
@@ -134,26 +146,20 @@ const sl_setting *sl_setting_at(size_t index) {
 
 static void store(sl_settings *settings, const entry *e, double number, const char *text) {
     void *field = (char *)settings + e->offset;
-    if (e->type == WHOLE || e->type == CHOICE)
+    if (e->type == WHOLE || e->type == CHOICE || e->type == POLICY)
         *(int *)field = (int)number;
     else if (e->type == REAL || e->type == WIDE)
         *(double *)field = number;
     else
-        snprintf(field, sizeof settings->device, "%s", text);
+        snprintf(field, SL_MAX_TEXT, "%s", text);
+    if (e->type == POLICY)
+        snprintf(((sl_policy *)field)->path, SL_MAX_TEXT, "%s",
+                 number == SL_POLICY_FILE ? strchr(text, ':') + 1 : "");
 }
 
 void sl_settings_clear(sl_settings *settings) {
     for (int i = 0; i < SL_COUNT(TABLE); i++)
         store(settings, &TABLE[i], SL_UNSET, "");
-}
-
-/* NaN unless the whole text is a number. The decimal mark is a point in every locale. */
-static double parse_number(const char *text) {
-    const locale_t plain = newlocale(LC_NUMERIC_MASK, "C", (locale_t)0);
-    char *end = NULL;
-    const double number = strtod_l(text, &end, plain);
-    freelocale(plain);
-    return end != text && !*end ? number : NAN;
 }
 
 static bool is_device(const char *text) {
@@ -172,9 +178,13 @@ static bool are_axes(const char *text) {
 
 static sl_status parse(sl_error *error, const entry *e, const char *value, double *number) {
     const char *name = e->about.name;
-    if (e->type == CHOICE || e->type == DEVICE) {
-        *number =
-            e->type == CHOICE ? sl_choice_index(e->about.values, value) : is_device(value) - 1;
+    if (strlen(value) >= SL_MAX_TEXT || !*value)
+        SL_REFUSE(error, SL_BAD_SETTING, "--%s takes from 1 to %d characters", name,
+                  SL_MAX_TEXT - 1);
+    if (e->type == CHOICE || e->type == POLICY || e->type == DEVICE) {
+        const bool file = e->type == POLICY && strncmp(value, "file:", 5) == 0 && value[5];
+        *number = e->type == DEVICE ? is_device(value) - 1
+                                    : sl_choice_index(e->about.values, file ? "file:PATH" : value);
         if (*number < 0)
             SL_REFUSE(error, SL_BAD_SETTING, "--%s takes %s, not \"%s\"", name, e->about.values,
                       value);
@@ -182,8 +192,8 @@ static sl_status parse(sl_error *error, const entry *e, const char *value, doubl
         if (!are_axes(value))
             SL_REFUSE(error, SL_BAD_SETTING,
                       "--axes takes r, p and perhaps s and c, once each, not \"%s\"", value);
-    } else {
-        *number = parse_number(value);
+    } else if (e->type != TEXT) {
+        *number = sl_number(value);
         if (!(*number >= e->low && *number <= e->high) ||
             (e->type != REAL && *number != floor(*number)))
             SL_REFUSE(error, SL_BAD_SETTING,

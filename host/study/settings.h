@@ -5,14 +5,26 @@
 #include "core/tensor.h"
 #include "design/masks.h"
 
-enum { SL_UNSET = -1 };
+enum { SL_UNSET = -1, SL_MAX_TEXT = 16384 };
 
 /* Limits on a slice and a cloud. Real use stays well below them. */
 enum { SL_MIN_SIDE = 4, SL_MAX_SIDE = 2048, SL_MAX_COILS = 128, SL_MAX_SAMPLES = 256 };
 
-/* The fixed policies come first, in the order of sl_mask_kind. */
-#define SL_POLICIES SL_MASKS "|local|logdet"
-enum { SL_POLICY_LOCAL = SL_MASK_RANDOM + 1, SL_POLICY_LOGDET };
+#define SL_OPERATORS "mri|ct|rows"
+enum { SL_MRI, SL_CT, SL_ROWS };
+
+/* The fixed policies come first, and begin with those of sl_mask_kind. */
+#define SL_FIXED_POLICIES SL_MASKS "|guided|file:PATH"
+#define SL_POLICIES SL_FIXED_POLICIES "|local|logdet|logdet-knn|variance|entropy"
+enum {
+    SL_POLICY_GUIDED = SL_MASK_KINDS,
+    SL_POLICY_FILE,
+    SL_POLICY_LOCAL,
+    SL_POLICY_LOGDET,
+    SL_POLICY_KNN,
+    SL_POLICY_VARIANCE,
+    SL_POLICY_ENTROPY
+};
 
 #define SL_PRESETS "fast|paper"
 enum { SL_PRESET_FAST, SL_PRESET_PAPER };
@@ -20,15 +32,29 @@ enum { SL_PRESET_FAST, SL_PRESET_PAPER };
 #define SL_PRECISIONS SL_TYPES "|auto"
 enum { SL_PRECISION_AUTO = SL_BF16 + 1 };
 
+enum { SL_PREPARE_ACQUIRED, SL_PREPARE_PAPER };
+
+#define SL_CONVENTIONS "paper|fastmri"
+enum { SL_CONVENTION_PAPER, SL_CONVENTION_FASTMRI };
+
 enum { SL_KIND_KSPACE, SL_KIND_IMAGE };
+
+typedef struct {
+    int kind;
+    char path[SL_MAX_TEXT]; /* of file:PATH */
+} sl_policy;
 
 /* A number or choice that was not given is SL_UNSET, and a text is empty. */
 typedef struct {
-    int preset, policy, prefix_policy, sampler, kind, operator_kind, precision;
-    int budget, acs, prefix, cloud, cloud_steps, rounds, samples, steps, mask_gap;
-    int coils, slice, threads, height, width;
+    sl_policy policy, prefix_policy;
+    int preset, sampler, kind, operator_kind, precision;
+    int budget, acs, prefix, cloud, cloud_steps, rounds, samples, steps, mask_gap, add;
+    int coils, slice, threads, height, width, bins, first_line, last_line;
+    int neighbours, tangent, anchors, whiten, virtual_coils, prepare, convention;
     double accel, noise, guidance, mask_scale, memory, tolerance, seed;
-    char device[16], axes[16];
+    double lambda, mu, lipschitz, epsilon, scale, target_nrmse;
+    char device[SL_MAX_TEXT], axes[SL_MAX_TEXT], angles[SL_MAX_TEXT], train[SL_MAX_TEXT];
+    char maps[SL_MAX_TEXT], reference[SL_MAX_TEXT], noise_scan[SL_MAX_TEXT];
 } sl_settings;
 
 void sl_settings_clear(sl_settings *settings);

@@ -12,12 +12,14 @@ BUILD = ROOT / os.environ.get("SIGHTLINE_BUILD", "build")
 GOLDEN = ROOT / "tests/golden"
 DEVICE = os.environ.get("SIGHTLINE_TEST_DEVICE", "cpu")
 
+COMPUTING = ("run", "next", "recon", "score", "sample", "sweep", "verify")
+
 # A whole run in a fraction of a second.
 QUICK = ["--budget", 14, "--acs", 8, "--cloud", 3, "--cloud-steps", 3, "--samples", 2, "--steps", 4]
 
 
 def command(*words):
-    device = ["--device", DEVICE] if words and words[0] in ("run", "sample", "verify") else []
+    device = ["--device", DEVICE] if words and words[0] in COMPUTING else []
     return [str(word) for word in (BUILD / "sightline", *words[:1], *device, *words[1:])]
 
 

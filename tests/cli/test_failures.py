@@ -80,7 +80,7 @@ def test_a_full_disk_keeps_the_earlier_result(tmp_path, scan):
 def test_a_signal_stops_the_run_and_leaves_nothing(tmp_path, scan, number):
     words = command("run", scan, "--out", tmp_path / "out", *QUICK, "--steps", 10000)
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
-        assert "sampling needs" in process.stderr.readline()
+        assert "the run needs" in process.stderr.readline()
         assert "cloud" in process.stderr.readline()
         process.send_signal(number)
         assert process.wait(60) == 1

@@ -31,7 +31,7 @@ def test_the_result_describes_its_own_files(baseline, scan, kspace):
     assert baseline["geometry"]["rank"] == 2 and baseline["geometry"]["alpha"] > 0
     assert baseline["std"].shape == reference.shape and (baseline["std"] > 0).all()
     with Image.open(scan.parent / "out/figure.png") as figure:
-        assert figure.width > 5 * reference.shape[1]
+        assert figure.width > 3 * reference.shape[1]
 
 
 @pytest.mark.parametrize("policy", POLICIES)

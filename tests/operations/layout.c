@@ -35,6 +35,22 @@ TEST(transpose_swaps_runs) {
     }
 }
 
+TEST(take_reads_each_sample_at_the_indices) {
+    const size_t batch = 3, count = 257, size = 11;
+    const array from = random_array(batch * size, 0, 1);
+    int *indices = NEW(int, count);
+    double *expected = NEW(double, batch *count);
+    for (size_t i = 0; i < count; i++) {
+        indices[i] = below(size);
+        for (size_t n = 0; n < batch; n++)
+            expected[n * count + i] = from.host[n * size + indices[i]];
+    }
+    float *to = blank(batch * count);
+    SL_DO(backend, take, to, from.device, to_device(indices, count, sizeof(int)), batch, count,
+          size);
+    EXPECT_DEVICE(to, expected, batch * count, 0);
+}
+
 TYPED_TEST(shuffle_follows_pixel_unshuffle_and_returns) {
     static const sl_shape CASES[] = {{1, 2, 2, 1}, {2, 6, 10, 3}, {3, 2, 14, 17}};
     EACH(sl_shape, s, CASES) {

@@ -93,6 +93,7 @@ TEST(pick_takes_the_best_free_index_and_the_lower_of_a_tie) {
         const int n = *count;
         double *scores = NEW(double, (size_t)2 * n);
         int *taken = NEW(int, n), *index = (int *)blank(1);
+        double *score = (double *)blank(2);
         for (int j = 0; j < 2 * n; j++)
             scores[j] = below(4) - 5;
         scores[0] = NAN;
@@ -106,8 +107,10 @@ TEST(pick_takes_the_best_free_index_and_the_lower_of_a_tie) {
                     (best == 0 || scores[j] + scores[n + j] > scores[best] + scores[n + best]))
                     best = j;
             taken[best] = 1;
-            SL_DO(backend, pick, index, device_taken, device_scores, 2, n);
+            SL_DO(backend, pick, index, score, device_taken, device_scores, 2, n);
             assert_int_equal(*(int *)to_host(index, 1, sizeof *index), best);
+            assert_true(*(double *)to_host(score, 1, sizeof *score) ==
+                        (best ? scores[best] + scores[n + best] : -INFINITY));
         }
         assert_memory_equal(to_host(device_taken, n, sizeof *taken), taken, n * sizeof *taken);
     }

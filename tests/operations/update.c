@@ -54,6 +54,13 @@ TEST(clamp_then_multiply) {
     }
 }
 
+TEST(a_clamp_passes_no_gradient_at_its_bounds) {
+    const array x = array_of((const float[]){-2, -1, -0.5f, 0.99f, 1}, 5),
+                dy = random_array(5, 0, 1);
+    SL_DO(backend, clamp_backward, dy.device, x.device, 5, 1);
+    EXPECT_DEVICE(dy.device, ((const double[]){0, 0, dy.host[2], dy.host[3], 0}), 5, 0);
+}
+
 TEST(noise_depends_only_on_its_coordinates) {
     const sl_noise first = {((uint64_t)5 << 32) + 9, 2, 11, 4};
     EACH(size_t, size, SIZES) {

@@ -42,7 +42,7 @@ static int stalls_in(int steps) {
     stalls = 0;
     for (int kind = SL_SAMPLER_DPS; kind <= SL_SAMPLER_FORWARD; kind++)
         sl_draw(&problem,
-                &(sl_drawing){{kind, steps, 1, 0.1, 1, 0.5},
+                &(sl_drawing){{kind, steps, 1, 0.1, 1, 0.5, {2, 0.5, 0.002}},
                               CLOUD,
                               .stage = "test",
                               .evaluations = &(sl_evaluations){0}},
@@ -51,10 +51,10 @@ static int stalls_in(int steps) {
     sl_subspace subspace;
     sl_local *local = NULL;
     sl_lines_create(pool, WIDTH, 0, WIDTH, &lines);
-    sl_subspace_create(pool, op, cloud, CLOUD, &subspace);
-    sl_local_create(pool, op, &local);
+    sl_subspace_create(pool, op, cloud, CLOUD, CLOUD, &subspace);
+    sl_local_create(pool, op, 3, &local);
     expect_no_error();
-    sl_logdet_choose(backend, &subspace, &lines, steps);
+    sl_logdet_choose(backend, &subspace, 1, &lines, steps);
     sl_local_choose(local, cloud, CLOUD, 0.01, &lines, steps);
     expect_no_error();
     assert_int_equal(lines.count, 2 * steps);

@@ -1,4 +1,5 @@
 #include "operator/calibration.h"
+#include "operator/espirit.h"
 #include "operator/simulation.h"
 #include "tests/support/dense.h"
 #include "tests/support/scans.h"
@@ -128,9 +129,16 @@ static sl_coils simulated(int coils, double noise) {
     return kspace;
 }
 
-static sl_calibration calibrated(sl_coils kspace) {
-    sl_calibration calibration;
-    sl_calibrate(pool, kspace, FIRST, ACS, 1, &calibration);
+typedef struct {
+    double scale, noise;
+    sl_coils maps;
+} findings;
+
+static findings calibrated(sl_coils kspace) {
+    findings calibration;
+    sl_signal_level(pool->error, kspace, HEIGHT, ACS, &calibration.scale);
+    sl_noise_level(pool->error, kspace, HEIGHT, ACS, &calibration.noise);
+    sl_espirit(pool, kspace, HEIGHT, ACS, &calibration.maps);
     expect_no_error();
     return calibration;
 }
@@ -147,9 +155,9 @@ TEST(simulation_keeps_the_magnitude_in_its_units) {
 }
 
 TEST(calibration_finds_the_maps_scale_and_noise) {
-    const sl_calibration found = calibrated(simulated(6, 0.02));
+    const findings found = calibrated(simulated(6, 0.02));
     EXPECT_NEAR(found.scale, 3, 0.15);
-    EXPECT_NEAR(found.noise * found.scale, 0.02 * 3, 0.1);
+    EXPECT_NEAR(found.noise, 0.02 * 3, 0.1);
     const sl_coils truth = simulated(6, 0), image = phantom();
     const size_t pixels = sl_coil_size(truth);
     sl_fourier(pool->error, truth, true);
@@ -164,11 +172,11 @@ TEST(calibration_finds_the_maps_scale_and_noise) {
 TEST(calibration_reads_no_other_line) {
     const sl_coils kspace = simulated(4, 0.01);
     const size_t count = kspace.coils * sl_coil_size(kspace);
-    const sl_calibration clean = calibrated(kspace);
+    const findings clean = calibrated(kspace);
     for (size_t i = 0; i < count; i++)
         if (i % WIDTH < FIRST || i % WIDTH >= FIRST + ACS)
             kspace.values[i] = NAN;
-    const sl_calibration spoilt = calibrated(kspace);
+    const findings spoilt = calibrated(kspace);
     assert_true(spoilt.scale == clean.scale && spoilt.noise == clean.noise);
     assert_memory_equal(spoilt.maps.values, clean.maps.values, count * sizeof(float complex));
 }

@@ -1,4 +1,5 @@
 #include "core/ratio.h"
+#include "operator/rows.h"
 #include "sampler/chain.h"
 #include "tests/support/scans.h"
 
@@ -6,7 +7,8 @@ enum { HEIGHT = 48, WIDTH = 40, PIXELS = HEIGHT * WIDTH, COILS = 4, BATCH = 2 };
 
 static const char DPS[] = "edm-tiny/dps";
 static const sl_sampler PAPER = {SL_SAMPLER_DPS, 6, 10, 0.004, .guidance = 1};
-static const sl_sampler FORWARD = {SL_SAMPLER_FORWARD, 3, 0.5, 0.01, .eta = 0.6};
+static const sl_sampler FORWARD = {SL_SAMPLER_FORWARD,   3, 0.5, 0.01, .eta = 0.6,
+                                   {6, 0.5, 0.002, true}};
 
 /* A batch of two-channel images, from NCHW to NHWC. */
 static float *packed(const float *planar, float scale) {
@@ -264,4 +266,57 @@ static void check_ddpm(const char *name) {
 TEST(ddpm_step_matches_the_schedulers_formulas) {
     check_ddpm("diffusers-tiny");
     check_ddpm("diffusers-odd");
+}
+
+static sl_problem rows_problem(void) {
+    const sl_prior *prior = golden_prior("diffusers-odd");
+    const sl_shape shape = {1, 8, 8, prior->channels};
+    sl_operator *op = NULL;
+    sl_rows_create(pool, backend, shape, &op);
+    op->select(op, (const int[]){2, 5}, 2);
+    float *y = blank(sl_size(shape));
+    op->forward(op, y, random_array(sl_size(shape), 0, 0.3).device, 1);
+    return (sl_problem){backend, prior, shape, op, y};
+}
+
+/* |y - A clamp(D(x))| */
+static double misfit(const sl_chain *chain, const float *host_x) {
+    const size_t size = chain->size, row = size / 8;
+    sl_denoise(chain->denoiser, chain->images[0], array_of(host_x, size).device);
+    const double *d = host_copy(chain->images[0], size), *y = host_copy(chain->problem->y, size);
+    double sum = 0;
+    for (size_t i = 0; i < size; i++)
+        sum += i / row == 2 || i / row == 5 ? pow(y[i] - fmax(-1, fmin(1, d[i])), 2) : 0;
+    return sqrt(sum);
+}
+
+TEST(guided_ddpm_follows_the_slope_of_the_misfit_and_replaces_known_rows) {
+    enum { STEP = 8 };
+    const sl_problem problem = rows_problem();
+    const size_t size = sl_size(problem.image), row = size / 8;
+    const array x = random_array(size, 0, 0.6);
+    const sl_sampler samplers[] = {{SL_SAMPLER_DDPM, 10}, {SL_SAMPLER_DDPM, 10, .guidance = 0.12}};
+    sl_chain chain;
+    double *after[2];
+    for (int guided = 0; guided < 2; guided++) {
+        chain = chain_for(&problem, &samplers[guided], array_of(x.host, size).device, 1);
+        sl_chain_step(&chain, STEP);
+        after[guided] = host_copy(chain.x, size);
+    }
+    const double factor = 0.12 * hypot(chain.sigmas[STEP], 1) * hypot(chain.sigmas[STEP + 1], 1);
+    double found[8], expected[8];
+    for (size_t k = 0; k < 8; k++) {
+        const size_t i = (k < 4 ? 1 : 4) * row + k;
+        double sides[2];
+        for (int side = 0; side < 2; side++) {
+            float *moved = array_of(x.host, size).host;
+            moved[i] += side ? 2e-3f : -2e-3f;
+            sides[side] = misfit(&chain, moved);
+        }
+        found[k] = after[1][i] - after[0][i];
+        expected[k] = -factor * (sides[1] - sides[0]) / 4e-3;
+    }
+    EXPECT_CLOSE(found, expected, 8, 0.03);
+    sl_chain_step(&chain, STEP + 1);
+    EXPECT_DEVICE(chain.x + 2 * row, host_copy(problem.y + 2 * row, row), row, 1e-6);
 }

@@ -78,8 +78,9 @@ TEST(logdet_picks_what_brute_force_determinants_pick) {
         }
         sl_subspace subspace;
         sl_geometry geometry;
-        assert_int_equal(sl_subspace_create(pool, op, cloud.device, CLOUD, &subspace), SL_OK);
-        assert_int_equal(sl_logdet_choose(backend, &subspace, &found, ADDED), SL_OK);
+        assert_int_equal(sl_subspace_create(pool, op, cloud.device, CLOUD, CLOUD, &subspace),
+                         SL_OK);
+        assert_int_equal(sl_logdet_choose(backend, &subspace, 1, &found, ADDED), SL_OK);
         assert_memory_equal(found.order, expected.order, sizeof(int) * (PREFIX + ADDED));
 
         sl_subspace_geometry(backend, &subspace, &found, &geometry);
@@ -106,7 +107,8 @@ TEST(the_subspace_has_its_true_rank) {
         for (size_t k = distinct; k < CLOUD; k++)
             memcpy(cloud.host + k * size, cloud.host, sizeof(float) * size);
         sl_subspace subspace;
-        sl_subspace_create(pool, op, array_of(cloud.host, cloud.count).device, CLOUD, &subspace);
+        sl_subspace_create(pool, op, array_of(cloud.host, cloud.count).device, CLOUD, CLOUD,
+                           &subspace);
         expect_no_error();
         assert_int_equal(subspace.rank, distinct - 1);
     }
@@ -168,7 +170,7 @@ TEST(local_picks_what_a_dense_posterior_picks) {
             take_best(&expected, scores);
         }
         sl_local *local = NULL;
-        assert_int_equal(sl_local_create(pool, op, &local), SL_OK);
+        assert_int_equal(sl_local_create(pool, op, 3, &local), SL_OK);
         assert_int_equal(sl_local_choose(local, cloud.device, CLOUD, RIDGE, &found, ADDED), SL_OK);
         assert_memory_equal(found.order, expected.order, sizeof(int) * (PREFIX + ADDED));
     }
@@ -184,7 +186,7 @@ TEST(local_does_not_spend_lines_on_mirrored_pairs) {
     }
     sl_lines lines = prefix();
     sl_local *local = NULL;
-    assert_int_equal(sl_local_create(pool, mri_with(maps, NULL, 0), &local), SL_OK);
+    assert_int_equal(sl_local_create(pool, mri_with(maps, NULL, 0), 3, &local), SL_OK);
     assert_int_equal(
         sl_local_choose(local, array_of(cloud.host, cloud.count).device, CLOUD, 1e-3, &lines, 4),
         SL_OK);

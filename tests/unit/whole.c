@@ -21,9 +21,13 @@ static sl_context *context_with(const char *device, const char *const *settings)
 }
 
 TEST(golden_networks_pass_verify) {
-    static const char *const FOLDERS[] = {
-        "tests/golden/diffusers-tiny", "tests/golden/diffusers-odd", "tests/golden/edm-tiny",
-        "tests/golden/edm-bilinear",   "tests/golden/edm-gated",     "weights/mri"};
+    static const char *const FOLDERS[] = {"tests/golden/diffusers-tiny",
+                                          "tests/golden/diffusers-odd",
+                                          "tests/golden/edm-tiny",
+                                          "tests/golden/edm-bilinear",
+                                          "tests/golden/edm-gated",
+                                          "weights/mri",
+                                          "weights/digits"};
     sl_context *context = context_with(backend->device, NULL);
     for (int i = 0; i < SL_COUNT(FOLDERS); i++) {
         sl_result *result = NULL;
@@ -39,9 +43,12 @@ TEST(golden_networks_pass_verify) {
 static const sl_result *run_on(const char *device, const char *path, const char *const *settings) {
     sl_context *context = context_with(device, settings);
     sl_scan *scan = NULL;
+    sl_prior *prior = NULL;
     sl_result *result = NULL;
     const bool failed = sl_scan_load(context, path, &scan) ||
-                        sl_run(context, prior_at("weights/mri"), scan, &result);
+                        sl_prior_load(context, NULL, &prior) ||
+                        sl_run(context, prior, scan, &result);
+    sl_prior_free(prior);
     sl_scan_free(scan);
     if (failed)
         fail_msg("%s", sl_message(context));
@@ -80,6 +87,27 @@ TEST(a_small_run_agrees_with_the_cpus_for_each_rule) {
         // clang-format on
         const sl_result *found = run_on(backend->device, "tests/data/phantom.png", settings);
         const sl_result *expected = run_on("cpu", "tests/data/phantom.png", settings);
+        assert_true(same_lines(found, expected));
+        expect_same_image(found, expected);
+    }
+}
+
+TEST(a_small_digit_agrees_with_the_cpus_for_each_operator) {
+    static const char *const CASES[][3] = {{"rows", "logdet", "dps"},
+                                           {"ct", "local", "forward"},
+                                           {"ct", "variance", "dps"},
+                                           {"rows", "logdet-knn", "forward"}};
+    if (!on_gpu())
+        skip();
+    for (int i = 0; i < SL_COUNT(CASES); i++) {
+        // clang-format off
+        const char *const settings[] = {
+            "operator", CASES[i][0], "policy", CASES[i][1], "sampler", CASES[i][2], "budget", "8",
+            "rounds", "1", "cloud", "3", "cloud-steps", "3", "samples", "1", "steps", "3",
+            "anchors", "2", "neighbours", "8", "slice", "3", NULL};
+        // clang-format on
+        const sl_result *found = run_on(backend->device, "bench/data/digits.npy", settings);
+        const sl_result *expected = run_on("cpu", "bench/data/digits.npy", settings);
         assert_true(same_lines(found, expected));
         expect_same_image(found, expected);
     }

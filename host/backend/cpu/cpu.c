@@ -103,6 +103,7 @@ sl_backend *sl_cpu_open(sl_error *error) {
     sl_cpu_fill_conv(&cpu->operations);
     sl_cpu_fill_update(&cpu->operations);
     sl_cpu_fill_sense(&cpu->operations);
+    sl_cpu_fill_radon(&cpu->operations);
     sl_cpu_fill_algebra(&cpu->operations);
     sl_cpu_fill_select(&cpu->operations);
     const int lanes = fill_vector(cpu);

@@ -54,6 +54,7 @@ void sl_cpu_fill_layout(sl_operations *table);
 void sl_cpu_fill_conv(sl_operations *table);
 void sl_cpu_fill_update(sl_operations *table);
 void sl_cpu_fill_sense(sl_operations *table);
+void sl_cpu_fill_radon(sl_operations *table);
 void sl_cpu_fill_algebra(sl_operations *table);
 void sl_cpu_fill_select(sl_operations *table);
 

@@ -20,6 +20,14 @@ static void transpose(sl_backend *backend, float *to, const float *from, size_t 
                         from[(row * columns + column) * length + i];
 }
 
+static void take(sl_backend *backend, float *to, const float *from, const int *indices, int batch,
+                 size_t count, size_t size) {
+#pragma omp parallel for
+    for (size_t n = 0; n < (size_t)batch; n++)
+        for (size_t i = 0; i < count; i++)
+            to[n * count + i] = from[n * size + indices[i]];
+}
+
 /* One row of the coarse image and its two rows of the fine one. */
 SL_VECTORISED static void shuffle_row(float *restrict to, const float *restrict from, sl_shape fine,
                                       bool to_fine) {
@@ -82,6 +90,7 @@ static void resample(sl_backend *backend, void *to, const void *from, const sl_r
 void sl_cpu_fill_layout(sl_operations *table) {
     table->copy_rows = copy_rows;
     table->transpose = transpose;
+    table->take = take;
     table->shuffle = shuffle;
     table->resample = resample;
 }

@@ -144,8 +144,8 @@ static void local_gain(sl_backend *backend, double *gains, const float *s, const
     }
 }
 
-static void pick(sl_backend *backend, int *index, int *taken, const double *scores, int terms,
-                 int count) {
+static void pick(sl_backend *backend, int *index, double *score, int *taken, const double *scores,
+                 int terms, int count) {
     int best = -1;
     double top = 0;
     for (int j = 0; j < count; j++) {
@@ -159,6 +159,7 @@ static void pick(sl_backend *backend, int *index, int *taken, const double *scor
         }
     }
     *index = best;
+    *score = top;
     taken[best] = 1;
 }
 

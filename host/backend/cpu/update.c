@@ -40,6 +40,13 @@ static void clamp(sl_backend *backend, float *x, size_t count, float bound) {
         x[i] = fabsf(x[i]) > bound ? copysignf(bound, x[i]) : x[i];
 }
 
+static void clamp_backward(sl_backend *backend, float *dy, const float *x, size_t count,
+                           float bound) {
+#pragma omp parallel for if (count > SL_CPU_PIECE)
+    for (size_t i = 0; i < count; i++)
+        dy[i] = fabsf(x[i]) >= bound ? 0 : dy[i];
+}
+
 static void multiply(sl_backend *backend, float *x, const float *pattern, int batch, size_t size) {
 #pragma omp parallel for
     for (int n = 0; n < batch; n++)
@@ -97,6 +104,7 @@ static void add_ratio(sl_backend *backend, float *to, const float *x, sl_term y,
 void sl_cpu_fill_update(sl_operations *table) {
     table->combine = combine;
     table->clamp = clamp;
+    table->clamp_backward = clamp_backward;
     table->multiply = multiply;
     table->add_noise = add_noise;
     table->dot = dot;

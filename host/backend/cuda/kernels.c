@@ -11,6 +11,11 @@ static void transpose(sl_backend *backend, float *to, const float *from, size_t 
     SL_LAUNCH(backend, transpose, to, from, rows, columns, length);
 }
 
+static void take(sl_backend *backend, float *to, const float *from, const int *indices, int batch,
+                 size_t count, size_t size) {
+    SL_LAUNCH(backend, take, to, from, indices, batch, count, size);
+}
+
 static void shuffle(sl_backend *backend, void *to, const void *from, sl_shape fine, bool to_fine) {
     SL_LAUNCH(backend, shuffle, to, from, fine, to_fine);
 }
@@ -61,6 +66,11 @@ static void clamp(sl_backend *backend, float *x, size_t count, float bound) {
     SL_LAUNCH(backend, clamp, x, count, bound);
 }
 
+static void clamp_backward(sl_backend *backend, float *dy, const float *x, size_t count,
+                           float bound) {
+    SL_LAUNCH(backend, clamp_backward, dy, x, count, bound);
+}
+
 static void multiply(sl_backend *backend, float *x, const float *pattern, int batch, size_t size) {
     SL_LAUNCH(backend, multiply, x, pattern, batch, size);
 }
@@ -83,6 +93,14 @@ static void add_ratio(sl_backend *backend, float *to, const float *x, sl_term y,
 static void line_blocks(sl_backend *backend, float *blocks, const float *maps, int bands, int coils,
                         int width) {
     SL_LAUNCH(backend, line_blocks, blocks, maps, bands, coils, width);
+}
+
+static void project(sl_backend *backend, float *y, const float *x, const sl_radon *radon) {
+    SL_LAUNCH(backend, project, y, x, radon);
+}
+
+static void backproject(sl_backend *backend, float *x, const float *y, const sl_radon *radon) {
+    SL_LAUNCH(backend, backproject, x, y, radon);
 }
 
 static void gram_roots(sl_backend *backend, double *roots, const float *grams, int count, int n,
@@ -115,14 +133,15 @@ static void local_gain(sl_backend *backend, double *gains, const float *s, const
     SL_LAUNCH(backend, local_gain, gains, s, q, ridge, count, m);
 }
 
-static void pick(sl_backend *backend, int *index, int *taken, const double *scores, int terms,
-                 int count) {
-    SL_LAUNCH(backend, pick, index, taken, scores, terms, count);
+static void pick(sl_backend *backend, int *index, double *score, int *taken, const double *scores,
+                 int terms, int count) {
+    SL_LAUNCH(backend, pick, index, score, taken, scores, terms, count);
 }
 
 void sl_cuda_fill_kernels(sl_operations *table) {
     table->copy_rows = copy_rows;
     table->transpose = transpose;
+    table->take = take;
     table->shuffle = shuffle;
     table->resample = resample;
     table->epilogue = epilogue;
@@ -134,11 +153,14 @@ void sl_cuda_fill_kernels(sl_operations *table) {
     table->gate_backward = gate_backward;
     table->combine = combine;
     table->clamp = clamp;
+    table->clamp_backward = clamp_backward;
     table->multiply = multiply;
     table->add_noise = add_noise;
     table->dot = dot;
     table->add_ratio = add_ratio;
     table->line_blocks = line_blocks;
+    table->project = project;
+    table->backproject = backproject;
     table->gram_roots = gram_roots;
     table->logdet_score = logdet_score;
     table->logdet_absorb = logdet_absorb;

@@ -18,8 +18,9 @@ class Architecture:
     widths: tuple[int, ...] = (48, 96)
     blocks: tuple[int, ...] = (2, 3)
     img_channels: int = 2
+    img_resolution: int = 0  # the side of its own images, if they have one
     sigma_data: float = 0.35
-    signal_level: float = 0.7  # the 99th percentile that the engine scales a scan to
+    signal_level: float = 0.9  # the 99th percentile that the engine scales a scan to
     time_features: int = 32
     time_width: int = 64
     time_scale: float = 8.0

@@ -49,7 +49,7 @@ def digits(data: Path, rng: np.random.Generator) -> Recipe:
     count, height, width = np.frombuffer(content, ">u4", 3, 4)
     images = np.frombuffer(content, np.uint8, offset=16).reshape(count, 1, height, width)
     return Recipe(
-        Architecture(img_channels=1, sigma_data=0.6, signal_level=1.0),
+        Architecture(img_channels=1, img_resolution=int(height), sigma_data=0.6, signal_level=1.0),
         lambda _: (images[rng.integers(count, size=DIGITS_IN_A_BATCH)] / 127.5 - 1).astype("f4"),
         (-0.4, 1.3),
         (0.004, 160),

@@ -1,0 +1,25 @@
+#include "cli/cli.h"
+
+#include <stdio.h>
+
+static int next(job *j) {
+    const int status = do_task(j, sl_next);
+    for (int i = 0; status == EXIT_DONE; i++) {
+        char key[24];
+        snprintf(key, sizeof key, "lines.%d", i);
+        const double line = sl_result_number(j->result, key);
+        if (!(line >= 0))
+            break;
+        printf("%.0f\n", line);
+    }
+    return status;
+}
+
+const command NEXT = {.name = "next",
+                      .operands = "DATA --add N",
+                      .summary = "From the lines acquired so far, print the next ones",
+                      .least_operands = 1,
+                      .most_operands = 1,
+                      .settings = SL_FOR_NEXT | SL_FOR_SCAN,
+                      .writes = MAY_WRITE,
+                      .work = next};

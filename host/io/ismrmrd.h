@@ -1,0 +1,13 @@
+/* What we need of an ISMRMRD XML header: its first encoding. */
+#pragma once
+
+#include "core/error.h"
+
+/* A size that the header lacks is 0. */
+typedef struct {
+    int height, width;        /* of the reconstruction */
+    int first_line, end_line; /* the columns that can hold data */
+} sl_encoding;
+
+sl_status sl_ismrmrd_parse(sl_error *error, const char *xml, const char *path,
+                           sl_encoding *encoding);

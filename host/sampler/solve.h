@@ -1,0 +1,14 @@
+/* Conjugate gradients on the device, for a batch. Every sample has its own step lengths. */
+#pragma once
+
+#include "operator/operator.h"
+
+typedef struct {
+    float *residual, *direction, *product; /* a batch of images each */
+    double *const *dots;                   /* three of [batch, SL_DOT_PARTS] */
+} sl_solve_scratch;
+
+/* Replaces d by the v that solves (A'A + lambda I) v = b + lambda d. `ridge` is {1, lambda}, on the
+ * device. */
+void sl_solve_ridge(const sl_operator *op, float *d, const float *b, const float *ridge,
+                    int iterations, int batch, sl_solve_scratch scratch);

@@ -1,0 +1,121 @@
+#include "study/extras.h"
+
+#include "core/statistics.h"
+#include "io/npy.h"
+#include "operator/calibration.h"
+#include "operator/espirit.h"
+#include "operator/mixing.h"
+
+enum { PAPER_HEIGHT = 384, PAPER_WIDTH = 320, CORNER = 30, MAPS_CENTRE = 24, SCALE_CENTRE = 20 };
+enum { MOST_NOISE_VALUES = 1 << 26 };
+
+/* The scan's own slice, or the only one. */
+static sl_status read_beside(sl_scan *scan, const char *path, int kind, const char *axes,
+                             sl_coils *data) {
+    SL_SCOPED_POOL(file, &scan->error);
+    sl_volume volume;
+    SL_TRY(sl_volume_open(&file, path, kind, axes, &volume));
+    if (volume.slices != 1 && volume.slices != scan->slices)
+        SL_REFUSE(&scan->error, SL_BAD_INPUT, "%s has %d slices, but %s has %d", path,
+                  volume.slices, scan->path, scan->slices);
+    return sl_volume_read(&scan->pool, &volume, volume.slices == 1 ? 0 : scan->slice, data);
+}
+
+static sl_status load_maps(sl_scan *scan, const sl_settings *s, int stored_height) {
+    const sl_coils k = scan->data;
+    sl_coils maps;
+    SL_TRY(read_beside(scan, s->maps, SL_KIND_KSPACE, s->axes, &maps));
+    if (maps.coils != k.coils || maps.width != k.width ||
+        (maps.height != k.height && maps.height != stored_height))
+        SL_REFUSE(&scan->error, SL_BAD_INPUT,
+                  "the maps in %s are [%d, %d, %d], but the k-space is [%d, %d, %d]", s->maps,
+                  maps.coils, maps.height, maps.width, k.coils, k.height, k.width);
+    if (sl_peak((float *)maps.values, 2 * sl_coil_size(maps) * maps.coils) == 0)
+        SL_REFUSE(&scan->error, SL_BAD_INPUT, "the maps in %s are all zeros", s->maps);
+    scan->maps = sl_coils_resized(&scan->pool, maps, k.height, k.width);
+    return scan->error.status;
+}
+
+static sl_status load_reference(sl_scan *scan, const char *path) {
+    sl_coils image;
+    SL_TRY(read_beside(scan, path, SL_KIND_IMAGE, "", &image));
+    if (image.height != scan->encoding.height || image.width != scan->encoding.width)
+        SL_REFUSE(&scan->error, SL_BAD_INPUT,
+                  "the reference in %s is %d x %d, but the image is %d x %d", path, image.height,
+                  image.width, scan->encoding.height, scan->encoding.width);
+    float *magnitude = SL_NEW(&scan->pool, float, sl_coil_size(image));
+    for (size_t i = 0; magnitude && i < sl_coil_size(image); i++)
+        magnitude[i] = cabsf(image.values[i]);
+    scan->reference = magnitude;
+    return scan->error.status;
+}
+
+static sl_status load_noise(sl_scan *scan, const char *path) {
+    SL_SCOPED_POOL(pool, &scan->error);
+    sl_bytes file;
+    sl_array array;
+    SL_TRY(sl_file_map(&pool, path, &file));
+    SL_TRY(sl_npy_parse(pool.error, file, path, &array));
+    const size_t count = sl_array_count(&array), coils = scan->data.coils;
+    if (array.element.kind != 'c' || array.axes < 2 || array.shape[0] != coils ||
+        count < 2 * coils * coils || count > MOST_NOISE_VALUES)
+        SL_REFUSE(pool.error, SL_BAD_INPUT,
+                  "%s must be complex [%zu coils, samples], with %zu samples or more", path, coils,
+                  2 * coils);
+    scan->noise = sl_coils_like(&scan->pool, (sl_coils){NULL, (int)coils, 1, (int)(count / coils)});
+    SL_TRY(pool.error->status);
+    sl_array_read((float *)scan->noise.values, &array);
+    if (sl_first_nonfinite((float *)scan->noise.values, 2 * count) < 2 * count)
+        SL_REFUSE(pool.error, SL_BAD_INPUT, "%s holds NaN or infinity", path);
+    return SL_OK;
+}
+
+sl_status sl_load_extras(sl_scan *scan, const sl_settings *s, int stored_height) {
+    const bool any = *s->maps || *s->reference || *s->noise_scan || SL_GIVEN(s->scale);
+    if (any && (!scan->is_kspace || scan->reads_every_line))
+        SL_REFUSE(&scan->error, SL_BAD_SETTING,
+                  "--maps, --reference, --noise-scan and --scale are for k-space, without "
+                  "--prepare paper");
+    scan->scale = SL_OR(s->scale, scan->scale);
+    SL_TRY(*s->maps ? load_maps(scan, s, stored_height) : SL_OK);
+    SL_TRY(*s->reference ? load_reference(scan, s->reference) : SL_OK);
+    return *s->noise_scan ? load_noise(scan, s->noise_scan) : SL_OK;
+}
+
+static sl_coils top_left_corner(sl_pool *pool, sl_coils images) {
+    const sl_coils corner =
+        sl_coils_like(pool, (sl_coils){NULL, images.coils, SL_MIN(CORNER, images.height),
+                                       SL_MIN(CORNER, images.width)});
+    for (size_t i = 0; corner.values && i < corner.coils * sl_coil_size(corner); i++)
+        corner.values[i] =
+            images.values[i / sl_coil_size(corner) * sl_coil_size(images) +
+                          i / corner.width % corner.height * images.width + i % corner.width];
+    return corner;
+}
+
+sl_status sl_prepare_as_paper(sl_scan *scan) {
+    SL_SCOPED_POOL(scratch, &scan->error);
+    sl_mixing whitening;
+    SL_TRY(sl_fourier(&scan->error, scan->data, true));
+    const sl_coils noise = top_left_corner(&scratch, scan->data);
+    const sl_coils cropped = sl_coils_resized(&scratch, scan->data, PAPER_HEIGHT, PAPER_WIDTH);
+    SL_TRY(sl_mixing_create(&scratch, cropped, &noise, cropped.coils, &whitening));
+    const sl_coils images = sl_mix(&scratch, &whitening, cropped, false);
+    const size_t pixels = sl_coil_size(images);
+    scan->data = sl_coils_resized(&scan->pool, images, PAPER_HEIGHT, PAPER_WIDTH);
+    float *reference = SL_NEW(&scan->pool, float, pixels);
+    SL_TRY(scan->error.status);
+    SL_TRY(sl_fourier(&scan->error, scan->data, false));
+    SL_TRY(sl_signal_level(&scan->error, scan->data, SCALE_CENTRE, SCALE_CENTRE, &scan->scale));
+    SL_TRY(sl_espirit(&scan->pool, scan->data, MAPS_CENTRE, MAPS_CENTRE, &scan->maps));
+    for (size_t p = 0; p < pixels; p++) {
+        double complex combined = 0;
+        for (size_t at = p; at < images.coils * pixels; at += pixels)
+            combined += conjf(scan->maps.values[at]) * images.values[at];
+        reference[p] = (float)cabs(combined);
+    }
+    scan->reference = reference;
+    scan->reads_every_line = true;
+    scan->encoding = (sl_encoding){PAPER_HEIGHT, PAPER_WIDTH, 0, PAPER_WIDTH};
+    return SL_OK;
+}

@@ -1,0 +1,1 @@
+"""Turn checkpoints and scans into files that sightline reads. No code in a file is ever run."""

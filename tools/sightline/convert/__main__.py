@@ -1,0 +1,72 @@
+"""Convert a checkpoint or a scan into a folder that sightline reads. No code in it is ever run."""
+
+import argparse
+import shlex
+import sys
+from pathlib import Path
+
+from . import output, priors, scans, unpickle
+
+KINDS = ".pkl, .pt, .pth, .bin, .mat, .mrd, .h5, .nii or .nii.gz"
+
+
+def convert(path: Path, axes: str | None, resample_mode: str | None) -> output.Conversion:
+    if path.is_dir():
+        path = next(iter(sorted(path.rglob("diffusion_pytorch_model.bin"))), path)
+    name = path.name.lower()
+    if path.stat().st_size == 0:
+        raise ValueError("it is empty")
+    if name.endswith(".mat"):
+        return scans.matlab(path, axes)
+    if name.endswith((".nii", ".nii.gz")):
+        return scans.nifti(path)
+    if name.endswith((".mrd", ".h5")):
+        from .ismrmrd import ismrmrd
+
+        return ismrmrd(path)
+    if not name.endswith((".pkl", ".pt", ".pth", ".bin")):
+        raise ValueError(f"it is not a {KINDS} file")
+    content = unpickle.read(path)
+    if (lone := unpickle.array(content)) is not None:
+        return output.Conversion(
+            {"array.npy": output.npy(lone)}, f"one array of {list(lone.shape)}", []
+        )
+    if not isinstance(content, dict):
+        raise ValueError("it holds no network or scan that is known")
+    if "ksp" in content:
+        return scans.sample(content)
+    if "conv_in.weight" in content:
+        return priors.diffusers(content, path)
+    return priors.edm(content, path, resample_mode)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="sightline-convert", description=__doc__)
+    parser.add_argument("file", type=Path, help=f"a {KINDS} file")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--axes", help="of a MATLAB array, such as rpc or rpsc")
+    parser.add_argument(
+        "--resample-mode",
+        choices=("filter", "bilinear_square"),
+        help="of an EDM state dict, which does not record it (default filter)",
+    )
+    options = parser.parse_args()
+    try:
+        done = convert(options.file, options.axes, options.resample_mode)
+        output.write(done.files, options.folder, options.file)
+    except ModuleNotFoundError as error:
+        sys.exit(f"error: this format needs a package: pip install {str(error.name).split('.')[0]}")
+    except (OSError, ValueError) as error:
+        sys.exit(f"error: cannot convert {options.file}: {error}")
+    except Exception as error:  # the libraries raise anything on a damaged file
+        sys.exit(f"error: {options.file} is damaged or of an unknown layout ({error!r})")
+    print(f"found {done.found}\nwrote {', '.join(done.files)} in {options.folder}")
+    words = [
+        str(options.folder / word) if word in (*done.files, ".") else word for word in done.command
+    ]
+    if words:
+        print("next: sightline", shlex.join(words + ["--out", "result"] * (words[0] != "info")))
+
+
+if __name__ == "__main__":
+    main()
