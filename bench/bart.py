@@ -18,6 +18,12 @@ def read_kspace(path: Path) -> Complex:
     return values.reshape(*(n for n in sizes[:3] if n > 1), sizes[3]).transpose(2, 0, 1)
 
 
+def root_sum_of_squares(kspace: Complex) -> NDArray[np.float32]:
+    images = np.fft.fftshift(np.fft.ifft2(kspace, norm="ortho"), (1, 2))
+    combined: NDArray[np.float32] = np.linalg.norm(images, axis=0)
+    return combined
+
+
 def reconstruct(
     kspace: Complex, lines: list[int], acs: int, weight: float
 ) -> tuple[NDArray[np.float32], float]:

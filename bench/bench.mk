@@ -1,11 +1,12 @@
 # make bench times us beside PyTorch. SCAN names a measured slice, for the rows that need one.
 # make paper gives the paper's tables; docs/paper.md has its variables.
+# make results gives the tables of docs/results.md.
 
 BENCH_ENV := $(DEPS)/bench
 BENCH_PYTHON ?= $(BENCH_ENV)/bin/python
 SCAN ?= $(SIGHTLINE_BRAIN)
 
-.PHONY: bench paper
+.PHONY: bench paper results
 test-programs: $(BUILD)/bench-worker
 $(BUILD)/bench-worker: $(call objects,bench/worker.c) $(LIBRARY_OBJECTS)
 	@echo "link $@"
@@ -25,3 +26,6 @@ paper: all $(VENV)/ready
 	PYTHONPATH=bench $(VENV)/bin/python -m paper --build $(BUILD) --out $(BUILD)/paper \
 		$(if $(PRIOR),--prior '$(PRIOR)' --workers 1) $(if $(DIGIT_PRIOR),--digit-prior '$(DIGIT_PRIOR)') \
 		$(if $(SLICES),--slices '$(SLICES)') $(if $(CASES),--cases $(CASES)) $(if $(QUICK),--quick)
+
+results: all $(VENV)/ready
+	PYTHONPATH=bench $(VENV)/bin/python -m results --build $(BUILD) --out $(BUILD)/results '$(SLICES)' '$(SCAN)' $(ARGS)

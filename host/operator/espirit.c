@@ -13,10 +13,14 @@
 #include <string.h>
 
 enum { KERNEL = 6, REGION_ROWS = 32, REGION_COLUMNS = 32, ITERATIONS = 24 };
+enum { FOLD_STRIDE = 8 }; /* between the rows that are searched for a second eigenvector */
 enum { LANES = 16 }; /* pixels whose eigenvectors are found side by side */
 
 /* Eigenvalues of the patches' Gram matrix below this share of the largest are noise. */
 static const float THRESHOLD = 0.0002f;
+
+/* An eigenvalue is 1 for each point of the object that lands on the pixel. */
+static const float FOLDED = 0.95f;
 
 typedef struct {
     int top, left, rows, columns; /* the calibration region */
@@ -25,7 +29,7 @@ typedef struct {
 } region;
 
 /* The projector [size, size] onto the patches' subspace; its upper triangle. */
-static float complex *projector(sl_pool *pool, sl_coils kspace, region r) {
+static float complex *projector(sl_pool *pool, sl_coils kspace, region r, double noise) {
     const int down = r.rows - r.kernel_rows + 1, across = r.columns - r.kernel_columns + 1;
     const int patches = down * across, rank = SL_MIN(patches, r.size);
     float complex *matrix = SL_NEW(pool, float complex, (size_t)patches *r.size);
@@ -50,7 +54,8 @@ static float complex *projector(sl_pool *pool, sl_coils kspace, region r) {
         return NULL;
     }
     int kept = 1;
-    while (kept < rank && values[kept] > sqrtf(THRESHOLD) * values[0])
+    const double of_noise = noise * sqrt(2) * (sqrt(patches) + sqrt(r.size));
+    while (kept < rank && values[kept] > fmax(sqrtf(THRESHOLD) * values[0], of_noise))
         kept++;
     cblas_cherk(CblasColMajor, CblasUpper, CblasNoTrans, r.size, kept, 1, vectors, r.size, 0,
                 result, r.size);
@@ -137,13 +142,39 @@ SL_VECTORISED static void iterate(lanes *v, lanes *next, const lanes *matrix, in
     }
 }
 
+/* After `iterate`, next is v times its eigenvalue. Takes that pair out of the matrices, and marks
+ * the lanes that still have an eigenvalue near 1. */
+static void find_folds(bool *folded, lanes *v, lanes *next, lanes *matrix, int coils) {
+    for (int j = 0; j < coils; j++) {
+        for (int l = 0; l < LANES; l++)
+            v[j].re[l] = -v[j].re[l];
+        for (int i = 0; i < coils; i++)
+            add_product(&matrix[i * coils + j], &next[i], &v[j]);
+        for (int l = 0; l < LANES; l++) {
+            v[j].re[l] = cosf((float)(j * j));
+            v[j].im[l] = sinf((float)(j * j));
+        }
+    }
+    iterate(v, next, matrix, coils);
+    for (int l = 0; l < LANES; l++) {
+        float square = 0;
+        for (int i = 0; i < coils; i++)
+            square += next[i].re[l] * next[i].re[l] + next[i].im[l] * next[i].im[l];
+        folded[l] = square > FOLDED * FOLDED;
+    }
+}
+
+typedef struct {
+    double all, folded;
+} row_energy;
+
 typedef struct {
     float complex *row; /* [coils, coils, span] */
     lanes *work;        /* [coils + 2, coils] */
 } row_scratch;
 
 /* Replaces row y of the smooth coil images by the maps. */
-static void solve_row(sl_coils maps, int y, const float complex *kernel, const lanes *waves,
+static row_energy solve_row(sl_coils maps, int y, const float complex *kernel, const lanes *waves,
                       region r, row_scratch s) {
     const int span = 2 * r.kernel_columns - 1, pairs = r.coils * r.coils;
     const size_t row_size = (size_t)pairs * span;
@@ -153,15 +184,19 @@ static void solve_row(sl_coils maps, int y, const float complex *kernel, const l
         for (size_t i = 0; i < row_size; i++)
             s.row[i] += factor * kernel[i];
     }
+    row_energy found = {0};
     lanes *v = s.work, *next = v + r.coils, *matrix = next + r.coils;
     for (int x = 0; x < maps.width; x += LANES, waves += span) {
         float complex *pixels = maps.values + (size_t)y * maps.width + x;
         const int count = SL_MIN(LANES, maps.width - x);
+        double energy[LANES] = {0};
+        bool folded[LANES];
         for (int c = 0; c < r.coils; c++) {
             for (int l = 0; l < LANES; l++) {
                 const float complex start = l < count ? pixels[c * sl_coil_size(maps) + l] : 1;
                 v[c].re[l] = start == 0 ? 1e-10f : crealf(start);
                 v[c].im[l] = cimagf(start);
+                energy[l] += creal((double complex)start * conj(start));
             }
         }
         evaluate(matrix, s.row, waves, pairs, span);
@@ -169,7 +204,15 @@ static void solve_row(sl_coils maps, int y, const float complex *kernel, const l
         for (int c = 0; c < r.coils; c++)
             for (int l = 0; l < count; l++)
                 pixels[c * sl_coil_size(maps) + l] = v[c].re[l] + I * v[c].im[l];
+        if (y % FOLD_STRIDE != 0)
+            continue;
+        find_folds(folded, v, next, matrix, r.coils);
+        for (int l = 0; l < count; l++) {
+            found.all += energy[l];
+            found.folded += folded[l] * energy[l];
+        }
     }
+    return found;
 }
 
 /* The region's coil images, under a Hann window so that they do not ring. */
@@ -186,7 +229,7 @@ static sl_status smooth_images(sl_error *error, sl_coils images, sl_coils kspace
     return sl_fourier(error, images, true);
 }
 
-sl_status sl_espirit(sl_pool *pool, sl_coils kspace, int rows, int columns, sl_coils *maps) {
+sl_status sl_espirit(sl_pool *pool, sl_coils kspace, int rows, int columns, double noise, sl_coils *maps, double *folded_share) {
     SL_SCOPED_POOL(scratch, pool->error);
     region r = {.rows = SL_MIN(rows, REGION_ROWS),
                 .columns = SL_MIN(columns, REGION_COLUMNS),
@@ -201,8 +244,9 @@ sl_status sl_espirit(sl_pool *pool, sl_coils kspace, int rows, int columns, sl_c
     const size_t row_size = (size_t)r.coils * r.coils * span,
                  work = (size_t)(r.coils + 2) * r.coils;
     *maps = sl_coils_like(pool, kspace);
-    const float complex *kernel = convolution(&scratch, projector(&scratch, kspace, r), r);
+    const float complex *kernel = convolution(&scratch, projector(&scratch, kspace, r, noise), r);
     lanes *waves = SL_NEW(&scratch, lanes, (size_t)(kspace.width / LANES + 1) * span);
+    row_energy *energies = SL_NEW(&scratch, row_energy, kspace.height);
     const row_scratch all = {SL_NEW(&scratch, float complex, threads *row_size),
                              SL_NEW(&scratch, lanes, threads * work)};
     SL_TRY(pool->error->status);
@@ -217,8 +261,12 @@ sl_status sl_espirit(sl_pool *pool, sl_coils kspace, int rows, int columns, sl_c
 #pragma omp parallel for num_threads(threads)
     for (int y = 0; y < kspace.height; y++) {
         const int me = omp_get_thread_num();
-        solve_row(*maps, y, kernel, waves, r,
+        energies[y] = solve_row(*maps, y, kernel, waves, r,
                   (row_scratch){all.row + me * row_size, all.work + me * work});
     }
+    row_energy sum = {0};
+    for (int y = 0; y < kspace.height; y++)
+        sum = (row_energy){sum.all + energies[y].all, sum.folded + energies[y].folded};
+    *folded_share = sum.all > 0 ? sum.folded / sum.all : 0;
     return SL_OK;
 }

@@ -107,7 +107,7 @@ sl_status sl_prepare_as_paper(sl_scan *scan) {
     SL_TRY(scan->error.status);
     SL_TRY(sl_fourier(&scan->error, scan->data, false));
     SL_TRY(sl_signal_level(&scan->error, scan->data, SCALE_CENTRE, SCALE_CENTRE, &scan->scale));
-    SL_TRY(sl_espirit(&scan->pool, scan->data, MAPS_CENTRE, MAPS_CENTRE, &scan->maps));
+    SL_TRY(sl_espirit(&scan->pool, scan->data, MAPS_CENTRE, MAPS_CENTRE, 0, &scan->maps, &(double){0}));
     for (size_t p = 0; p < pixels; p++) {
         double complex combined = 0;
         for (size_t at = p; at < images.coils * pixels; at += pixels)

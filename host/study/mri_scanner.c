@@ -8,8 +8,12 @@
 
 enum { FEW_CALIBRATION_LINES = 8, USEFUL_CENTRE = 32 };
 
-/* Maps that fit leave under a hundredth. */
-static const double POOR_FIT = 0.02;
+/* Maps that fit leave under a hundredth, and a scan that does not fold over has no folded share. */
+static const double POOR_FIT = 0.02, MOST_FOLDED = 0.01;
+
+/* One set of maps misses a folded scan by about this much, in the prior's units. A solver that took
+ * the data to be any cleaner would amplify that error to far worse than zero filling. */
+static const double FOLDED_NOISE = 0.2;
 
 typedef struct {
     sl_scanner base;
@@ -138,15 +142,21 @@ static sl_status calibrate(mri_scanner *s, const sl_scan *scan, const sl_protoco
         SL_TRY(scratch.error->status);
         sl_normalise_maps(s->maps);
     } else {
-        SL_TRY(sl_espirit(s->pool, central, rows, columns, &s->maps));
+        SL_TRY(sl_espirit(s->pool, central, rows, columns, s->base.noise, &s->maps, &s->base.folded_share));
     }
     SL_TRY(sl_maps_misfit(scratch.error, central, rows, columns, s->maps, s->base.noise,
                           &s->base.maps_misfit));
-    if (s->base.maps_misfit > POOR_FIT)
+    if (s->base.folded_share > MOST_FOLDED) {
+        s->base.noise = fmax(s->base.noise, FOLDED_NOISE);
         sl_warn(monitor,
-                "the coil maps leave %.0f%% of the calibration data unexplained, as when the "
-                "object folds over; expect artefacts",
+                "the object folds over in %.0f%% of the image, which one set of coil maps cannot "
+                "explain; the solver fits the data loosely, so expect blur",
+                100 * s->base.folded_share);
+    } else if (s->base.maps_misfit > POOR_FIT) {
+        sl_warn(monitor,
+                "the coil maps leave %.0f%% of the calibration data unexplained; expect artefacts",
                 100 * s->base.maps_misfit);
+    }
     return SL_OK;
 }
 

@@ -104,7 +104,7 @@ void sl_record_acquisition(sl_result *result, const sl_acquisition *a, int first
                                                       : p->policy == SL_POLICY_KNN ? "neighbours"
                                                                                    : "last cloud"));
     sl_result_set(result, "calibration",
-                  json_pack("{so sf sf sf}", "maps_misfit", sl_json_number(a->scanner->maps_misfit),
+                  json_pack("{so so sf sf sf}", "maps_misfit", sl_json_number(a->scanner->maps_misfit), "folded_share", sl_json_number(a->scanner->folded_share),
                             "scale", units.scale, "offset", units.offset, "noise",
                             a->scanner->noise * units.scale));
     sl_result_set(result, "evaluations",

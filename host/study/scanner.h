@@ -15,6 +15,7 @@ struct sl_scanner {
     sl_units units;
     double noise;        /* the deviation of a real component, in the prior's units */
     double maps_misfit;  /* the share of the calibration data that the coil maps do not explain */
+    double folded_share; /* of the image's energy, where the object folds over */
     const bool *pattern; /* [height, width]: what was acquired, if it is not whole lines; or NULL */
 
     /* Selects the lines in the operator, and writes their measurements to the device. */

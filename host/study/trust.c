@@ -9,9 +9,9 @@ enum { SPLIT_ITERATIONS = 30, BLUR_RADIUS = 5 };
 static const double DETAIL = 0.1, LEAST_NOISE = 0.003;
 
 static const double PROBE_SIGMA = 0.1, OBJECT_LEVEL = 0.1;
-static const double MOST_RESIDUAL = 3, MOST_PRIOR_MISFIT = 1;
+static const double MOST_RESIDUAL = 3, MOST_PRIOR_MISFIT = 0.3;
 
-/* Fitted by bench/trust.py: the weights of the spread, the filled part and the noise in a squared
+/* Fitted by bench/results/trust.py: the weights of the spread, the filled part and the residual in a squared
  * half-width, and the error that a half-width implies. */
 static const double WEIGHTS[] = {1, 1, 1}, ERROR_PER_HALF_WIDTH = 0.6;
 static const double BLUR = 1.5;
@@ -114,11 +114,12 @@ static void blur_along(float *to, const float *from, sl_shape s, bool down) {
     }
 }
 
-sl_status sl_find_interval(const sl_acquisition *a, const float *spread, const float *filled,
+sl_status sl_find_interval(const sl_acquisition *a, const float *spread, const float *filled, sl_fit fit,
                            float *half_width) {
     SL_SCOPED_POOL(pool, a->pool->error);
     const sl_shape s = a->problem.image;
     const double scale = a->scanner->units.scale;
+    const double missed = fit.residual * fmax(a->problem.noise, LEAST_NOISE);
     float *work = SL_NEW(&pool, float, sl_pixels(s));
     SL_TRY(pool.error->status);
     for (size_t i = 0; i < sl_pixels(s); i++)
@@ -128,7 +129,7 @@ sl_status sl_find_interval(const sl_acquisition *a, const float *spread, const f
     blur_along(half_width, work, s, true);
     for (size_t i = 0; i < sl_pixels(s); i++)
         half_width[i] =
-            (float)(scale * sqrt(half_width[i] + WEIGHTS[2] * pow(a->problem.noise, 2)));
+            (float)(scale * sqrt(half_width[i] + WEIGHTS[2] * missed * missed));
     return SL_OK;
 }
 

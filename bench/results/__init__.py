@@ -1,0 +1,1 @@
+"""Image quality against every rival, and the trust map: the tables of docs/results.md."""

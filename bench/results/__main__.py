@@ -1,0 +1,46 @@
+"""The tables of docs/results.md. The same command resumes."""
+
+import argparse
+import functools
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from bart import read_kspace
+from runs import Runs, load_slices
+
+from . import rivals, trust
+
+PARTS = ("fit", "measured", "simulated", "harder", "coverage", "lesions")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m results", description=__doc__)
+    parser.add_argument("slices", type=Path, help="a folder of cheng_*.npz to tune, ms_*.npz to report")
+    parser.add_argument("scan", type=Path, help="a measured .cfl slice to report")
+    parser.add_argument("--tuning-scan", type=Path, action="append", default=[], help="measured k-space, as .npy")
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("--out", type=Path, default=Path("build/results"))
+    parser.add_argument("--workers", type=int, help="runs at once; give 1 on a GPU")
+    o = parser.parse_args()
+    runs, scan = Runs(o.build, o.out, o.workers), read_kspace(o.scan)
+    tuning, unseen = (functools.partial(load_slices, o.slices, name) for name in ("cheng_*", "ms_*"))
+    scans = {path.stem: np.load(path) for path in o.tuning_scan}
+    parts = {
+        "fit": lambda: trust.fit(runs, tuning(8), list(scans.values())),
+        "measured": lambda: rivals.measured(runs, scan, tuning(4)),
+        "simulated": lambda: rivals.simulated(runs, unseen(12), tuning(4)),
+        "harder": lambda: rivals.harder(runs, unseen(6)),
+        "coverage": lambda: trust.coverage(runs, unseen(12), {o.scan.stem: scan, **scans}),
+        "lesions": lambda: trust.lesions(runs, unseen(12)),
+    }
+    for name in o.only:
+        print(parts[name](), flush=True)
+
+
+try:
+    main()
+except (OSError, ValueError) as error:
+    sys.exit(f"error: {error}")
