@@ -72,19 +72,6 @@ static void serve(void (*work)(void), const char *facts) {
     }
 }
 
-/* Of direct convolutions and attention, for one sample's forward pass and gradient. */
-static double count_operations(const sl_graph *graph) {
-    double total = 0;
-    for (const sl_node *n = graph->nodes; n < graph->nodes + graph->node_count; n++) {
-        if (n->kind == SL_NODE_CONV)
-            total += 4.0 * (double)sl_size(n->shape) * graph->nodes[n->in[0]].shape.channels *
-                     n->kernel * n->kernel;
-        if (n->kind == SL_NODE_ATTENTION)
-            total += 12.0 * (double)sl_size(n->shape) * (double)sl_pixels(n->shape);
-    }
-    return total;
-}
-
 static struct {
     sl_denoiser *denoiser;
     const float *x, *v;
@@ -123,7 +110,7 @@ static void network_job(void) {
     sl_denoiser_select(passes.denoiser, 0);
     serve(pass_through_network,
           sl_format(&pool, "\"operations\": %g, \"planned\": %zu",
-                    count * count_operations(&network.graph), network.plan.bytes));
+                    count * sl_graph_operations(&network.graph, true), network.plan.bytes));
 }
 
 static sl_lines first_lines(sl_pool *owner) {

@@ -57,6 +57,9 @@ SL_API const char *sl_message(const sl_context *context);
 /* Sets an option of the command line, named without its dashes. A NULL value unsets it. */
 SL_API sl_status sl_set(sl_context *context, const char *name, const char *value);
 
+/* The same with a list between commas, over which sl_sweep ranges. Other calls take its first. */
+SL_API sl_status sl_vary(sl_context *context, const char *name, const char *values);
+
 /* The calls that read a setting, as bits. */
 enum {
     SL_FOR_RUN = 1,
@@ -65,7 +68,8 @@ enum {
     SL_FOR_SCAN = 8,
     SL_FOR_SCORE = 16,
     SL_FOR_NEXT = 32,
-    SL_FOR_RECON = 64
+    SL_FOR_RECON = 64,
+    SL_FOR_SWEEP = 128 /* which also reads those of sl_run and of a scan */
 };
 
 typedef struct {
@@ -119,6 +123,16 @@ typedef sl_status (*sl_scan_task)(sl_context *, const sl_prior *, const sl_scan 
 SL_API sl_status sl_whole_volume(sl_context *context, sl_scan_task task, const sl_prior *prior,
                                  const char *path, sl_result **result);
 
+/* Does sl_run on every slice of the files and folders, for every combination of the settings'
+ * lists, and stores each such cell in `folder`. It leaves out those that are there already, and
+ * ends with sl_report. Cells that fail are still SL_OK: read "cells.failed". With several devices,
+ * callbacks come from several threads, one at a time. */
+SL_API sl_status sl_sweep(sl_context *context, const sl_prior *prior, const char *const *inputs,
+                          size_t count, const char *folder, sl_result **result);
+
+/* Writes the tables and report.html of a sweep, finished or not. The record is summary.json's. */
+SL_API sl_status sl_report(sl_context *context, const char *folder, sl_result **result);
+
 /* How well a policy's lines see the scan's tangent space, and the bounds that follow. */
 SL_API sl_status sl_score(sl_context *context, const sl_prior *prior, const sl_scan *scan,
                           sl_result **result);
@@ -141,12 +155,18 @@ SL_API sl_status sl_describe_devices(sl_context *context, sl_result **result);
 /* The text of result.json. */
 SL_API const char *sl_result_json(const sl_result *result);
 
+/* The cells of a dry run, as CSV; empty for any other result. */
+SL_API const char *sl_result_listing(const sl_result *result);
+
 /* A number of that record by its path, such as "metrics.psnr". True is 1; NaN if there is none. */
 SL_API double sl_result_number(const sl_result *result, const char *path);
 
 /* "recon", "reference" or "std" [H, W] of a run, or "samples" [K, H, W, C], in C order. Fills
  * `shape`, ending it with zeros. NULL if the result has no such array. */
 SL_API const float *sl_result_array(const sl_result *result, const char *name, size_t shape[4]);
+
+/* Lists the arrays: NULL past the last. */
+SL_API const char *sl_result_array_name(const sl_result *result, size_t index);
 
 /* Fails now if sl_result_write could not write there later. It creates nothing. */
 SL_API sl_status sl_check_output(sl_context *context, const char *folder);

@@ -17,16 +17,22 @@ PARTS = ("fit", "measured", "simulated", "harder", "coverage", "lesions")
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m results", description=__doc__)
-    parser.add_argument("slices", type=Path, help="a folder of cheng_*.npz to tune, ms_*.npz to report")
+    parser.add_argument(
+        "slices", type=Path, help="a folder of cheng_*.npz to tune, ms_*.npz to report"
+    )
     parser.add_argument("scan", type=Path, help="a measured .cfl slice to report")
-    parser.add_argument("--tuning-scan", type=Path, action="append", default=[], help="measured k-space, as .npy")
+    parser.add_argument(
+        "--tuning-scan", type=Path, action="append", default=[], help="measured k-space, as .npy"
+    )
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--out", type=Path, default=Path("build/results"))
     parser.add_argument("--workers", type=int, help="runs at once; give 1 on a GPU")
     o = parser.parse_args()
     runs, scan = Runs(o.build, o.out, o.workers), read_kspace(o.scan)
-    tuning, unseen = (functools.partial(load_slices, o.slices, name) for name in ("cheng_*", "ms_*"))
+    tuning, unseen = (
+        functools.partial(load_slices, o.slices, name) for name in ("cheng_*", "ms_*")
+    )
     scans = {path.stem: np.load(path) for path in o.tuning_scan}
     parts = {
         "fit": lambda: trust.fit(runs, tuning(8), list(scans.values())),

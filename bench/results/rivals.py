@@ -78,7 +78,9 @@ def measured(runs: Runs, scan: Array, tuning: list[Array]) -> str:
             ]
         )
     title = " ".join(["Measured k-space: PSNR over the head, seeds 0 to 2.", *notes])
-    return table(title, ["Policy", "R = 4", "BART", "R = 6", "BART"], zip(names, *columns, strict=True))
+    return table(
+        title, ["Policy", "R = 4", "BART", "R = 6", "BART"], zip(names, *columns, strict=True)
+    )
 
 
 def simulated(runs: Runs, slices: list[Array], tuning: list[Array]) -> str:

@@ -22,7 +22,10 @@ def errors(result: Result) -> Array:
 
 def terms(result: Result) -> Array:
     """[H, W, 3]: what a squared half-width is a weighted sum of."""
-    blurred = [ndimage.gaussian_filter(result[name] ** 2, 1.5, mode="nearest", radius=5) for name in ("std", "filled")]
+    blurred = [
+        ndimage.gaussian_filter(result[name] ** 2, 1.5, mode="nearest", radius=5)
+        for name in ("std", "filled")
+    ]
     calibration = result["calibration"]
     missed = result["trust"]["residual"] * max(calibration["noise"], 0.003 * calibration["scale"])
     return np.stack([*blurred, np.full_like(blurred[0], missed**2)], -1)
@@ -68,7 +71,9 @@ def summary(name: str, results: list[Result]) -> list[str]:
 
 def coverage(runs: Runs, slices: list[Array], scans: dict[str, Array]) -> str:
     found = [
-        runs.many(((x, ["run", "--accel", accel, "--seed", i]) for i, x in enumerate(slices)), ARRAYS)
+        runs.many(
+            ((x, ["run", "--accel", accel, "--seed", i]) for i, x in enumerate(slices)), ARRAYS
+        )
         for accel in ACCELS
     ]
     rows = [summary(f"Simulated, R = {a}", done) for a, done in zip(ACCELS, found, strict=True)]
@@ -76,8 +81,16 @@ def coverage(runs: Runs, slices: list[Array], scans: dict[str, Array]) -> str:
     for name, k in scans.items():
         done = runs.many(((k, ["run", "--accel", accel]) for accel in (4, 6)), ARRAYS)
         rows.append(summary(f"Measured `{name}`, R = 4 and 6", done))
-    columns = ["Coverage", "Width over a constant one's", "Predicted NRMSE", "True", "Rank correlation"]
-    return table(f"The 90% interval inside the head, on {len(slices)} slices.", ["Data", *columns], rows)
+    columns = [
+        "Coverage",
+        "Width over a constant one's",
+        "Predicted NRMSE",
+        "True",
+        "Rank correlation",
+    ]
+    return table(
+        f"The 90% interval inside the head, on {len(slices)} slices.", ["Data", *columns], rows
+    )
 
 
 def plant(image: Array, rng: np.random.Generator) -> tuple[Array, list[tuple[int, float, Array]]]:
@@ -108,9 +121,18 @@ def lesions(runs: Runs, slices: list[Array]) -> str:
         for radius, contrast, disc in discs:
             missing = (r["reference"] - r["recon"])[disc].mean()
             kept = missing < 0.5 * contrast * np.percentile(image, 99)
-            counts[radius, contrast] += [1, kept, not kept and missing <= r["interval"][disc].mean()]
+            counts[radius, contrast] += [
+                1,
+                kept,
+                not kept and missing <= r["interval"][disc].mean(),
+            ]
     rows = [
-        [f"{2 * radius + 1}", f"{contrast:.0%}", f"{kept} of {total}", f"{flagged} of {total - kept}"]
+        [
+            f"{2 * radius + 1}",
+            f"{contrast:.0%}",
+            f"{kept} of {total}",
+            f"{flagged} of {total - kept}",
+        ]
         for (radius, contrast), (total, kept, flagged) in counts.items()
     ]
     title = f"Lesions planted in {len(slices)} slices, under the default run."

@@ -71,6 +71,14 @@ sl_status sl_device_open(sl_pool *pool, const char *name, int threads, sl_backen
     return pool->error->status;
 }
 
+int sl_gpu_count(void) {
+    sl_error absent = {0};
+    int count = 0;
+    for (sl_backend *gpu = NULL; (gpu = open_cuda(&absent, count)); count++)
+        close_backend(gpu);
+    return count;
+}
+
 typedef struct {
     sl_backend *backend;
     void *memory;

@@ -7,6 +7,9 @@
  * With `threads` 0, OpenMP's own setting stands. */
 sl_status sl_device_open(sl_pool *pool, const char *name, int threads, sl_backend **backend);
 
+/* How many of cuda:0, cuda:1, ... open. */
+int sl_gpu_count(void);
+
 /* Undefined contents. NULL once the pool's error is set. Past the backend's limit it fails with the
  * amount needed. */
 void *sl_device_alloc(sl_pool *pool, sl_backend *backend, size_t count, size_t size);

@@ -6,13 +6,16 @@
 #include <stdbool.h>
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+enum { ANY_NUMBER = -1 };
 
 /* One invocation. main() frees the handles that a command leaves here. */
 typedef struct {
     sl_context *context;
-    const char *operands[2];
+    const char **operands; /* ending in NULL */
+    int operand_count;
     const char *out, *prior_folder;
     bool quiet, all_slices;
+    bool is_divided; /* by --shard or --slurm */
     sl_prior *prior;
     sl_scan *scan;
     sl_result *result;
@@ -26,7 +29,7 @@ typedef struct {
     int (*work)(job *j);                       /* returns the exit status */
 } command;
 
-extern const command RUN, NEXT, RECON, SCORE, SAMPLE, VERIFY, INFO;
+extern const command RUN, NEXT, RECON, SCORE, SWEEP, REPORT, SAMPLE, VERIFY, INFO;
 
 /* ---- task.c ---- */
 
@@ -43,6 +46,8 @@ bool parse_options(const command *c, int count, char **words, job *j, int *exit_
 
 /* Shows the job's progress and warnings, and makes an interrupt cancel it. */
 void attach_terminal(job *j);
+
+void remark(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Each prints one line, and returns the exit status. */
 int complain(int exit_status, const char *format, ...) __attribute__((format(printf, 2, 3)));

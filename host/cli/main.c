@@ -2,26 +2,25 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-static const command *const COMMANDS[] = {&RUN,    &NEXT,   &RECON, &SCORE,
-                                          &SAMPLE, &VERIFY, &INFO,  NULL};
+static const command *const COMMANDS[] = {&RUN,    &NEXT,   &RECON,  &SCORE, &SWEEP,
+                                          &REPORT, &SAMPLE, &VERIFY, &INFO,  NULL};
 
 static int print_overview(void) {
     puts("usage: sightline COMMAND [options]\n\n"
          "Chooses k-space lines from a cloud of diffusion posterior samples, and reconstructs.\n");
     for (const command *const *c = COMMANDS; *c; c++)
-        printf("  %-7s %-16s %s\n", (*c)->name, (*c)->operands, (*c)->summary);
+        printf("  %-7s %-17s %s\n", (*c)->name, (*c)->operands, (*c)->summary);
     puts("\nsightline COMMAND --help lists a command's options.");
     return EXIT_DONE;
 }
 
 static int execute(const command *c, int count, char **words) {
-    job j = {.context = sl_context_new()};
-    if (!j.context)
-        return complain(EXIT_FAILED, "out of memory");
-    int status = EXIT_DONE;
-    if (parse_options(c, count, words, &j, &status)) {
+    job j = {sl_context_new(), calloc(count + 1, sizeof *j.operands)};
+    int status = j.context && j.operands ? EXIT_DONE : complain(EXIT_FAILED, "out of memory");
+    if (status == EXIT_DONE && parse_options(c, count, words, &j, &status)) {
         attach_terminal(&j);
         status = c->work(&j);
     }
@@ -29,6 +28,7 @@ static int execute(const command *c, int count, char **words) {
     sl_scan_free(j.scan);
     sl_prior_free(j.prior);
     sl_context_free(j.context);
+    free(j.operands);
     if (fflush(stdout) != 0)
         return complain(EXIT_FAILED, "cannot write to standard output");
     return status;

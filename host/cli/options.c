@@ -24,7 +24,7 @@ static void print_help(const command *c) {
     const sl_setting *s = NULL;
     for (size_t i = 0; (s = sl_setting_at(i)); i++)
         if (s->used_by & c->settings)
-            print_option(s->name, s->values, s->help);
+            print_option(s->name, strcmp(s->name, "dry-run") == 0 ? "" : s->values, s->help);
 }
 
 static bool takes(const command *c, const char *name) {
@@ -47,9 +47,12 @@ static int read_option(const command *c, int count, char **words, int *at, job *
     if (!takes(c, name))
         return complain(EXIT_USAGE, "%s has no option %.*s; see sightline %s --help", c->name,
                         length, word, c->name);
-    if (!equals && (*at + 1 == count || strncmp(words[*at + 1], "--", 2) == 0))
+    const bool flag = strcmp(name, "dry-run") == 0, dashed = strcmp(name, "sbatch") == 0;
+    if (!equals && !flag &&
+        (*at + 1 == count || (!dashed && strncmp(words[*at + 1], "--", 2) == 0)))
         return complain(EXIT_USAGE, "--%s needs a value", name);
-    const char *value = equals ? equals + 1 : words[++*at];
+    const char *value = equals ? equals + 1 : flag ? "on" : words[++*at];
+    j->is_divided |= strcmp(name, "shard") == 0 || strcmp(name, "slurm") == 0;
     if (strcmp(name, "out") == 0)
         j->out = value;
     else if (strcmp(name, "prior") == 0)
@@ -57,20 +60,19 @@ static int read_option(const command *c, int count, char **words, int *at, job *
     else if (strcmp(name, "slice") == 0 && strcmp(value, "all") == 0)
         j->all_slices = true;
     else
-        REQUIRE(j, sl_set(j->context, name, value));
+        REQUIRE(j, (c == &SWEEP ? sl_vary : sl_set)(j->context, name, value));
     return EXIT_DONE;
 }
 
 bool parse_options(const command *c, int count, char **words, job *j, int *exit_status) {
-    int operands = 0;
     bool options = true;
     for (int i = 0; i < count && *exit_status == EXIT_DONE; i++) {
         const char *word = words[i];
         if (!options || word[0] != '-' || !word[1]) {
-            if (operands == c->most_operands)
+            if (j->operand_count == c->most_operands)
                 *exit_status = complain(EXIT_USAGE, "%s does not expect \"%s\"", c->name, word);
             else
-                j->operands[operands++] = word;
+                j->operands[j->operand_count++] = word;
         } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
             print_help(c);
             return false;
@@ -83,9 +85,9 @@ bool parse_options(const command *c, int count, char **words, job *j, int *exit_
         }
     }
     if (*exit_status == EXIT_DONE &&
-        (operands < c->least_operands || (c->writes == WRITES && !j->out)))
-        *exit_status =
-            complain(EXIT_USAGE, "%s is missing: use sightline %s %s",
-                     operands < c->least_operands ? "a file name" : "--out", c->name, c->operands);
+        (j->operand_count < c->least_operands || (c->writes == WRITES && !j->out)))
+        *exit_status = complain(EXIT_USAGE, "%s is missing: use sightline %s %s",
+                                j->operand_count < c->least_operands ? "a file name" : "--out",
+                                c->name, c->operands);
     return *exit_status == EXIT_DONE;
 }

@@ -11,10 +11,24 @@ enum { BAR = 30 };
 static volatile sig_atomic_t interrupted;
 static bool bar_is_open;
 
-static void end_bar(void) {
+static void erase_bar(void) {
     if (bar_is_open)
-        fputc('\n', stderr);
+        fputs("\r\033[K", stderr);
     bar_is_open = false;
+}
+
+static void print_line(const char *lead, const char *format, va_list arguments) {
+    erase_bar();
+    fputs(lead, stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+}
+
+void remark(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_line("", format, arguments);
+    va_end(arguments);
 }
 
 /* A terminal gets a moving bar; a log gets one line as each stage ends. */
@@ -23,22 +37,20 @@ static int show_progress(void *user, const char *stage, int done, int total) {
     if (((const job *)user)->quiet || (!moving && done < total))
         return interrupted;
     if (total == 0) {
-        fprintf(stderr, "%s\n", stage);
+        remark("%s", stage);
         return interrupted;
     }
     char bar[BAR + 1] = "";
     for (long i = 0; i < BAR; i++)
         bar[i] = i * total < (long)done * BAR ? '#' : '.';
-    fprintf(stderr, "%s%-15s [%s] %d/%d", moving ? "\r" : "", stage, bar, done, total);
-    bar_is_open = true;
-    if (done == total)
-        end_bar();
+    erase_bar();
+    fprintf(stderr, "%-15s [%s] %d/%d%s", stage, bar, done, total, done == total ? "\n" : "");
+    bar_is_open = done < total;
     return interrupted;
 }
 
 static void show_warning(void *user, const char *text) {
-    end_bar();
-    fprintf(stderr, "warning: %s\n", text);
+    remark("warning: %s", text);
 }
 
 static void on_signal(int number) {
@@ -58,12 +70,9 @@ void attach_terminal(job *j) {
 }
 
 int complain(int exit_status, const char *format, ...) {
-    end_bar();
     va_list arguments;
     va_start(arguments, format);
-    fputs("error: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    print_line("error: ", format, arguments);
     va_end(arguments);
     return exit_status;
 }

@@ -1,13 +1,19 @@
 #include "core/home.h"
 
 #include <dlfcn.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
-const char *sl_beside_library(sl_pool *pool, const char *name) {
-    static const char anchor = 0;
+static char home[PATH_MAX] = ".";
+
+/* At loading, since the library's path may be relative to a folder that the caller later leaves. */
+__attribute__((constructor)) static void find_home(void) {
     Dl_info library = {0};
-    const char *slash = dladdr(&anchor, &library) ? strrchr(library.dli_fname, '/') : NULL;
-    if (!slash)
-        return sl_format(pool, "./%s", name);
-    return sl_format(pool, "%.*s/%s", (int)(slash - library.dli_fname), library.dli_fname, name);
+    if (dladdr(home, &library) && realpath(library.dli_fname, home))
+        *strrchr(home, '/') = 0;
+}
+
+const char *sl_beside_library(sl_pool *pool, const char *name) {
+    return sl_format(pool, "%s/%s", home, name);
 }

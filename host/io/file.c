@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <openssl/evp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -128,74 +127,4 @@ sl_status sl_file_sha256(sl_error *error, const char *path, sl_hash *hash) {
     if (file)
         fclose(file);
     return error->status;
-}
-
-static const char *parent_of(sl_pool *pool, const char *path) {
-    const char *copy = sl_format(pool, "%s", path);
-    return *copy ? dirname((char *)copy) : ".";
-}
-
-sl_status sl_folder_check(sl_error *error, const char *folder) {
-    SL_SCOPED_POOL(pool, error);
-    if (!*folder)
-        SL_REFUSE(error, SL_BAD_SETTING, "the output folder has an empty name");
-    const char *nearest = folder;
-    struct stat facts;
-    while (stat(nearest, &facts) != 0) {
-        if ((errno != ENOENT && errno != ENOTDIR) || strcmp(nearest, ".") == 0)
-            SL_REFUSE(error, SL_WRITE_FAILED, "cannot write to %s: %s", folder, strerror(errno));
-        nearest = parent_of(&pool, nearest);
-    }
-    if (!S_ISDIR(facts.st_mode))
-        SL_REFUSE(error, SL_WRITE_FAILED, "cannot write to %s: %s is a file", folder, nearest);
-    if (access(nearest, W_OK | X_OK) != 0)
-        SL_REFUSE(error, SL_WRITE_FAILED, "cannot write to %s: %s", folder, strerror(errno));
-    return error->status;
-}
-
-static sl_status make_folders(sl_pool *pool, const char *folder) {
-    for (size_t end = 1; end <= strlen(folder); end++) {
-        if (folder[end] != '/' && folder[end] != '\0')
-            continue;
-        const char *part = sl_format(pool, "%.*s", (int)end, folder);
-        if (mkdir(part, 0777) != 0 && !sl_file_exists(part))
-            SL_REFUSE(pool->error, SL_WRITE_FAILED, "cannot create %s: %s", part, strerror(errno));
-    }
-    return pool->error->status;
-}
-
-static void remove_file(void *path) {
-    unlink(path);
-}
-
-static bool write_durably(const char *path, sl_bytes bytes) {
-    FILE *file = fopen(path, "wbe");
-    if (!file)
-        return false;
-    const bool written = fwrite(bytes.data, 1, bytes.size, file) == bytes.size &&
-                         fflush(file) == 0 && fsync(fileno(file)) == 0;
-    return fclose(file) == 0 && written;
-}
-
-sl_status sl_folder_write(sl_error *error, const char *folder, const sl_named_bytes *files,
-                          int count) {
-    SL_SCOPED_POOL(pool, error);
-    SL_TRY(sl_folder_check(error, folder));
-    SL_TRY(make_folders(&pool, folder));
-    const char **staged = SL_NEW(&pool, const char *, count);
-    const char **final = SL_NEW(&pool, const char *, count);
-    SL_TRY(error->status);
-    for (int i = 0; i < count; i++) {
-        final[i] = sl_format(&pool, "%s/%s", folder, files[i].name);
-        staged[i] = sl_format(&pool, "%s/.%s.%d.partial", folder, files[i].name, (int)getpid());
-        sl_own(&pool, remove_file, (void *)staged[i]);
-        SL_TRY(error->status);
-        if (!write_durably(staged[i], files[i].bytes))
-            SL_REFUSE(error, SL_WRITE_FAILED, "cannot write %s: %s", final[i], strerror(errno));
-    }
-    unlink(final[count - 1]);
-    for (int i = 0; i < count; i++)
-        if (rename(staged[i], final[i]) != 0)
-            SL_REFUSE(error, SL_WRITE_FAILED, "cannot write %s: %s", final[i], strerror(errno));
-    return SL_OK;
 }

@@ -1,4 +1,4 @@
-/* Whole files in, and whole folders out. */
+/* Finding, reading and hashing files. */
 #pragma once
 
 #include "core/pool.h"
@@ -33,16 +33,3 @@ sl_status sl_sha256(sl_error *error, const sl_bytes *parts, int count, sl_hash *
 
 /* The same of a file, read in pieces so that it takes no memory. */
 sl_status sl_file_sha256(sl_error *error, const char *path, sl_hash *hash);
-
-typedef struct {
-    const char *name;
-    sl_bytes bytes;
-} sl_named_bytes;
-
-/* Fails unless the folder, or the nearest existing one above it, can be written to. */
-sl_status sl_folder_check(sl_error *error, const char *folder);
-
-/* Creates the folder and writes the files. Nothing is replaced until all are safely on disk. The
- * last one marks the set as whole: its old copy goes first and its new copy comes last. */
-sl_status sl_folder_write(sl_error *error, const char *folder, const sl_named_bytes *files,
-                          int count);

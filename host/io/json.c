@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void release_json(void *value) {
     json_decref(value);
@@ -13,6 +14,51 @@ json_t *sl_json_own(sl_pool *pool, json_t *value) {
     if (!value)
         sl_fail(pool->error, SL_NO_MEMORY, "out of memory");
     return value && sl_own(pool, release_json, value) ? value : NULL;
+}
+
+json_t *sl_json_number(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *sl_json_text(const char *text) {
+    json_t *string = json_string(text);
+    char *plain = string ? NULL : strdup(text);
+    for (char *c = plain; c && *c; c++)
+        if (*c & 0x80)
+            *c = '?';
+    string = string ? string : json_string(plain);
+    free(plain);
+    return string;
+}
+
+const json_t *sl_json_at(const json_t *at, const char *path) {
+    for (size_t length = 0; at && *path; path += length + (path[length] == '.')) {
+        length = strcspn(path, ".");
+        at = json_is_array(at) ? json_array_get(at, strtoul(path, NULL, 10))
+                               : json_object_getn(at, path, length);
+    }
+    return at;
+}
+
+double sl_json_number_at(const json_t *root, const char *path) {
+    const json_t *at = sl_json_at(root, path);
+    if (json_is_boolean(at))
+        return json_is_true(at);
+    return json_is_number(at) ? json_number_value(at) : NAN;
+}
+
+const char *sl_json_string_at(const json_t *root, const char *path) {
+    const char *string = json_string_value(sl_json_at(root, path));
+    return string ? string : "";
+}
+
+const char *sl_json_dump(sl_pool *pool, const json_t *value) {
+    char *text = json_dumps(value, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    if (!text)
+        sl_fail(pool->error, SL_NO_MEMORY, "out of memory");
+    const char *line = sl_format(pool, "%s\n", text ? text : "");
+    free(text);
+    return line;
 }
 
 sl_status sl_config_load(sl_pool *pool, const char *path, sl_config *config) {

@@ -1,4 +1,4 @@
-/* Configuration files: JSON objects whose keys are read with a default and a range.
+/* JSON values, and configuration files: objects whose keys are read with a default and a range.
  *
  * A reader fails through the pool's error, naming the file and key, and then returns its default.
  */
@@ -18,6 +18,19 @@ typedef struct {
 
 /* Gives a reference to the pool. NULL is recorded as a lack of memory. */
 json_t *sl_json_own(sl_pool *pool, json_t *value);
+
+/* JSON has no NaN or infinity, which give null. Text that is not UTF-8 keeps only its ASCII. */
+json_t *sl_json_number(double value);
+json_t *sl_json_text(const char *text);
+
+/* By a path such as "metrics.psnr" or "lines.0". The number is 1 for true, and NaN if there is
+ * none; the string is then empty. */
+const json_t *sl_json_at(const json_t *root, const char *path);
+double sl_json_number_at(const json_t *root, const char *path);
+const char *sl_json_string_at(const json_t *root, const char *path);
+
+/* Indented, with a final newline. */
+const char *sl_json_dump(sl_pool *pool, const json_t *value);
 
 sl_status sl_config_load(sl_pool *pool, const char *path, sl_config *config);
 

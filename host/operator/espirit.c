@@ -14,7 +14,7 @@
 
 enum { KERNEL = 6, REGION_ROWS = 32, REGION_COLUMNS = 32, ITERATIONS = 24 };
 enum { FOLD_STRIDE = 8 }; /* between the rows that are searched for a second eigenvector */
-enum { LANES = 16 }; /* pixels whose eigenvectors are found side by side */
+enum { LANES = 16 };      /* pixels whose eigenvectors are found side by side */
 
 /* Eigenvalues of the patches' Gram matrix below this share of the largest are noise. */
 static const float THRESHOLD = 0.0002f;
@@ -175,7 +175,7 @@ typedef struct {
 
 /* Replaces row y of the smooth coil images by the maps. */
 static row_energy solve_row(sl_coils maps, int y, const float complex *kernel, const lanes *waves,
-                      region r, row_scratch s) {
+                            region r, row_scratch s) {
     const int span = 2 * r.kernel_columns - 1, pairs = r.coils * r.coils;
     const size_t row_size = (size_t)pairs * span;
     memset(s.row, 0, sizeof *s.row * row_size);
@@ -229,7 +229,8 @@ static sl_status smooth_images(sl_error *error, sl_coils images, sl_coils kspace
     return sl_fourier(error, images, true);
 }
 
-sl_status sl_espirit(sl_pool *pool, sl_coils kspace, int rows, int columns, double noise, sl_coils *maps, double *folded_share) {
+sl_status sl_espirit(sl_pool *pool, sl_coils kspace, int rows, int columns, double noise,
+                     sl_coils *maps, double *folded_share) {
     SL_SCOPED_POOL(scratch, pool->error);
     region r = {.rows = SL_MIN(rows, REGION_ROWS),
                 .columns = SL_MIN(columns, REGION_COLUMNS),
@@ -262,7 +263,7 @@ sl_status sl_espirit(sl_pool *pool, sl_coils kspace, int rows, int columns, doub
     for (int y = 0; y < kspace.height; y++) {
         const int me = omp_get_thread_num();
         energies[y] = solve_row(*maps, y, kernel, waves, r,
-                  (row_scratch){all.row + me * row_size, all.work + me * work});
+                                (row_scratch){all.row + me * row_size, all.work + me * work});
     }
     row_energy sum = {0};
     for (int y = 0; y < kspace.height; y++)

@@ -152,3 +152,15 @@ sl_status sl_plan_graph(sl_pool *pool, sl_backend *backend, const sl_graph *grap
     }
     return sl_arena_plan(pool->error, plan->buffers, plan->buffer_count, &plan->bytes);
 }
+
+double sl_graph_operations(const sl_graph *graph, bool gradient) {
+    double total = 0;
+    for (const sl_node *n = graph->nodes; n < graph->nodes + graph->node_count; n++) {
+        if (n->kind == SL_NODE_CONV)
+            total += (gradient ? 4 : 2) * (double)sl_size(n->shape) *
+                     graph->nodes[n->in[0]].shape.channels * n->kernel * n->kernel;
+        if (n->kind == SL_NODE_ATTENTION)
+            total += (gradient ? 12 : 4) * (double)sl_size(n->shape) * (double)sl_pixels(n->shape);
+    }
+    return total;
+}

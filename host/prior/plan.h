@@ -46,3 +46,7 @@ typedef struct {
 
 sl_status sl_plan_graph(sl_pool *pool, sl_backend *backend, const sl_graph *graph, int batch,
                         bool gradient, sl_plan *plan);
+
+/* The arithmetic of one sample's pass, with its gradient or without: direct convolutions and
+ * attention. */
+double sl_graph_operations(const sl_graph *graph, bool gradient);

@@ -31,6 +31,21 @@ size_t sl_chain_bytes(const sl_problem *problem, const sl_sampler *sampler,
     return bytes + bytes / 16; /* for the small tables */
 }
 
+/* What a chain needs for its own problem. */
+static sl_status add_numbers(sl_pool *pool, sl_chain *chain) {
+    const int steps = chain->sampler->steps;
+    sl_step_numbers *numbers = SL_NEW(pool, sl_step_numbers, steps + 1);
+    SL_TRY(pool->error->status);
+    for (int i = 0; i < steps; i++)
+        numbers[i + 1] = method_of(chain)->numbers(chain, i);
+    chain->numbers = numbers + 1;
+    chain->now = sl_to_device(pool, chain->backend, numbers, steps + 1, sizeof *numbers);
+    chain->measurements =
+        SL_DEVICE_NEW(pool, chain->backend, float,
+                      chain->batch *measurement_floats(chain->problem, chain->sampler));
+    return pool->error->status;
+}
+
 sl_status sl_chain_create(sl_pool *pool, const sl_problem *problem, const sl_sampler *sampler,
                           const sl_network *network, sl_chain *chain) {
     sl_schedule schedule = problem->prior->schedule;
@@ -39,7 +54,6 @@ sl_status sl_chain_create(sl_pool *pool, const sl_problem *problem, const sl_sam
     const int steps = sampler->steps, batch = network->plan.batch;
     double *sigmas = SL_NEW(pool, double, steps + 1);
     sl_level *levels = SL_NEW(pool, sl_level, steps);
-    sl_step_numbers *numbers = SL_NEW(pool, sl_step_numbers, steps + 1);
     SL_TRY(pool->error->status);
     for (int i = 0; i < steps; i++) {
         sigmas[i] = sampler->kind == SL_SAMPLER_DDPM
@@ -49,27 +63,42 @@ sl_status sl_chain_create(sl_pool *pool, const sl_problem *problem, const sl_sam
     }
     sl_backend *backend = problem->backend;
     const size_t size = sl_size(problem->image);
-    *chain = (sl_chain){problem,
-                        sampler,
-                        backend,
-                        .schedule = schedule,
-                        .sigmas = sigmas,
-                        .numbers = numbers + 1,
-                        .batch = batch,
-                        .size = size,
-                        .count = batch * size};
-    for (int i = 0; i < steps; i++)
-        numbers[i + 1] = method_of(chain)->numbers(chain, i);
-    chain->now = sl_to_device(pool, backend, numbers, steps + 1, sizeof *numbers);
+    *chain = (sl_chain){problem,          sampler,        backend,      .schedule = schedule,
+                        .sigmas = sigmas, .batch = batch, .size = size, .count = batch * size};
+    SL_TRY(add_numbers(pool, chain));
     chain->x = SL_DEVICE_NEW(pool, backend, float, chain->count);
     for (int i = 0; i < SL_CHAIN_IMAGES; i++)
         chain->images[i] = SL_DEVICE_NEW(pool, backend, float, chain->count);
     for (int i = 0; i < SL_CHAIN_DOTS; i++)
         chain->dots[i] = SL_DEVICE_NEW(pool, backend, double, (size_t)batch *SL_DOT_PARTS);
-    chain->measurements =
-        SL_DEVICE_NEW(pool, backend, float, batch *measurement_floats(problem, sampler));
     return sl_denoiser_create(pool, network, levels, steps, &chain->denoiser);
 }
+
+sl_status sl_chain_add_part(sl_pool *pool, sl_chain *chain, const sl_problem *problem,
+                            const sl_sampler *sampler, int batch, sl_noise noise) {
+    if (!chain->parts)
+        chain->parts = SL_NEW(pool, sl_chain, chain->batch);
+    SL_TRY(pool->error->status);
+    size_t first = 0;
+    for (int i = 0; i < chain->part_count; i++)
+        first += chain->parts[i].batch;
+    sl_chain *part = &chain->parts[chain->part_count++];
+    *part = (sl_chain){problem,        sampler,
+                       chain->backend, .schedule = chain->schedule,
+                       chain->sigmas,  .batch = batch,
+                       chain->size,    batch * chain->size,
+                       noise,          chain->x + first * chain->size};
+    for (int i = 0; i < SL_CHAIN_IMAGES; i++)
+        part->images[i] = chain->images[i] + first * chain->size;
+    for (int i = 0; i < SL_CHAIN_DOTS; i++)
+        part->dots[i] = chain->dots[i] + first * SL_DOT_PARTS;
+    return add_numbers(pool, part);
+}
+
+#define FOR_PARTS(part, chain)                                                                     \
+    for (const sl_chain *part = (chain)->parts ? (chain)->parts : (chain),                         \
+                        *end_ = (part) + SL_MAX((chain)->part_count, 1);                           \
+         (part) < end_; (part)++)
 
 void sl_chain_add_noise(const sl_chain *chain, double deviation, int step) {
     sl_noise at = chain->noise;
@@ -97,34 +126,50 @@ void sl_chain_guide(const sl_chain *chain, float clip) {
     if (clip > 0)
         SL_DO(be, clamp_backward, pull, denoised, chain->count, clip);
     SL_DO(be, end_range);
-    sl_denoise_gradient(chain->denoiser, pull, pull);
+}
+
+static void follow_gradient(const sl_chain *chain) {
+    sl_backend *be = chain->backend;
+    float *pull = chain->images[1];
     SL_DO(be, combine, pull, chain->count, SL_SUM_BY(&chain->now->pull, {1, pull}));
     SL_DO(be, add_ratio, chain->x, chain->x, (sl_term){1, pull}, NULL, chain->dots[0], chain->batch,
           chain->size);
 }
 
+/* Samples that no part owns stay zero. */
 void sl_chain_start(const sl_chain *chain) {
     SL_DO(chain->backend, combine, chain->x, chain->count, (sl_sum){0});
-    method_of(chain)->start(chain);
+    SL_DO(chain->backend, combine, chain->images[1], chain->count, (sl_sum){0});
+    FOR_PARTS (part, chain)
+        method_of(part)->start(part);
 }
 
 static void denoise_and_update(const void *user) {
     const sl_chain *chain = user;
     sl_denoise(chain->denoiser, chain->images[0], chain->x);
-    method_of(chain)->update(chain);
+    FOR_PARTS (part, chain)
+        method_of(part)->update(part);
+    if (!sl_needs_gradient(chain->problem, chain->sampler))
+        return;
+    sl_denoise_gradient(chain->denoiser, chain->images[1], chain->images[1]);
+    FOR_PARTS (part, chain)
+        follow_gradient(part);
 }
 
 void sl_chain_step(const sl_chain *chain, int step) {
     sl_denoiser_select(chain->denoiser, step);
-    SL_DO(chain->backend, copy_rows, chain->now, 0, chain->now + 1 + step, 0, 1,
-          sizeof *chain->now);
+    FOR_PARTS (part, chain)
+        SL_DO(part->backend, copy_rows, part->now, 0, part->now + 1 + step, 0, 1,
+              sizeof *part->now);
     if (chain->recording)
         SL_DO(chain->backend, replay, chain->recording);
     else
         denoise_and_update(chain);
-    sl_chain_add_noise(chain, chain->numbers[step].noise, step + 1);
-    if (method_of(chain)->finish)
-        method_of(chain)->finish(chain, step);
+    FOR_PARTS (part, chain) {
+        sl_chain_add_noise(part, part->numbers[step].noise, step + 1);
+        if (method_of(part)->finish)
+            method_of(part)->finish(part, step);
+    }
 }
 
 void sl_chain_record(sl_pool *pool, sl_chain *chain) {

@@ -19,7 +19,7 @@ typedef struct {
     float noise;      /* the deviation that is added last */
 } sl_step_numbers;
 
-typedef struct {
+typedef struct sl_chain {
     const sl_problem *problem;
     const sl_sampler *sampler;
     sl_backend *backend;
@@ -37,6 +37,10 @@ typedef struct {
     float *images[SL_CHAIN_IMAGES];
     float *measurements; /* with guidance only */
     double *dots[SL_CHAIN_DOTS];
+    /* Chains of other problems that lie in this one's batch, and share its network's passes. It has
+     * none unless they are added, and then takes no steps of its own. */
+    struct sl_chain *parts;
+    int part_count;
 } sl_chain;
 
 /* What tells one sampler from another. Nothing in it allocates or waits. */
@@ -61,6 +65,10 @@ size_t sl_chain_bytes(const sl_problem *problem, const sl_sampler *sampler,
 sl_status sl_chain_create(sl_pool *pool, const sl_problem *problem, const sl_sampler *sampler,
                           const sl_network *network, sl_chain *chain);
 
+/* Gives the next `batch` samples to a problem with the same image and noise levels. */
+sl_status sl_chain_add_part(sl_pool *pool, sl_chain *chain, const sl_problem *problem,
+                            const sl_sampler *sampler, int batch, sl_noise noise);
+
 void sl_chain_start(const sl_chain *chain);
 
 /* Moves the state from level `step` to the next. */
@@ -76,6 +84,6 @@ void sl_chain_add_noise(const sl_chain *chain, double deviation, int step);
 /* x = blend[0] x + blend[1] D. */
 void sl_chain_blend(const sl_chain *chain);
 
-/* x += pull J'A'r / |r|, for r = y - A D and D's Jacobian J. D was clamped to `clip`, unless that
- * is 0. */
+/* Has the step end with x += pull J'A'r / |r|, for r = y - A D and D's Jacobian J. D was clamped to
+ * `clip`, unless that is 0. */
 void sl_chain_guide(const sl_chain *chain, float clip);

@@ -32,56 +32,115 @@ sl_status sl_plan_batches(const sl_problem *problem, const sl_sampler *sampler, 
               1e-9 * (double)need, backend->device, 1e-9 * (double)backend->limit);
 }
 
-static sl_status run_chains(sl_pool *pool, sl_chain *chain, const sl_drawing *drawing,
-                            float *samples) {
-    const bool gradient = sl_needs_gradient(chain->problem, chain->sampler);
-    /* The paper's DPS returns the state at its last level and throws the final step away. */
-    const int steps = chain->sampler->steps - (gradient && chain->sampler->kind == SL_SAMPLER_DPS);
-    const int total = steps * (drawing->count / chain->batch);
-    int done = 0;
-    for (int first = 0; first < drawing->count; first += chain->batch) {
-        chain->noise = drawing->noise;
-        chain->noise.sample += first;
-        sl_chain_start(chain);
-        for (int step = 0; step < steps; step++, done++) {
-            SL_TRY(sl_progress(drawing->monitor, pool->error, drawing->stage, done, total));
-            if (done == 1)
-                sl_chain_record(pool, chain);
-            sl_chain_step(chain, step);
-        }
-        SL_DO(chain->backend, combine, samples + first * chain->size, chain->count,
-              SL_SUM({1, chain->x}));
+/* The paper's DPS returns the state at its last level and throws the final step away. */
+static int steps_taken(const sl_problem *problem, const sl_sampler *sampler) {
+    return sampler->steps - (problem->op && sampler->kind == SL_SAMPLER_DPS);
+}
+
+sl_evaluations sl_drawing_cost(const sl_sampler *sampler, int count) {
+    const long passes = (long)count * (sampler->steps - (sampler->kind == SL_SAMPLER_DPS));
+    return (sl_evaluations){passes, sampler->kind == SL_SAMPLER_FORWARD ? 0 : passes};
+}
+
+static void count_evaluations(const sl_problem *problem, const sl_drawing *drawing) {
+    const long passes = (long)steps_taken(problem, &drawing->sampler) * drawing->count;
+    drawing->evaluations->forward += passes;
+    drawing->evaluations->vjp += sl_needs_gradient(problem, &drawing->sampler) ? passes : 0;
+}
+
+/* Takes every step of batch `index` of `batches`. */
+static sl_status descend(sl_pool *pool, sl_chain *chain, const sl_drawing *drawing, int index,
+                         int batches) {
+    const int steps = steps_taken(chain->problem, chain->sampler), total = steps * batches;
+    sl_chain_start(chain);
+    for (int step = 0, done = index * steps; step < steps; step++, done++) {
+        SL_TRY(sl_progress(drawing->monitor, pool->error, drawing->stage, done, total));
+        if (done == 1)
+            sl_chain_record(pool, chain);
+        sl_chain_step(chain, step);
     }
+    if (index + 1 < batches)
+        return pool->error->status;
     SL_DO(chain->backend, wait);
-    drawing->evaluations->forward += (long)steps * drawing->count;
-    drawing->evaluations->vjp += gradient ? (long)steps * drawing->count : 0;
     return sl_progress(drawing->monitor, pool->error, drawing->stage, total, total);
 }
 
-sl_status sl_draw(const sl_problem *problem, const sl_drawing *drawing, float *samples) {
-    sl_error *error = problem->backend->error;
-    SL_SCOPED_POOL(pool, error);
+static sl_status open_chain(sl_pool *pool, const sl_problem *problem, const sl_sampler *sampler,
+                            sl_batching batching, sl_chain *chain) {
     sl_backend *backend = problem->backend;
-    sl_shelf *shelf = problem->shelf ? problem->shelf : sl_shelf_new(&pool);
+    sl_shelf *shelf = problem->shelf ? problem->shelf : sl_shelf_new(pool);
     const sl_network *network = NULL;
+    SL_TRY(pool->error->status);
+    SL_TRY(sl_shelf_get(shelf, backend, sl_chain_network(problem, sampler, batching.batch),
+                        backend->limit - batching.bytes, &network));
+    return sl_chain_create(pool, problem, sampler, network, chain);
+}
+
+sl_status sl_draw(const sl_problem *problem, const sl_drawing *drawing, float *samples) {
+    SL_SCOPED_POOL(pool, problem->backend->error);
     sl_batching batching;
     sl_chain chain;
-    SL_TRY(error->status);
     SL_TRY(sl_plan_batches(problem, &drawing->sampler, drawing->count, &batching));
-    SL_TRY(sl_shelf_get(shelf, backend,
-                        sl_chain_network(problem, &drawing->sampler, batching.batch),
-                        backend->limit - batching.bytes, &network));
-    SL_TRY(sl_chain_create(&pool, problem, &drawing->sampler, network, &chain));
-    SL_TRY(run_chains(&pool, &chain, drawing, samples));
+    SL_TRY(open_chain(&pool, problem, &drawing->sampler, batching, &chain));
+    for (int first = 0; first < drawing->count; first += chain.batch) {
+        chain.noise = drawing->noise;
+        chain.noise.sample += first;
+        SL_TRY(descend(&pool, &chain, drawing, first / chain.batch, drawing->count / chain.batch));
+        SL_DO(chain.backend, combine, samples + first * chain.size, chain.count,
+              SL_SUM({1, chain.x}));
+    }
+    count_evaluations(problem, drawing);
+    return sl_check_samples(problem, drawing, samples);
+}
 
+bool sl_can_draw_together(const sl_share *a, const sl_share *b) {
+    const sl_sampler *s = &a->drawing.sampler, *t = &b->drawing.sampler;
+    return a->problem.image.height == b->problem.image.height &&
+           a->problem.image.width == b->problem.image.width &&
+           a->problem.precision == b->problem.precision && s->kind == t->kind &&
+           s->steps == t->steps && s->first_sigma == t->first_sigma &&
+           s->last_sigma == t->last_sigma;
+}
+
+sl_status sl_draw_together(const sl_share *shares, int count, int batch) {
+    const sl_problem *problem = &shares->problem;
+    sl_backend *backend = problem->backend;
+    SL_SCOPED_POOL(pool, backend->error);
+    const sl_sampler *sampler = &shares->drawing.sampler;
+    sl_network plan;
+    sl_chain chain;
+    SL_TRY(sl_network_plan(&pool, backend, sl_chain_network(problem, sampler, batch), &plan));
+    const size_t own = sl_chain_bytes(problem, sampler, &plan), need = backend->used + own;
+    if (need > backend->limit)
+        SL_REFUSE(pool.error, SL_NO_MEMORY,
+                  "a batch of %d needs %.3g GB on %s, and the limit is %.3g GB: lower --batch",
+                  batch, 1e-9 * (double)need, backend->device, 1e-9 * (double)backend->limit);
+    SL_TRY(open_chain(&pool, problem, sampler, (sl_batching){batch, own, need}, &chain));
+    for (const sl_share *s = shares; s < shares + count; s++)
+        SL_TRY(sl_chain_add_part(&pool, &chain, &s->problem, &s->drawing.sampler, s->drawing.count,
+                                 s->drawing.noise));
+    SL_TRY(descend(&pool, &chain, &shares->drawing, 0, 1));
+    for (int i = 0; i < chain.part_count; i++) {
+        SL_DO(backend, combine, shares[i].samples, chain.parts[i].count,
+              SL_SUM({1, chain.parts[i].x}));
+        count_evaluations(&shares[i].problem, &shares[i].drawing);
+    }
+    return pool.error->status;
+}
+
+sl_status sl_check_samples(const sl_problem *problem, const sl_drawing *drawing,
+                           const float *samples) {
+    SL_SCOPED_POOL(pool, problem->backend->error);
+    const size_t size = sl_size(problem->image);
     const float *host =
-        sl_to_host(&pool, backend, samples, drawing->count * chain.size, sizeof(float));
-    SL_TRY(error->status);
+        sl_to_host(&pool, problem->backend, samples, drawing->count * size, sizeof(float));
+    SL_TRY(pool.error->status);
     for (int i = 0; i < drawing->count; i++) {
-        const float peak = sl_peak(host + i * chain.size, chain.size);
+        const float peak = sl_peak(host + i * size, size);
         if (!(peak < DIVERGED))
-            SL_REFUSE(error, SL_DIVERGED, "the solver diverged: sample %d of the %s reached %g", i,
-                      drawing->stage, peak);
+            SL_REFUSE(pool.error, SL_DIVERGED,
+                      "the solver diverged: sample %d of the %s reached %g", i, drawing->stage,
+                      peak);
     }
     return SL_OK;
 }
@@ -91,15 +150,10 @@ sl_status sl_renoise(const sl_problem *problem, double sigma, sl_noise noise, fl
     sl_backend *backend = problem->backend;
     SL_SCOPED_POOL(pool, backend->error);
     const sl_sampler sampler = {SL_SAMPLER_FORWARD, 1, sigma, sigma};
-    sl_shelf *shelf = problem->shelf ? problem->shelf : sl_shelf_new(&pool);
-    const sl_network *network = NULL;
     sl_batching batching;
     sl_chain chain;
-    SL_TRY(pool.error->status);
     SL_TRY(sl_plan_batches(problem, &sampler, 1, &batching));
-    SL_TRY(sl_shelf_get(shelf, backend, sl_chain_network(problem, &sampler, 1),
-                        backend->limit - batching.bytes, &network));
-    SL_TRY(sl_chain_create(&pool, problem, &sampler, network, &chain));
+    SL_TRY(open_chain(&pool, problem, &sampler, batching, &chain));
     SL_DO(backend, combine, chain.x, chain.size, SL_SUM({1, image}));
     SL_DO(backend, add_noise, chain.x, 1, chain.size, (float)sigma, noise);
     sl_denoiser_select(chain.denoiser, 0);

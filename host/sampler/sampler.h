@@ -77,6 +77,24 @@ sl_status sl_plan_batches(const sl_problem *problem, const sl_sampler *sampler, 
 /* Draws [count, H, W, C] into device memory. It fails if a sample has diverged. */
 sl_status sl_draw(const sl_problem *problem, const sl_drawing *drawing, float *samples);
 
+/* What drawing that many samples, given measurements, takes. */
+sl_evaluations sl_drawing_cost(const sl_sampler *sampler, int count);
+
+/* One problem's samples, in a batch that several problems with one prior fill. */
+typedef struct {
+    sl_problem problem;
+    sl_drawing drawing;
+    float *samples;
+} sl_share;
+
+bool sl_can_draw_together(const sl_share *a, const sl_share *b);
+
+/* The batch is padded to `batch` samples, so a share's samples do not depend on the others. They
+ * are not checked, so that one that diverges fails alone. */
+sl_status sl_draw_together(const sl_share *shares, int count, int batch);
+sl_status sl_check_samples(const sl_problem *problem, const sl_drawing *drawing,
+                           const float *samples);
+
 /* What the denoiser makes of an image with noise of that level added. Both are on the device. */
 sl_status sl_renoise(const sl_problem *problem, double sigma, sl_noise noise, float *denoised,
                      const float *image);

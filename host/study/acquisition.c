@@ -4,7 +4,6 @@
 #include "design/local.h"
 #include "design/logdet.h"
 #include "design/ranking.h"
-#include "study/library.h"
 
 /* The lengths of `local`'s taper, in pixels. */
 static const double MRI_TAPER = 5, IMAGE_TAPER = 3;
@@ -59,8 +58,8 @@ static sl_status reserve_memory(sl_acquisition *a) {
     a->samples = SL_DEVICE_NEW(a->pool, backend, float, sl_size(op->image) * finishes * p->samples);
     SL_TRY(a->pool->error->status);
     if (p->rounds && p->policy == SL_POLICY_LOCAL)
-        SL_TRY(sl_local_create(a->pool, op, p->operator_kind == SL_MRI ? MRI_TAPER : IMAGE_TAPER,
-                               &a->local));
+        SL_TRY(sl_local_create(a->choosing, op,
+                               p->operator_kind == SL_MRI ? MRI_TAPER : IMAGE_TAPER, &a->local));
     if (clouds)
         SL_TRY(sl_plan_batches(&a->problem, &p->cloud_sampler, p->cloud, &a->cloud_batching));
     if (finishes)
@@ -71,17 +70,27 @@ static sl_status reserve_memory(sl_acquisition *a) {
         sl_format(a->pool, "the run needs %.2g GB on %s", 1e-9 * bytes, backend->device), 0, 0);
 }
 
+static void release_pool(void *pool) {
+    sl_pool_release(pool);
+}
+
 static sl_status calibrate(sl_acquisition *a, const void *scan) {
     const sl_protocol *p = &a->protocol;
     sl_problem *problem = &a->problem;
-    SL_TRY((p->operator_kind == SL_MRI ? sl_mri_scanner : sl_image_scanner)(
-        a->pool, problem->backend, problem->prior, scan, p, a->monitor, &a->scanner));
+    a->seconds[SL_STAGE_CALIBRATION] += a->preparation->seconds;
+    SL_TRY(sl_prepare(a->preparation, problem, scan, p, a->monitor));
+    a->scanner = a->preparation->scanner;
     problem->op = a->scanner->op;
     problem->image = problem->op->image;
     problem->noise = a->scanner->noise;
     problem->precision = p->precision;
-    if (p->train)
-        SL_TRY(sl_library_load(a->pool, p, problem->prior, problem->image, &a->library));
+    a->library = p->library;
+    a->library.images = a->preparation->library.images;
+    a->library.count = a->preparation->library.count;
+    a->choosing = SL_NEW(a->pool, sl_pool, 1);
+    SL_TRY(a->pool->error->status);
+    a->choosing->error = a->pool->error;
+    sl_own(a->pool, release_pool, a->choosing);
     SL_TRY(take_prefix(a));
     return reserve_memory(a);
 }
@@ -98,7 +107,10 @@ static sl_status draw_cloud(sl_acquisition *a, const void *unused) {
         p->cloud_sampler, p->cloud,       {p->seed, SL_STREAM_CLOUD + a->round}, stage,
         a->monitor,       &a->evaluations};
     SL_TRY(a->scanner->measure(a->scanner, &a->lines, a->y));
-    return sl_draw(&a->problem, &drawing, a->cloud);
+    if (a->round > 0)
+        return sl_draw(&a->problem, &drawing, a->cloud);
+    return sl_prepared_cloud(a->preparation, &a->problem, &drawing, &a->lines, a->cloud,
+                             &a->seconds[SL_STAGE_CLOUD]);
 }
 
 sl_status sl_acquisition_cloud(sl_acquisition *a) {
@@ -155,16 +167,59 @@ static sl_status choose_lines(sl_acquisition *a, const void *unused) {
 
 sl_status sl_acquisition_round(sl_acquisition *a) {
     SL_TRY(sl_acquisition_cloud(a));
-    return timed(a, SL_STAGE_SELECTION, choose_lines, NULL);
+    SL_TRY(timed(a, SL_STAGE_SELECTION, choose_lines, NULL));
+    if (a->round == a->protocol.rounds)
+        sl_pool_release(a->choosing);
+    return SL_OK;
+}
+
+static sl_share final_share(sl_acquisition *a) {
+    const sl_protocol *p = &a->protocol;
+    return (sl_share){a->problem,
+                      {p->final_sampler,
+                       p->samples,
+                       {p->seed, SL_STREAM_IMAGE},
+                       "reconstruction",
+                       a->monitor,
+                       &a->evaluations},
+                      a->samples};
+}
+
+bool sl_acquisitions_fit(sl_acquisition *a, sl_acquisition *b) {
+    const sl_share first = final_share(a), second = final_share(b);
+    return sl_can_draw_together(&first, &second);
+}
+
+sl_status sl_acquisitions_draw(sl_acquisition *const *all, int count, int batch) {
+    SL_SCOPED_POOL(pool, all[0]->pool->error);
+    const double start = sl_now();
+    sl_share *shares = SL_NEW(&pool, sl_share, count);
+    SL_TRY(pool.error->status);
+    for (int i = 0; i < count; i++) {
+        sl_acquisition *a = all[i];
+        sl_operator *own = NULL;
+        SL_TRY(a->scanner->measure(a->scanner, &a->lines, a->y));
+        SL_TRY(a->scanner->copy_operator(a->scanner, &pool, a->problem.backend, &own));
+        own->select(own, a->lines.order, a->lines.count);
+        shares[i] = final_share(a);
+        shares[i].problem.op = own;
+    }
+    SL_TRY(sl_draw_together(shares, count, batch));
+    for (int i = 0; i < count; i++) {
+        all[i]->drawn = true;
+        all[i]->final_batching.batch = batch;
+        all[i]->seconds[SL_STAGE_IMAGE] += (sl_now() - start) / count;
+    }
+    return SL_OK;
 }
 
 static sl_status draw_samples(sl_acquisition *a, const void *unused) {
     SL_SCOPED_POOL(pool, a->pool->error);
     const sl_protocol *p = &a->protocol;
-    const sl_drawing drawing = {p->final_sampler, p->samples, {p->seed, SL_STREAM_IMAGE},
-                                "reconstruction", a->monitor, &a->evaluations};
+    const sl_drawing drawing = final_share(a).drawing;
     SL_TRY(a->scanner->measure(a->scanner, &a->lines, a->y));
-    SL_TRY(sl_draw(&a->problem, &drawing, a->samples));
+    SL_TRY(a->drawn ? sl_check_samples(&a->problem, &drawing, a->samples)
+                    : sl_draw(&a->problem, &drawing, a->samples));
     sl_subspace subspace = {0};
     if (a->round > 0)
         return SL_OK;

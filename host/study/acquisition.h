@@ -2,7 +2,7 @@
  * by round, then draw the final samples. It sees the scan only through its scanner. */
 #pragma once
 
-#include "study/scanner.h"
+#include "study/preparation.h"
 
 #define SL_STAGES "calibration|cloud|selection|reconstruction"
 enum { SL_STAGE_CALIBRATION, SL_STAGE_CLOUD, SL_STAGE_SELECTION, SL_STAGE_IMAGE, SL_STAGE_COUNT };
@@ -12,8 +12,10 @@ typedef struct {
     const sl_monitor *monitor;
     sl_protocol protocol;
     sl_problem problem;
-    sl_scanner *scanner;
+    sl_preparation *preparation;
+    sl_scanner *scanner; /* the preparation's */
     sl_library library;
+    sl_pool *choosing; /* owns `local`, until the last round */
     struct sl_local *local;
     sl_lines lines;
     int round;                  /* those that are done */
@@ -21,10 +23,11 @@ typedef struct {
     sl_geometry geometry;       /* on the last round's subspace, or else the final samples' */
     sl_evaluations evaluations;
     sl_batching cloud_batching, final_batching;
-    double seconds[SL_STAGE_COUNT];
+    bool drawn;                     /* sl_acquisitions_draw has drawn the final samples */
+    double seconds[SL_STAGE_COUNT]; /* shared work counts in full for each that uses it */
 } sl_acquisition;
 
-/* Give the first three fields, and the problem's backend, prior and shelf. */
+/* Give the first three fields, the preparation, and the problem's backend, prior and shelf. */
 sl_status sl_acquisition_start(sl_acquisition *a, const sl_scan *scan);
 
 /* Draws the cloud, given the lines so far. */
@@ -32,6 +35,11 @@ sl_status sl_acquisition_cloud(sl_acquisition *a);
 
 /* The next round: a cloud, then its lines. */
 sl_status sl_acquisition_round(sl_acquisition *a);
+
+/* Whether two can draw their final samples in one batch; and that draw, ahead of each one's
+ * sl_acquisition_reconstruct. Their samples must not number more than `batch`. */
+bool sl_acquisitions_fit(sl_acquisition *a, sl_acquisition *b);
+sl_status sl_acquisitions_draw(sl_acquisition *const *all, int count, int batch);
 
 sl_status sl_acquisition_reconstruct(sl_acquisition *a);
 

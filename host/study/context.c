@@ -1,18 +1,25 @@
 #include "study/context.h"
 
 #include "core/home.h"
+#include "io/numbers.h"
 #include "prior/prior.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 sl_context *sl_context_new(void) {
     sl_context *context = calloc(1, sizeof *context);
-    if (context)
-        sl_settings_clear(&context->settings);
+    if (!context || !(context->given = json_object())) {
+        free(context);
+        return NULL;
+    }
+    sl_settings_clear(&context->settings);
     return context;
 }
 
 void sl_context_free(sl_context *context) {
+    if (context)
+        json_decref(context->given);
     free(context);
 }
 
@@ -26,7 +33,44 @@ sl_error *sl_begin(sl_context *context) {
 }
 
 sl_status sl_set(sl_context *context, const char *name, const char *value) {
-    return sl_settings_set(sl_begin(context), &context->settings, name, value);
+    SL_TRY(sl_settings_set(sl_begin(context), &context->settings, name, value));
+    if (!value)
+        json_object_del(context->given, name);
+    else if (json_object_set_new(context->given, name,
+                                 json_pack("[o]", json_string_nocheck(value))))
+        SL_REFUSE(&context->error, SL_NO_MEMORY, "out of memory");
+    return SL_OK;
+}
+
+static bool is_listed(const json_t *list, const char *value) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *other = json_string_value(json_array_get(list, i));
+        if (strcmp(other, value) == 0 || sl_number(other) == sl_number(value))
+            return true;
+    }
+    return false;
+}
+
+sl_status sl_vary(sl_context *context, const char *name, const char *values) {
+    if (!values || !sl_setting_varies(name))
+        return sl_set(context, name, values);
+    SL_SCOPED_POOL(pool, sl_begin(context));
+    json_t *list = sl_json_own(&pool, json_array());
+    sl_settings *trial = SL_NEW(&pool, sl_settings, 1);
+    SL_TRY(pool.error->status);
+    for (const char *at = values; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL) {
+        at += strspn(at, " ");
+        int length = (int)strcspn(at, ",");
+        while (length > 0 && at[length - 1] == ' ')
+            length--;
+        const char *value = sl_format(&pool, "%.*s", length, at);
+        SL_TRY(sl_settings_set(pool.error, trial, name, value));
+        if (!is_listed(list, value) || strcmp(name, "device") == 0)
+            json_array_append_new(list, json_string_nocheck(value));
+    }
+    SL_TRY(sl_set(context, name, sl_json_string_at(list, "0")));
+    json_object_set(context->given, name, list);
+    return SL_OK;
 }
 
 void sl_on_progress(sl_context *context, sl_progress_callback callback, void *user) {
@@ -50,11 +94,13 @@ sl_status sl_context_device(sl_context *context, sl_pool *pool, sl_backend **bac
     return SL_OK;
 }
 
-sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original) {
+sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original, const char *device) {
     sl_context *many = SL_NEW(pool, sl_context, 1);
     if (!many)
         return NULL;
     *many = (sl_context){.settings = original->settings, original->monitor};
+    if (device)
+        sl_settings_set(pool->error, &many->settings, "device", device);
     if (sl_context_device(many, pool, &many->backend) != SL_OK)
         return NULL;
     many->backend->error = &many->error;

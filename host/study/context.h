@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/monitor.h"
+#include "io/json.h"
 #include "prior/network.h"
 #include "study/settings.h"
 
@@ -12,7 +13,8 @@ struct sl_context {
     /* A context for many tasks keeps these between them. They are NULL otherwise. */
     sl_backend *backend;
     sl_shelf *shelf;
-    struct sl_memo *memo;
+    /* Each option as it was typed, as a list of values. NULL in a context for many tasks. */
+    json_t *given;
 };
 
 /* Forgets the last call's failure. Every public call that can fail begins here. */
@@ -21,5 +23,6 @@ sl_error *sl_begin(sl_context *context);
 /* Opens the device that the settings name, with their threads and memory limit. */
 sl_status sl_context_device(sl_context *context, sl_pool *pool, sl_backend **backend);
 
-/* A copy for many tasks on one device, which the pool owns. NULL on failure. */
-sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original);
+/* A copy for many tasks on one device, which the pool owns. NULL on failure. With a NULL device,
+ * the settings name it. */
+sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original, const char *device);

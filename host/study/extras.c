@@ -6,7 +6,7 @@
 #include "operator/espirit.h"
 #include "operator/mixing.h"
 
-enum { PAPER_HEIGHT = 384, PAPER_WIDTH = 320, CORNER = 30, MAPS_CENTRE = 24, SCALE_CENTRE = 20 };
+enum { CORNER = 30, MAPS_CENTRE = 24, SCALE_CENTRE = 20 };
 enum { MOST_NOISE_VALUES = 1 << 26 };
 
 /* The scan's own slice, or the only one. */
@@ -98,16 +98,18 @@ sl_status sl_prepare_as_paper(sl_scan *scan) {
     sl_mixing whitening;
     SL_TRY(sl_fourier(&scan->error, scan->data, true));
     const sl_coils noise = top_left_corner(&scratch, scan->data);
-    const sl_coils cropped = sl_coils_resized(&scratch, scan->data, PAPER_HEIGHT, PAPER_WIDTH);
+    const sl_coils cropped =
+        sl_coils_resized(&scratch, scan->data, SL_PAPER_HEIGHT, SL_PAPER_WIDTH);
     SL_TRY(sl_mixing_create(&scratch, cropped, &noise, cropped.coils, &whitening));
     const sl_coils images = sl_mix(&scratch, &whitening, cropped, false);
     const size_t pixels = sl_coil_size(images);
-    scan->data = sl_coils_resized(&scan->pool, images, PAPER_HEIGHT, PAPER_WIDTH);
+    scan->data = sl_coils_resized(&scan->pool, images, SL_PAPER_HEIGHT, SL_PAPER_WIDTH);
     float *reference = SL_NEW(&scan->pool, float, pixels);
     SL_TRY(scan->error.status);
     SL_TRY(sl_fourier(&scan->error, scan->data, false));
     SL_TRY(sl_signal_level(&scan->error, scan->data, SCALE_CENTRE, SCALE_CENTRE, &scan->scale));
-    SL_TRY(sl_espirit(&scan->pool, scan->data, MAPS_CENTRE, MAPS_CENTRE, 0, &scan->maps, &(double){0}));
+    SL_TRY(sl_espirit(&scan->pool, scan->data, MAPS_CENTRE, MAPS_CENTRE, 0, &scan->maps,
+                      &(double){0}));
     for (size_t p = 0; p < pixels; p++) {
         double complex combined = 0;
         for (size_t at = p; at < images.coils * pixels; at += pixels)
@@ -116,6 +118,6 @@ sl_status sl_prepare_as_paper(sl_scan *scan) {
     }
     scan->reference = reference;
     scan->reads_every_line = true;
-    scan->encoding = (sl_encoding){PAPER_HEIGHT, PAPER_WIDTH, 0, PAPER_WIDTH};
+    scan->encoding = (sl_encoding){SL_PAPER_HEIGHT, SL_PAPER_WIDTH, 0, SL_PAPER_WIDTH};
     return SL_OK;
 }

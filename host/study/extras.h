@@ -3,6 +3,8 @@
 
 #include "study/scan.h"
 
+enum { SL_PAPER_HEIGHT = 384, SL_PAPER_WIDTH = 320 };
+
 /* From the files that the settings name. The maps may still have the readout's oversampling. */
 sl_status sl_load_extras(sl_scan *scan, const sl_settings *settings, int stored_height);
 

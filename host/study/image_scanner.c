@@ -3,6 +3,8 @@
 
 typedef struct {
     sl_scanner base;
+    sl_shape shape;
+    sl_beam beam;         /* no angles for rows */
     float *truth, *noise; /* on the device; the noise is that of every line */
 } image_scanner;
 
@@ -42,6 +44,13 @@ static sl_status measure(sl_scanner *scanner, const sl_lines *lines, float *y) {
     return op->backend->error->status;
 }
 
+static sl_status copy_operator(const sl_scanner *scanner, sl_pool *pool, sl_backend *backend,
+                               sl_operator **op) {
+    const image_scanner *s = (const image_scanner *)scanner;
+    return s->beam.count ? sl_ct_create(pool, backend, s->shape, s->beam, op)
+                         : sl_rows_create(pool, backend, s->shape, op);
+}
+
 static sl_status show(const sl_scanner *s, const sl_lines *lines, float *picture,
                       const float *image) {
     for (size_t i = 0; i < sl_pixels(s->op->image); i++)
@@ -55,13 +64,18 @@ sl_status sl_image_scanner(sl_pool *pool, sl_backend *backend, const sl_prior *p
     const sl_shape shape = {1, scan->data.height, scan->data.width, prior->channels};
     image_scanner *s = SL_NEW(pool, image_scanner, 1);
     float *truth = SL_NEW(pool, float, sl_size(shape));
-    sl_operator *op = NULL;
+    double *degrees = SL_NEW(pool, double, p->beam.count);
     bool guessed = false;
     SL_TRY(pool->error->status);
-    SL_TRY(p->operator_kind == SL_CT ? sl_ct_create(pool, backend, shape, p->beam, &op)
-                                     : sl_rows_create(pool, backend, shape, &op));
+    for (int j = 0; j < p->beam.count; j++)
+        degrees[j] = p->beam.degrees[j];
     const sl_units units = sl_image_for_prior(truth, scan->data, prior, &guessed);
-    const size_t count = op->candidates * op->block;
+    *s =
+        (image_scanner){{NULL, units, p->simulation.noise, .measure = measure, copy_operator, show},
+                        shape,
+                        {degrees, p->beam.count, p->beam.bins}};
+    SL_TRY(copy_operator(&s->base, pool, backend, &s->base.op));
+    const size_t count = s->base.op->candidates * s->base.op->block;
     if (prior->height && (prior->height != shape.height || prior->width != shape.width))
         sl_warn(monitor,
                 "the prior knows images of %d x %d, and this one is %d x %d: give a --prior that "
@@ -70,9 +84,8 @@ sl_status sl_image_scanner(sl_pool *pool, sl_backend *backend, const sl_prior *p
     if (guessed)
         sl_warn(monitor, "the image is neither in [0, 1] nor bytes, so its own least and largest "
                          "values serve as black and white");
-    *s = (image_scanner){{op, units, p->simulation.noise, .measure = measure, show},
-                         sl_to_device(pool, backend, truth, sl_size(shape), sizeof *truth),
-                         SL_DEVICE_NEW(pool, backend, float, count)};
+    s->truth = sl_to_device(pool, backend, truth, sl_size(shape), sizeof *truth);
+    s->noise = SL_DEVICE_NEW(pool, backend, float, count);
     SL_TRY(pool->error->status);
     SL_DO(backend, combine, s->noise, count, (sl_sum){0});
     SL_DO(backend, add_noise, s->noise, 1, count, (float)s->base.noise,

@@ -52,6 +52,12 @@ static sl_status measure(sl_scanner *scanner, const sl_lines *lines, float *y) {
     return host.error->status;
 }
 
+static sl_status copy_operator(const sl_scanner *s, sl_pool *pool, sl_backend *backend,
+                               sl_operator **op) {
+    return sl_mri_create(pool, backend, ((const mri_scanner *)s)->maps,
+                         s->pattern ? SL_MRI_KSPACE : SL_MRI_HYBRID, op);
+}
+
 /* The root sum of squares over the scan's own coils. Where the picture is to match a full scan's,
  * the acquired samples replace the model's, which restores what the maps cannot hold. */
 static sl_status show(const sl_scanner *scanner, const sl_lines *lines, float *picture,
@@ -142,7 +148,8 @@ static sl_status calibrate(mri_scanner *s, const sl_scan *scan, const sl_protoco
         SL_TRY(scratch.error->status);
         sl_normalise_maps(s->maps);
     } else {
-        SL_TRY(sl_espirit(s->pool, central, rows, columns, s->base.noise, &s->maps, &s->base.folded_share));
+        SL_TRY(sl_espirit(s->pool, central, rows, columns, s->base.noise, &s->maps,
+                          &s->base.folded_share));
     }
     SL_TRY(sl_maps_misfit(scratch.error, central, rows, columns, s->maps, s->base.noise,
                           &s->base.maps_misfit));
@@ -167,6 +174,7 @@ sl_status sl_mri_scanner(sl_pool *pool, sl_backend *backend, const sl_prior *pri
     SL_TRY(pool->error->status);
     *s = (mri_scanner){{.pattern = p->task == SL_TASK_RECON ? scan->pattern : NULL,
                         .measure = measure,
+                        copy_operator,
                         show,
                         zero_filled},
                        pool,
@@ -193,6 +201,5 @@ sl_status sl_mri_scanner(sl_pool *pool, sl_backend *backend, const sl_prior *pri
     s->base.units.scale = scan->scale > 0 ? scan->scale : level / prior->signal_level;
     SL_TRY(calibrate(s, scan, p, monitor, rows, columns));
     *scanner = &s->base;
-    return sl_mri_create(pool, backend, s->maps, s->base.pattern ? SL_MRI_KSPACE : SL_MRI_HYBRID,
-                         &s->base.op);
+    return copy_operator(&s->base, pool, backend, &s->base.op);
 }

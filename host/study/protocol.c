@@ -46,7 +46,7 @@ static sl_status resolve_mri(const resolver *r) {
             (sl_simulation){SL_OR(s->coils, 8), SL_OR(s->noise, 0.01), !scan->is_complex, p->seed};
     const int coils = scan->is_kspace ? scan->data.coils : p->simulation.coils;
     p->whiten = coils > 1 && SL_OR(s->whiten, scan->is_kspace && !scan->reads_every_line &&
-                                                  (!scan->maps.values || scan->noise.values));
+                                                  (!scan->maps.coils || scan->noise.coils));
     p->virtual_coils = SL_MIN(SL_OR(s->virtual_coils, coils), coils);
     p->candidates = scan->data.width;
     p->first =
@@ -251,6 +251,11 @@ sl_status sl_protocol_resolve(sl_pool *pool, sl_task task, const sl_settings *s,
     *p = (sl_protocol){task, SL_OR(s->operator_kind, SL_MRI), SL_OR(s->preset, SL_PRESET_FAST),
                        .seed = (uint64_t)SL_OR(s->seed, 0),
                        .convention = SL_OR(s->convention, SL_CONVENTION_PAPER)};
+    /* CT and rows are fitted far more closely than bf16 resolves. */
+    p->precision = p->operator_kind == SL_MRI ? SL_BF16 : SL_F32;
+    p->origin = SL_OR(s->origin, scan->is_kspace ? SL_MEASURED : SL_SIMULATED);
+    if (p->origin == SL_MEASURED && !scan->is_kspace)
+        WRONG(&r, "--origin measured needs k-space: measurements of an image are simulated");
     SL_TRY(resolve_operator(&r));
     SL_TRY(resolve_policies(&r));
     SL_TRY(resolve_given(&r));

@@ -33,7 +33,8 @@ typedef struct {
     sl_beam beam;
     sl_simulation simulation; /* no coils unless k-space is simulated */
     uint64_t seed;
-    sl_type precision; /* set once the device is known */
+    sl_type precision; /* for auto, until the device is known */
+    int origin;
 } sl_protocol;
 
 sl_status sl_protocol_resolve(sl_pool *pool, sl_task task, const sl_settings *settings,

@@ -96,6 +96,7 @@ void sl_record_acquisition(sl_result *result, const sl_acquisition *a, int first
     const sl_index_list lines = {a->lines.order + first, a->lines.count - first};
     result->mask = sl_mask_text(&result->pool, lines);
     sl_result_set(result, "lines", index_array(lines.indices, lines.count));
+    sl_result_set(result, "candidates", json_integer(p->candidates));
     sl_result_set(result, "line_count", json_integer(lines.count));
     record_gains(result, a, first);
     if (a->round > 0 || p->task != SL_TASK_NEXT)
@@ -104,9 +105,10 @@ void sl_record_acquisition(sl_result *result, const sl_acquisition *a, int first
                                                       : p->policy == SL_POLICY_KNN ? "neighbours"
                                                                                    : "last cloud"));
     sl_result_set(result, "calibration",
-                  json_pack("{so so sf sf sf}", "maps_misfit", sl_json_number(a->scanner->maps_misfit), "folded_share", sl_json_number(a->scanner->folded_share),
-                            "scale", units.scale, "offset", units.offset, "noise",
-                            a->scanner->noise * units.scale));
+                  json_pack("{so so sf sf sf}", "maps_misfit",
+                            sl_json_number(a->scanner->maps_misfit), "folded_share",
+                            sl_json_number(a->scanner->folded_share), "scale", units.scale,
+                            "offset", units.offset, "noise", a->scanner->noise * units.scale));
     sl_result_set(result, "evaluations",
                   json_pack("{sI sI}", "forward", (json_int_t)a->evaluations.forward, "vjp",
                             (json_int_t)a->evaluations.vjp));

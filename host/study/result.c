@@ -8,15 +8,6 @@
 
 enum { FORMAT = 1 };
 
-json_t *sl_json_number(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
-json_t *sl_json_text(const char *text) {
-    json_t *string = json_string(text);
-    return string ? string : json_null();
-}
-
 void sl_result_set(sl_result *result, const char *key, json_t *value) {
     if (json_object_set_new(result->record, key, value) != 0)
         sl_fail(result->pool.error, SL_NO_MEMORY, "out of memory while recording %s", key);
@@ -38,40 +29,44 @@ static void keep_warning(void *user, const char *text) {
 
 sl_type sl_choose_precision(sl_result *result, const sl_settings *settings,
                             const sl_backend *backend, sl_type automatic) {
-    const int asked = SL_OR(settings->precision, SL_PRECISION_AUTO);
-    if (asked == SL_BF16 && !backend->has_bf16)
+    if (settings->precision == SL_BF16 && !backend->has_bf16)
         sl_warn(&result->monitor, "bf16 is for GPUs: the CPU computes in f32");
-    if (!backend->has_bf16)
-        return SL_F32;
-    return asked == SL_PRECISION_AUTO ? automatic : (sl_type)asked;
+    return sl_precision_for(settings, backend->has_bf16, automatic);
 }
 
 void sl_result_add_array(sl_result *result, sl_result_entry entry) {
     result->arrays[result->array_count++] = entry;
 }
 
-sl_status sl_result_make(sl_context *context, sl_result_maker make, const void *inputs,
-                         sl_result **result) {
-    sl_error *error = sl_begin(context);
+sl_result *sl_result_new(sl_context *context) {
     sl_result *made = calloc(1, sizeof *made);
-    if (!made)
-        SL_REFUSE(error, SL_NO_MEMORY, "out of memory");
-    made->pool.error = error;
+    if (!made) {
+        sl_fail(&context->error, SL_NO_MEMORY, "out of memory");
+        return NULL;
+    }
+    made->pool.error = &context->error;
     made->caller = &context->monitor;
     made->monitor =
         (sl_monitor){made->caller->progress, made->caller->progress_user, keep_warning, made};
     made->record = sl_json_own(&made->pool, json_object());
-    if (made->record && make(context, inputs, made) == SL_OK) {
-        char *text = json_dumps(made->record, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-        if (!text)
-            sl_fail(error, SL_NO_MEMORY, "out of memory");
-        made->text = sl_format(&made->pool, "%s\n", text ? text : "");
-        free(text);
-    }
-    if (error->status == SL_OK)
+    return made;
+}
+
+sl_status sl_result_seal(sl_result *result) {
+    result->text = sl_json_dump(&result->pool, result->record);
+    return result->pool.error->status;
+}
+
+sl_status sl_result_make(sl_context *context, sl_result_maker make, const void *inputs,
+                         sl_result **result) {
+    sl_error *error = sl_begin(context);
+    sl_result *made = sl_result_new(context);
+    if (made && made->record && make(context, inputs, made) == SL_OK &&
+        sl_result_seal(made) == SL_OK) {
         *result = made;
-    else
-        sl_result_free(made);
+        return SL_OK;
+    }
+    sl_result_free(made);
     return error->status;
 }
 
@@ -85,16 +80,16 @@ const char *sl_result_json(const sl_result *result) {
     return result->text;
 }
 
+const char *sl_result_listing(const sl_result *result) {
+    return result->listing ? result->listing : "";
+}
+
 double sl_result_number(const sl_result *result, const char *path) {
-    const json_t *at = result->record;
-    for (size_t length = 0; at && *path; path += length + (path[length] == '.')) {
-        length = strcspn(path, ".");
-        at = json_is_array(at) ? json_array_get(at, strtoul(path, NULL, 10))
-                               : json_object_getn(at, path, length);
-    }
-    if (json_is_boolean(at))
-        return json_is_true(at);
-    return json_is_number(at) ? json_number_value(at) : NAN;
+    return sl_json_number_at(result->record, path);
+}
+
+const char *sl_result_array_name(const sl_result *result, size_t index) {
+    return index < (size_t)result->array_count ? result->arrays[index].name : NULL;
 }
 
 const float *sl_result_array(const sl_result *result, const char *name, size_t shape[4]) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/json.h"
+#include "io/output.h"
 #include "study/context.h"
 
 enum { SL_RESULT_ARRAYS = 8 };
@@ -23,10 +24,15 @@ struct sl_result {
     int array_count;
     const char *source;    /* a volume's own file, which writing must not replace */
     sl_bytes figure, mask; /* figure.png and mask.txt, where there are any */
+    const char *listing;   /* of a dry run */
     sl_named_bytes volume; /* for fastMRI's evaluator, if it has bytes */
 };
 
-/* Runs `make` on a new, empty result, and hands that over only if all went well. */
+/* An empty result, or NULL on failure; and its text, once its record is whole. */
+sl_result *sl_result_new(sl_context *context);
+sl_status sl_result_seal(sl_result *result);
+
+/* Runs `make` between those two, and hands the result over only if all went well. */
 typedef sl_status (*sl_result_maker)(sl_context *context, const void *inputs, sl_result *result);
 sl_status sl_result_make(sl_context *context, sl_result_maker make, const void *inputs,
                          sl_result **result);
@@ -37,13 +43,9 @@ void sl_result_set(sl_result *result, const char *key, json_t *value);
 /* Sets "format", "version", "device" and "hardware". */
 void sl_result_stamp(sl_result *result, const sl_backend *backend);
 
-/* The type that the settings ask for, or `automatic` for auto. A device without it takes f32. */
+/* sl_precision_for, with a warning where the device lacks what was asked. */
 sl_type sl_choose_precision(sl_result *result, const sl_settings *settings,
                             const sl_backend *backend, sl_type automatic);
 
 /* The values must live as long as the result's pool. */
 void sl_result_add_array(sl_result *result, sl_result_entry entry);
-
-/* JSON has no NaN or infinity, and its strings are UTF-8: these give null in their place. */
-json_t *sl_json_number(double value);
-json_t *sl_json_text(const char *text);

@@ -90,8 +90,8 @@ static json_t *trust_record(const sl_acquisition *a, const sl_estimate *e) {
                      sl_json_number(e->predicted_nrmse), "interval", interval);
 }
 
-static sl_status reconstruct(const sl_settings *settings, sl_acquisition *a, const sl_scan *scan,
-                             sl_result *result) {
+sl_status sl_reconstruct(const sl_settings *settings, sl_acquisition *a, const sl_scan *scan,
+                         sl_result *result) {
     const sl_protocol *p = &a->protocol;
     sl_estimate estimate;
     SL_TRY(acquire(&result->pool, a, scan, &estimate));
@@ -116,10 +116,10 @@ static sl_status reconstruct(const sl_settings *settings, sl_acquisition *a, con
 
 sl_status sl_run(sl_context *context, const sl_prior *prior, const sl_scan *scan,
                  sl_result **result) {
-    return sl_task_do(context, SL_TASK_RUN, reconstruct, prior, scan, result);
+    return sl_task_do(context, SL_TASK_RUN, sl_reconstruct, prior, scan, result);
 }
 
 sl_status sl_recon(sl_context *context, const sl_prior *prior, const sl_scan *scan,
                    sl_result **result) {
-    return sl_task_do(context, SL_TASK_RECON, reconstruct, prior, scan, result);
+    return sl_task_do(context, SL_TASK_RECON, sl_reconstruct, prior, scan, result);
 }

@@ -116,6 +116,28 @@ sl_status sl_scan_read(sl_error *error, const sl_volume *volume, sl_hash hash,
     return error->status;
 }
 
+sl_scan sl_scan_outline(const sl_volume *v, const sl_settings *s) {
+    const size_t *shape = v->array.shape;
+    const bool paper = s->prepare == SL_PREPARE_PAPER;
+    const int coils = (int)shape[SL_AXIS_COIL],
+              width = paper ? SL_PAPER_WIDTH : (int)shape[SL_AXIS_PHASE];
+    const int header = v->file.encoding.height, stored = (int)shape[SL_AXIS_READOUT];
+    return (sl_scan){.path = v->path,
+                     .is_kspace = v->is_kspace,
+                     v->is_complex,
+                     .slices = v->slices,
+                     {NULL, coils,
+                      paper    ? SL_PAPER_HEIGHT
+                      : header ? SL_MIN(header, stored)
+                               : stored,
+                      width},
+                     0,
+                     width,
+                     .maps.coils = *s->maps ? coils : 0,
+                     .noise.coils = *s->noise_scan ? coils : 0,
+                     .reads_every_line = paper};
+}
+
 sl_status sl_scan_load(sl_context *context, const char *path, sl_scan **scan) {
     SL_SCOPED_POOL(pool, sl_begin(context));
     const sl_settings *s = &context->settings;

@@ -29,5 +29,9 @@ struct sl_scan {
 sl_status sl_scan_read(sl_error *error, const sl_volume *volume, sl_hash hash,
                        const sl_settings *settings, sl_scan **scan);
 
+/* All that a protocol reads of the volume's slices, but for their empty columns. It has no values,
+ * and is not to be freed. */
+sl_scan sl_scan_outline(const sl_volume *volume, const sl_settings *settings);
+
 /* A picture of the data's size, cropped as the header says. NULL for NULL, or on failure. */
 float *sl_scan_crop(sl_pool *pool, const sl_scan *scan, const float *picture);

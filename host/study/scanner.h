@@ -20,6 +20,8 @@ struct sl_scanner {
 
     /* Selects the lines in the operator, and writes their measurements to the device. */
     sl_status (*measure)(sl_scanner *, const sl_lines *, float *y);
+    /* Another operator like `op`, with a selection of its own. */
+    sl_status (*copy_operator)(const sl_scanner *, sl_pool *pool, sl_backend *, sl_operator **);
     /* From an estimate in the prior's units to a picture [height, width] in the input's. */
     sl_status (*show)(const sl_scanner *, const sl_lines *, float *picture,
                       const float *host_image);

@@ -93,6 +93,20 @@ static const entry TABLE[] = {
      WHOLE, AT(virtual_coils), 1, SL_MAX_COILS},
     {{"convention", SL_CONVENTIONS, "whose metrics to report (default paper)", RUN},
      CHOICE, AT(convention)},
+    {{"origin", "measured|simulated|prior", "how to label the data (default: k-space is measured)", SOLVE},
+     CHOICE, AT(origin)},
+    {{"dry-run", "off|on", "list the cells and their cost, and run none", SL_FOR_SWEEP},
+     CHOICE, AT(dry_run)},
+    {{"keep", "record|figure|all", "a cell's files (default figure, with recon.npy)", SL_FOR_SWEEP},
+     CHOICE, AT(keep)},
+    {{"batch", "N", "final samples that cells draw together (default 8 on a GPU, else 1)", SL_FOR_SWEEP},
+     WHOLE, AT(batch), 1, SL_MAX_SAMPLES},
+    {{"shard", "I/N", "do part I, from 0, of N (default: Slurm's array task)", SL_FOR_SWEEP},
+     TEXT, AT(shard)},
+    {{"slurm", "N", "submit an array job of N tasks, and one for the report", SL_FOR_SWEEP},
+     WHOLE, AT(slurm), 1, 100000},
+    {{"sbatch", "OPTIONS", "for those jobs, such as '--gres=gpu:1 --time=4:00:00'", SL_FOR_SWEEP},
+     TEXT, AT(sbatch)},
     {{"first-line", "J", "the first column that can be acquired (default 0)", ACQUIRED},
      WHOLE, AT(first_line), 0, SL_MAX_SIDE},
     {{"last-line", "J", "the last column that can be acquired", ACQUIRED},
@@ -109,7 +123,7 @@ static const entry TABLE[] = {
      WHOLE, AT(height), SL_MIN_SIDE, SL_MAX_SIDE},
     {{"width", "N", "columns of a sample (default: the prior's own)", SL_FOR_SAMPLE},
      WHOLE, AT(width), SL_MIN_SIDE, SL_MAX_SIDE},
-    {{"slice", "N", "from 0 (default: the middle one); run and recon also take all", SL_FOR_SCAN},
+    {{"slice", "N", "from 0, or all (default: the middle one; for a sweep, all)", SL_FOR_SCAN},
      WHOLE, AT(slice), 0, 1e9},
     {{"kind", "kspace|image", "what the file holds (default: complex is k-space)", SL_FOR_SCAN},
      CHOICE, AT(kind)},
@@ -142,6 +156,18 @@ static const entry TABLE[] = {
 
 const sl_setting *sl_setting_at(size_t index) {
     return index < (size_t)SL_COUNT(TABLE) ? &TABLE[index].about : NULL;
+}
+
+sl_type sl_precision_for(const sl_settings *settings, bool has_bf16, sl_type automatic) {
+    const int asked = SL_OR(settings->precision, SL_PRECISION_AUTO);
+    return !has_bf16 ? SL_F32 : asked == SL_PRECISION_AUTO ? automatic : (sl_type)asked;
+}
+
+bool sl_setting_varies(const char *name) {
+    for (const entry *e = TABLE; e < TABLE + SL_COUNT(TABLE); e++)
+        if (strcmp(e->about.name, name) == 0 && e->about.used_by & RUN && e->type != TEXT)
+            return sl_choice_index("operator|threads|memory|convention|origin", name) < 0;
+    return strcmp(name, "slice") == 0;
 }
 
 static void store(sl_settings *settings, const entry *e, double number, const char *text) {

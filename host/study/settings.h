@@ -37,6 +37,8 @@ enum { SL_PREPARE_ACQUIRED, SL_PREPARE_PAPER };
 #define SL_CONVENTIONS "paper|fastmri"
 enum { SL_CONVENTION_PAPER, SL_CONVENTION_FASTMRI };
 
+enum { SL_MEASURED, SL_SIMULATED, SL_DRAWN };
+enum { SL_KEEP_RECORD, SL_KEEP_FIGURE, SL_KEEP_ALL };
 enum { SL_KIND_KSPACE, SL_KIND_IMAGE };
 
 typedef struct {
@@ -50,16 +52,24 @@ typedef struct {
     int preset, sampler, kind, operator_kind, precision;
     int budget, acs, prefix, cloud, cloud_steps, rounds, samples, steps, mask_gap, add;
     int coils, slice, threads, height, width, bins, first_line, last_line;
-    int neighbours, tangent, anchors, whiten, virtual_coils, prepare, convention;
+    int neighbours, tangent, anchors, whiten, virtual_coils, prepare, convention, origin;
+    int keep, batch, dry_run, slurm;
     double accel, noise, guidance, mask_scale, memory, tolerance, seed;
     double lambda, mu, lipschitz, epsilon, scale, target_nrmse;
     char device[SL_MAX_TEXT], axes[SL_MAX_TEXT], angles[SL_MAX_TEXT], train[SL_MAX_TEXT];
     char maps[SL_MAX_TEXT], reference[SL_MAX_TEXT], noise_scan[SL_MAX_TEXT];
+    char shard[SL_MAX_TEXT], sbatch[SL_MAX_TEXT];
 } sl_settings;
 
 void sl_settings_clear(sl_settings *settings);
 sl_status sl_settings_set(sl_error *error, sl_settings *settings, const char *name,
                           const char *value);
+
+/* The type that they ask for, or `automatic` for auto. A device without bf16 takes f32. */
+sl_type sl_precision_for(const sl_settings *settings, bool has_bf16, sl_type automatic);
+
+/* Whether a sweep takes a list of values for it. */
+bool sl_setting_varies(const char *name);
 
 #define SL_GIVEN(setting) ((setting) != SL_UNSET)
 #define SL_OR(setting, fallback) (SL_GIVEN(setting) ? (setting) : (fallback))

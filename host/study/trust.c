@@ -9,11 +9,11 @@ enum { SPLIT_ITERATIONS = 30, BLUR_RADIUS = 5 };
 static const double DETAIL = 0.1, LEAST_NOISE = 0.003;
 
 static const double PROBE_SIGMA = 0.1, OBJECT_LEVEL = 0.1;
-static const double MOST_RESIDUAL = 3, MOST_PRIOR_MISFIT = 0.3;
+static const double MOST_RESIDUAL = 3, MOST_PRIOR_MISFIT = 0.31;
 
-/* Fitted by bench/results/trust.py: the weights of the spread, the filled part and the residual in a squared
- * half-width, and the error that a half-width implies. */
-static const double WEIGHTS[] = {1, 1, 1}, ERROR_PER_HALF_WIDTH = 0.6;
+/* Fitted by bench/results/trust.py: the weights of the spread, the filled part and the residual in
+ * a squared half-width, and the error that a half-width implies. */
+static const double WEIGHTS[] = {22.3, 0.0089, 1.23}, ERROR_PER_HALF_WIDTH = 0.531;
 static const double BLUR = 1.5;
 
 sl_status sl_find_filled(const sl_acquisition *a, const float *x, float *filled) {
@@ -114,8 +114,8 @@ static void blur_along(float *to, const float *from, sl_shape s, bool down) {
     }
 }
 
-sl_status sl_find_interval(const sl_acquisition *a, const float *spread, const float *filled, sl_fit fit,
-                           float *half_width) {
+sl_status sl_find_interval(const sl_acquisition *a, const float *spread, const float *filled,
+                           sl_fit fit, float *half_width) {
     SL_SCOPED_POOL(pool, a->pool->error);
     const sl_shape s = a->problem.image;
     const double scale = a->scanner->units.scale;
@@ -128,8 +128,7 @@ sl_status sl_find_interval(const sl_acquisition *a, const float *spread, const f
     blur_along(work, half_width, s, false);
     blur_along(half_width, work, s, true);
     for (size_t i = 0; i < sl_pixels(s); i++)
-        half_width[i] =
-            (float)(scale * sqrt(half_width[i] + WEIGHTS[2] * missed * missed));
+        half_width[i] = (float)(scale * sqrt(half_width[i] + WEIGHTS[2] * missed * missed));
     return SL_OK;
 }
 

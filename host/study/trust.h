@@ -19,8 +19,8 @@ sl_status sl_find_fit(const sl_acquisition *a, const float *x, sl_fit *fit);
 void sl_warn_of_fit(const sl_acquisition *a, sl_fit fit);
 
 /* The half-width of each pixel's 90% interval, for the MRI solver of the fast preset. */
-sl_status sl_find_interval(const sl_acquisition *a, const float *spread, const float *filled, sl_fit fit,
-                           float *half_width);
+sl_status sl_find_interval(const sl_acquisition *a, const float *spread, const float *filled,
+                           sl_fit fit, float *half_width);
 
 /* The NRMSE that intervals of these half-widths imply. */
 double sl_predicted_nrmse(const float *half_width, const float *image, size_t pixels);

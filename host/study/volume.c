@@ -25,16 +25,21 @@ static const char *bart_stem(sl_pool *pool, const char *path) {
     return !sl_file_exists(path) && sl_file_exists(sibling(pool, path, "cfl", "CFL")) ? path : NULL;
 }
 
+const char *sl_volume_data_path(sl_pool *pool, const char *path) {
+    const char *stem = bart_stem(pool, path);
+    return stem ? sibling(pool, stem, "cfl", "CFL") : path;
+}
+
 /* A format that names its axes sets the letters. */
 static sl_status open_array(sl_volume *v, const char **letters) {
     sl_pool *pool = v->pool;
     sl_array *array = &v->array;
     sl_bytes file;
-    const char *path = v->data_path = v->path, *stem = bart_stem(pool, path);
+    const char *path = v->data_path = sl_volume_data_path(pool, v->path),
+               *stem = bart_stem(pool, v->path);
     if (stem) {
         sl_bytes header;
         *letters = **letters ? *letters : "scrp";
-        path = v->data_path = sibling(pool, stem, "cfl", "CFL");
         SL_TRY(sl_file_map(pool, path, &file));
         SL_TRY(sl_file_map(pool, sibling(pool, stem, "hdr", "HDR"), &header));
         return sl_cfl_parse(pool->error, header, file, path, array);

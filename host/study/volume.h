@@ -21,7 +21,10 @@ typedef struct {
 sl_status sl_volume_open(sl_pool *pool, const char *path, int kind, const char *axes,
                          sl_volume *volume);
 
-/* The same for an array in memory, which must outlive the volume. */
+/* The file that holds the values: another one for a BART header or stem. */
+const char *sl_volume_data_path(sl_pool *pool, const char *path);
+
+/* sl_volume_open for an array in memory, which must outlive the volume. */
 sl_status sl_volume_of(sl_pool *pool, sl_array array, int kind, const char *axes,
                        sl_volume *volume);
 

@@ -1,0 +1,33 @@
+/* A sweep's folder. Every file in it is replaced whole, so shards need no locks.
+ *
+ *     sweep.json            the latest command's plan: its points and its inputs
+ *     index/ID.json         for one input of a plan, each point's key or why it has none
+ *     hashes/STAMP          the SHA-256 of a file's content, while the file stays as it is
+ *     cells/KE/KEY/SLICE/   what `run` writes, or failure.json
+ */
+#pragma once
+
+#include "io/json.h"
+
+enum { SL_STORE_FORMAT = 1 };
+
+bool sl_store_exists(const char *folder);
+
+/* Fails if the folder is not a sweep's, or is of a later format. */
+sl_status sl_store_plan(sl_pool *pool, const char *folder, json_t **plan);
+
+/* NULL, which is no failure, where the file is absent or damaged. */
+json_t *sl_store_read(sl_pool *pool, const char *folder, const char *name);
+sl_status sl_store_write(sl_error *error, const char *folder, const char *name,
+                         const json_t *value);
+
+const char *sl_store_cell(sl_pool *pool, const char *folder, const char *key, int slice);
+
+sl_hash sl_text_hash(sl_error *error, const char *text);
+
+/* Changes whenever the file does. */
+sl_hash sl_file_stamp(sl_error *error, const char *path);
+
+/* The file's SHA-256, which is read again only if its stamp is new. */
+sl_status sl_store_hash(sl_error *error, const char *folder, const char *path, bool may_write,
+                        sl_hash *hash);

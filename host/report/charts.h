@@ -1,0 +1,13 @@
+/* The summary's charts, as SVG elements. */
+#pragma once
+
+#include "io/json.h"
+
+#include <stdio.h>
+
+/* A score's mean against R, with a line for each series and a legend. */
+void sl_chart_quality(sl_pool *pool, FILE *out, const json_t *summary, const char *score,
+                      const char *title);
+
+/* How often each arm of a group takes each line. */
+void sl_chart_lines(sl_pool *pool, FILE *out, const json_t *group);

@@ -1,0 +1,144 @@
+#include "report/page.h"
+
+#include "core/choice.h"
+#include "io/quote.h"
+#include "report/charts.h"
+#include "report/tables.h"
+#include "report/tally.h"
+
+#include <math.h>
+#include <openssl/evp.h>
+
+static const char HEAD[] =
+    "<!doctype html>\n<html lang='en'><meta charset='utf-8'><meta name='viewport' "
+    "content='width=device-width'>\n"
+    "<title>sightline sweep</title>\n<style>\n"
+    "body{font:15px/1.45 "
+    "system-ui,sans-serif;color:#1c1c1c;background:white;max-width:1000px;margin:2em "
+    "auto;padding:0 1em}\n"
+    "h2{margin-top:1.8em}svg,img{max-width:100%;vertical-align:top}figure{margin:1em "
+    "0}img{max-height:720px}\n"
+    "table{border-collapse:collapse;width:100%;margin:1em 0 "
+    "2em}caption{text-align:left;padding:.4em 0}\n"
+    "thead{font-weight:600}td{padding:.25em .6em;border-bottom:1px solid #ddd;text-align:right}\n"
+    "td:first-child,.problems "
+    "td{text-align:left;overflow-wrap:anywhere}.alert{background:#fff1dc;padding:.6em}\n"
+    "pre{background:#f2f2f2;padding:.8em;white-space:pre-wrap;overflow-wrap:anywhere}\n"
+    "</style>\n<h1>sightline sweep</h1>\n";
+
+static const char *cell_name(sl_pool *pool, const json_t *cell) {
+    const double slice = sl_json_number_at(cell, "slice");
+    return sl_format(pool, "%s%s; %s, %s, seed %s", sl_json_string_at(cell, "file"),
+                     slice < 0 ? "" : sl_format(pool, ", slice %.0f", slice),
+                     sl_json_string_at(cell, "group"), sl_json_string_at(cell, "rule"),
+                     sl_json_string_at(cell, "seed"));
+}
+
+static void write_case(sl_pool *pool, FILE *out, const char *folder, const json_t *cell) {
+    sl_error absent = {0};
+    SL_SCOPED_POOL(file, &absent);
+    sl_bytes png = {0};
+    sl_file_map(&file, sl_format(pool, "%s/%s/figure.png", folder, sl_json_string_at(cell, "cell")),
+                &png);
+    unsigned char *text = SL_NEW(&file, unsigned char, png.size / 3 * 4 + 5);
+    fprintf(out, "<figure><figcaption><b>%s</b>, %.2f dB: %s</figcaption>\n",
+            sl_json_string_at(cell, "rank"), sl_json_number_at(cell, "psnr"),
+            sl_quote_html(pool, cell_name(pool, cell)));
+    if (text && EVP_EncodeBlock(text, png.data, (int)png.size))
+        fprintf(out,
+                "<img alt='The reference, mask, reconstruction and trust map' "
+                "src='data:image/png;base64,%s'>",
+                text);
+    else
+        fputs("Its picture was not kept.", out);
+    fputs("</figure>\n", out);
+}
+
+static void write_times(sl_pool *pool, FILE *out, const json_t *group) {
+    enum { COLUMNS = 1 + SL_TIME_COUNT };
+    const json_t *arms = sl_json_at(group, "arms");
+    const size_t rows = 1 + json_array_size(arms);
+    const char **cells = SL_NEW(pool, const char *, rows *COLUMNS);
+    if (!cells)
+        return;
+    for (size_t r = 0; r < rows; r++) {
+        const json_t *arm = json_array_get(arms, r - 1);
+        cells[r * COLUMNS] = r ? sl_json_string_at(arm, "rule") : "Rule";
+        for (int c = 1; c < COLUMNS; c++) {
+            const char *stage = sl_choice_name(pool, SL_TIMES, c - 1);
+            const double seconds = sl_json_number_at(sl_json_at(arm, "seconds"), stage);
+            cells[r * COLUMNS + c] = r == 0           ? stage
+                                     : isnan(seconds) ? ""
+                                                      : sl_format(pool, "%.2f", seconds);
+        }
+    }
+    sl_write_table(pool, out, SL_HTML, sl_json_string_at(group, "name"), cells, rows, COLUMNS);
+}
+
+static void write_counts(sl_pool *pool, FILE *out, json_t *counts) {
+    const char *text = NULL;
+    json_t *count = NULL;
+    fputs("<ul>", out);
+    json_object_foreach (counts, text, count)
+        fprintf(out, "<li>%s (%lld cells)</li>\n", sl_quote_html(pool, text),
+                json_integer_value(count));
+    fputs("</ul>\n", out);
+}
+
+static void write_problems(sl_pool *pool, FILE *out, const json_t *summary) {
+    const json_t *problems = sl_json_at(summary, "problems");
+    const size_t count = json_array_size(problems);
+    const char **cells = SL_NEW(pool, const char *, 2 * count + 2);
+    fprintf(out, "<h2>Failed and missing cells</h2>\n<div class='problems'>%s",
+            count ? "" : "None.");
+    for (size_t r = 0; cells && r <= count; r++) {
+        cells[2 * r] = r ? cell_name(pool, json_array_get(problems, r - 1)) : "Cell";
+        cells[2 * r + 1] =
+            r ? sl_json_string_at(json_array_get(problems, r - 1), "status") : "Status";
+    }
+    if (cells && count)
+        sl_write_table(pool, out, SL_HTML,
+                       sl_format(pool, "The first %zu; results.csv has them all.", count), cells,
+                       count + 1, 2);
+    fputs("</div>\n", out);
+}
+
+void sl_write_page(sl_pool *pool, FILE *out, const char *folder, const json_t *summary) {
+    const json_t *groups = sl_json_at(summary, "groups"), *cases = sl_json_at(summary, "cases");
+    fprintf(out, "%s<p%s>%s</p>\n", HEAD,
+            json_array_size(sl_json_at(summary, "problems")) ? " class='alert'" : "",
+            sl_quote_html(pool, sl_summary_note(pool, summary)));
+    if (json_object_size(sl_json_at(summary, "warnings"))) {
+        fputs("<h2>Warnings</h2>\n", out);
+        write_counts(pool, out, json_object_get(summary, "warnings"));
+    }
+    fputs("<h2>Quality</h2>\n", out);
+    sl_chart_quality(pool, out, summary, "psnr", "PSNR, dB");
+    sl_chart_quality(pool, out, summary, "ssim", "SSIM");
+    fputs("<p>A slice's score is its mean over the seeds. A gain is the mean difference on the "
+          "same slices. Its "
+          "interval is a percentile bootstrap over whole files, so it needs two, and is too narrow "
+          "with "
+          "only a few. Wins are the share of slices with the higher PSNR.</p>\n",
+          out);
+    sl_write_tables(pool, out, SL_HTML, summary);
+    fputs("<h2>Where the lines go</h2>\n<p>From the first line to the last; black is always "
+          "taken.</p>\n",
+          out);
+    for (size_t i = 0; i < json_array_size(groups); i++)
+        sl_chart_lines(pool, out, json_array_get(groups, i));
+    fputs("<h2>Cases</h2>\n", out);
+    for (size_t i = 0; i < json_array_size(cases); i++)
+        write_case(pool, out, folder, json_array_get(cases, i));
+    fputs("<h2>Time by stage</h2>\n<p>Mean seconds a cell. A calibration or a cloud that cells "
+          "share counts in full for each.</p>\n",
+          out);
+    write_counts(pool, out, json_object_get(summary, "hardware"));
+    for (size_t i = 0; i < json_array_size(groups); i++)
+        write_times(pool, out, json_array_get(groups, i));
+    write_problems(pool, out, summary);
+    fprintf(out, "<h2>To reproduce</h2>\n<p>With version %s:</p>\n<pre>cd %s\n%s</pre>\n</html>\n",
+            sl_quote_html(pool, sl_json_string_at(summary, "version")),
+            sl_quote_html(pool, sl_quote_shell(pool, sl_json_string_at(summary, "directory"))),
+            sl_quote_html(pool, sl_json_string_at(summary, "command")));
+}

@@ -1,0 +1,8 @@
+/* report.html: one file, with no script and nothing to fetch. */
+#pragma once
+
+#include "io/json.h"
+
+#include <stdio.h>
+
+void sl_write_page(sl_pool *pool, FILE *out, const char *folder, const json_t *summary);

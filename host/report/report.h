@@ -1,0 +1,10 @@
+/* A sweep's report, from its folder alone. */
+#pragma once
+
+#include "io/json.h"
+
+/* Writes every file of the report, and returns a new reference to the summary. NULL on failure. */
+json_t *sl_write_report(sl_pool *pool, const char *folder, const json_t *plan);
+
+/* Whether every cell has a result or a failure. */
+bool sl_sweep_is_complete(const char *folder, const json_t *plan);

@@ -1,0 +1,166 @@
+#include "sweep/index.h"
+
+#include "io/store.h"
+#include "study/preparation.h"
+#include "study/record.h"
+
+typedef struct {
+    sl_pool *pool;
+    sl_index *index;
+    sl_settings *settings; /* of the point in hand */
+    const char *reading;   /* how every slice is read, with the hashes of the files beside it */
+    const char *train;     /* the training images' hashes */
+} indexer;
+
+static sl_status hash_file(const indexer *x, sl_error *error, const char *path, sl_hash *hash) {
+    const char *folder = x->index->plan->folder;
+    *hash = (sl_hash){0};
+    if (!x->index->may_write && !sl_store_exists(folder))
+        return SL_OK; /* nothing is stored, so any key will do */
+    return sl_store_hash(error, folder, path, x->index->may_write, hash);
+}
+
+/* Of the values in a file, or in the files of a folder. */
+static const char *hash_beside(const indexer *x, const char *path) {
+    SL_SCOPED_POOL(pool, x->pool->error);
+    const char **paths = NULL;
+    int count = 0;
+    sl_hash all = {0}, one;
+    if (*path && sl_volume_paths(&pool, path, &paths, &count) != SL_OK)
+        return "";
+    for (int i = 0; i < count; i++)
+        if (hash_file(x, pool.error, sl_volume_data_path(&pool, paths[i]), &one) == SL_OK)
+            all = sl_text_hash(pool.error, sl_format(&pool, "%s%s", all.text, one.text));
+    return sl_format(x->pool, "%s", all.text);
+}
+
+static json_t *effective_settings(sl_pool *pool, const indexer *x, const sl_protocol *p) {
+    json_t *record = sl_json_own(pool, sl_protocol_record(pool, p));
+    const int mask = p->prefix > SL_MAX(p->acs, p->given.count) ? p->prefix_policy : SL_POLICY_FILE;
+    const struct {
+        const char *name;
+        bool matters;
+    } OPTIONAL[] = {{"cloud", p->rounds > 0},
+                    {"cloud-steps", p->rounds > 0},
+                    {"prefix-policy", mask != SL_POLICY_FILE},
+                    {"mask-gap", mask == SL_MASK_POISSON},
+                    {"mask-scale", mask == SL_MASK_POISSON || mask == SL_MASK_GAUSSIAN}};
+    for (int i = 0; i < SL_COUNT(OPTIONAL); i++)
+        if (!OPTIONAL[i].matters)
+            json_object_del(record, OPTIONAL[i].name);
+    json_object_set_new(record, "train",
+                        json_string(p->train && *x->settings->train ? x->train : ""));
+    return record;
+}
+
+static void add_cost(sl_entry *e, const sl_protocol *p, const sl_graph *graph) {
+    const sl_evaluations cloud = sl_drawing_cost(&p->cloud_sampler, p->rounds * p->cloud);
+    const sl_evaluations final = sl_drawing_cost(&p->final_sampler, p->samples);
+    e->evaluations = (sl_evaluations){cloud.forward + final.forward, cloud.vjp + final.vjp};
+    e->operations =
+        (double)e->evaluations.forward * sl_graph_operations(graph, e->evaluations.vjp > 0);
+}
+
+static void fill_entry(const indexer *x, const sl_volume *volume, sl_hash hash,
+                       const sl_graph *graph, sl_entry *e) {
+    sl_error problem = {0};
+    SL_SCOPED_POOL(pool, &problem);
+    const sl_prior *prior = x->index->plan->prior;
+    const sl_scan outline = sl_scan_outline(volume, x->settings);
+    sl_protocol p;
+    if (sl_protocol_resolve(&pool, SL_TASK_RUN, x->settings, prior, &outline, &p) != SL_OK) {
+        *e = (sl_entry){.problem = sl_format(x->pool, "%s", problem.message)};
+        return;
+    }
+    p.precision = sl_precision_for(x->settings, x->index->on_gpu, p.precision);
+    e->joins_batch = p.samples < x->index->batch && p.target_nrmse == 0;
+    e->preparation = sl_preparation_key(x->pool, &p);
+    e->key =
+        sl_text_hash(x->pool->error,
+                     sl_format(&pool, "%s %s %s %s %zu %d %d %d %d %s %s", SL_VERSION,
+                               prior->hash.text, hash.text, volume->stored_shape,
+                               volume->array.shape[SL_AXIS_COIL], volume->is_kspace, p.origin,
+                               prior->is_shipped, e->joins_batch ? x->index->batch : 0, x->reading,
+                               sl_json_dump(&pool, effective_settings(&pool, x, &p))));
+    add_cost(e, &p, graph);
+}
+
+static sl_status fill_input(const indexer *x, const sl_input *input, sl_indexed *indexed) {
+    sl_error problem = {0};
+    SL_SCOPED_POOL(file, &problem);
+    SL_SCOPED_POOL(scratch, x->pool->error);
+    const sl_sweep_plan *plan = x->index->plan;
+    indexed->entries = SL_NEW(x->pool, sl_entry, plan->point_count);
+    json_t *record = sl_json_own(&scratch, json_array());
+    SL_TRY(x->pool->error->status);
+    sl_volume volume;
+    sl_graph graph;
+    if (sl_volume_open(&file, input->path, x->settings->kind, x->settings->axes, &volume) ==
+            SL_OK &&
+        hash_file(x, &problem, volume.data_path, &indexed->hash) == SL_OK) {
+        const sl_coils size = sl_scan_outline(&volume, x->settings).data;
+        sl_prior_graph(&file, plan->prior,
+                       (sl_shape){1, size.height, size.width, plan->prior->channels}, &graph);
+    }
+    if (problem.status == SL_WRITE_FAILED)
+        SL_REFUSE(x->pool->error, SL_WRITE_FAILED, "%s", problem.message);
+    for (int point = 0; point < plan->point_count; point++) {
+        sl_entry *e = &indexed->entries[point];
+        sl_point_apply(plan, point, x->settings);
+        if (problem.status == SL_OK)
+            fill_entry(x, &volume, indexed->hash, &graph, e);
+        else
+            *e = (sl_entry){.problem = sl_format(x->pool, "%s", problem.message)};
+        json_array_append_new(record,
+                              json_pack("{so}", e->problem ? "problem" : "key",
+                                        sl_json_text(e->problem ? e->problem : e->key.text)));
+    }
+    if (!x->index->may_write || input->problem)
+        return x->pool->error->status;
+    return sl_store_write(x->pool->error, sl_format(&scratch, "%s/index", plan->folder),
+                          sl_format(&scratch, "%s.json", input->id.text), record);
+}
+
+bool sl_cell_is_stored(const sl_sweep_plan *plan, const sl_entry *entry, int slice) {
+    static const char *const NEEDED[] = {[SL_KEEP_RECORD] = "mask.txt",
+                                         [SL_KEEP_FIGURE] = "figure.png",
+                                         [SL_KEEP_ALL] = "filled.npy"};
+    sl_error error = {0};
+    SL_SCOPED_POOL(pool, &error);
+    const char *cell = sl_store_cell(&pool, plan->folder, entry->key.text, slice);
+    return sl_file_exists(sl_format(&pool, "%s/%s", cell,
+                                    NEEDED[SL_OR(plan->context->settings.keep, SL_KEEP_FIGURE)])) &&
+           sl_json_at(sl_store_read(&pool, cell, "result.json"), "metrics");
+}
+
+sl_status sl_index_fill(sl_pool *pool, sl_index *index) {
+    const sl_sweep_plan *plan = index->plan;
+    const sl_settings *s = &plan->context->settings;
+    indexer x = {pool, index, SL_NEW(pool, sl_settings, 1)};
+    index->inputs = SL_NEW(pool, sl_indexed, plan->input_count);
+    index->wanted = SL_NEW(pool, bool, index->end - index->first);
+    SL_TRY(pool->error->status);
+    *x.settings = *s;
+    x.train = hash_beside(&x, s->train);
+    x.reading = sl_format(pool, "%s,%d,%a,%s,%s,%s", s->axes, s->prepare == SL_PREPARE_PAPER,
+                          s->scale, hash_beside(&x, s->maps), hash_beside(&x, s->reference),
+                          hash_beside(&x, s->noise_scan));
+    for (int i = 0; i < plan->input_count; i++) {
+        const sl_input *input = &plan->inputs[i];
+        const long first = SL_MAX(input->first_cell, index->first);
+        const long end =
+            SL_MIN(input->first_cell + (long)input->slices * plan->point_count, index->end);
+        SL_TRY(sl_progress(&plan->context->monitor, pool->error, "index", i, plan->input_count));
+        SL_TRY(first < end ? fill_input(&x, input, &index->inputs[i]) : SL_OK);
+        for (long cell = first; cell < end; cell++) {
+            const sl_entry *e = &index->inputs[i].entries[cell % plan->point_count];
+            const int slice =
+                sl_input_slice(input, (int)((cell - input->first_cell) / plan->point_count));
+            const bool wanted = !e->problem && !sl_cell_is_stored(plan, e, slice);
+            index->wanted[cell - index->first] = wanted;
+            index->wanted_count += wanted;
+            index->refused_count += e->problem != NULL;
+        }
+    }
+    return SL_OK;
+}

@@ -1,0 +1,86 @@
+#include "sweep/slurm.h"
+
+#include "core/home.h"
+#include "io/quote.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Runs sbatch in the folder, without a shell. Its last line is the job's number, or its complaint.
+ */
+static sl_status call_sbatch(sl_error *error, const char *folder, const char *option,
+                             const char *script, long *job) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        SL_REFUSE(error, SL_WRITE_FAILED, "cannot run sbatch: %s", strerror(errno));
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+    const char *words[] = {"sbatch", "--parsable", "--chdir", folder, option, script, NULL};
+    pid_t child = 0;
+    const int failure = posix_spawnp(&child, *words, &actions, NULL, (char *const *)words, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    char said[sizeof error->message] = "";
+    size_t length = 0;
+    for (ssize_t got = 0; (got = read(ends[0], said + length, sizeof said - 1 - length)) > 0;)
+        length += got;
+    close(ends[0]);
+    int status = 0;
+    if (failure)
+        SL_REFUSE(error, SL_WRITE_FAILED, "cannot run sbatch on %s: %s", script, strerror(failure));
+    waitpid(child, &status, 0);
+    *job = 0;
+    for (char *line = said, *end = NULL; (end = strchr(line, '\n')); line = end + 1) {
+        *job = strtol(line, NULL, 10);
+        *end = ' ';
+    }
+    if (status != 0 || *job <= 0)
+        SL_REFUSE(error, SL_WRITE_FAILED, "sbatch refused %s: %s", script, said);
+    return SL_OK;
+}
+
+/* Writes NAME.sh, which runs the program with those words where the sweep was begun. */
+static sl_status write_script(sl_pool *pool, const sl_sweep_plan *plan, const char *name,
+                              const char *directives, const char *words) {
+    const char *own = plan->context->settings.sbatch;
+    char *directory = getcwd(NULL, 0);
+    if (!directory || !sl_own(pool, free, directory))
+        SL_REFUSE(pool->error, SL_WRITE_FAILED, "cannot name the current folder: %s",
+                  strerror(errno));
+    return sl_text_write(
+        pool->error, sl_format(pool, "%s/slurm", plan->folder), sl_format(pool, "%s.sh", name),
+        sl_format(pool,
+                  "#!/bin/sh\n#SBATCH --job-name=sightline-%s --requeue "
+                  "--open-mode=append\n#SBATCH %s\n%s%s\ncd %s || exit\nexec %s %s\n",
+                  name, directives, *own ? "#SBATCH " : "", own, sl_quote_shell(pool, directory),
+                  sl_quote_shell(pool, sl_beside_library(pool, "sightline")), words));
+}
+
+sl_status sl_submit(const sl_sweep_plan *plan, int tasks, sl_result *result) {
+    SL_SCOPED_POOL(pool, result->pool.error);
+    if (strpbrk(plan->context->settings.sbatch, "\r\n"))
+        SL_REFUSE(pool.error, SL_BAD_SETTING, "--sbatch must be one line");
+    SL_TRY(write_script(
+        &pool, plan, "sweep", sl_format(&pool, "--output=%%A_%%a.log --array=0-%d", tasks - 1),
+        sl_format(&pool, "%s --shard \"$SLURM_ARRAY_TASK_ID\"/%d", plan->command, tasks)));
+    SL_TRY(write_script(&pool, plan, "report", "--output=%j.log",
+                        sl_format(&pool, "report -- %s", sl_quote_shell(&pool, plan->folder))));
+    char *folder = realpath(sl_format(&pool, "%s/slurm", plan->folder), NULL);
+    if (!folder || !sl_own(&pool, free, folder))
+        SL_REFUSE(pool.error, SL_WRITE_FAILED, "cannot find %s/slurm again", plan->folder);
+    long array = 0, report = 0;
+    SL_TRY(call_sbatch(pool.error, folder, "--requeue", sl_format(&pool, "%s/sweep.sh", folder),
+                       &array));
+    SL_TRY(call_sbatch(pool.error, folder, sl_format(&pool, "--dependency=afterany:%ld", array),
+                       sl_format(&pool, "%s/report.sh", folder), &report));
+    sl_result_set(result, "jobs",
+                  json_pack("{sI sI}", "sweep", (json_int_t)array, "report", (json_int_t)report));
+    return pool.error->status;
+}

@@ -1,0 +1,211 @@
+/* sl_sweep: plan, index, and then list, submit or run the cells. */
+#include "io/numbers.h"
+#include "io/quote.h"
+#include "io/store.h"
+#include "report/report.h"
+#include "study/protocol.h"
+#include "sweep/slurm.h"
+#include "sweep/worker.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { GPU_BATCH = 8 };
+
+typedef struct {
+    const sl_prior *prior;
+    const char *const *inputs;
+    size_t count;
+    const char *folder;
+} request;
+
+/* A shard is a run of cells, so it opens few files and shares all but its first and last slice. */
+static sl_status find_shard(sl_pool *pool, const char *text, sl_index *index) {
+    const char *slash = strchr(text, '/');
+    const double part = !*text  ? 0
+                        : slash ? sl_number(sl_format(pool, "%.*s", (int)(slash - text), text))
+                                : NAN;
+    const double parts = slash ? sl_number(slash + 1) : 1;
+    if (!(part >= 0 && part < parts && parts <= 1e6) || part != floor(part) ||
+        parts != floor(parts))
+        SL_REFUSE(pool->error, SL_BAD_SETTING,
+                  "--shard takes I/N with I from 0 to N - 1, not \"%s\"", text);
+    index->first = index->plan->cells * (long)part / (long)parts;
+    index->end = index->plan->cells * ((long)part + 1) / (long)parts;
+    return SL_OK;
+}
+
+/* The devices' names. Without a number, auto and cuda stand for every GPU. */
+static json_t *find_devices(sl_pool *pool, const sl_context *context) {
+    json_t *given = json_object_get(context->given, "device"),
+           *names = sl_json_own(pool, json_array());
+    for (size_t i = 0; i < SL_MAX(json_array_size(given), 1); i++) {
+        const char *name = given ? json_string_value(json_array_get(given, i)) : "auto";
+        const bool automatic = strcmp(name, "auto") == 0;
+        const int gpus = automatic || strcmp(name, "cuda") == 0 ? sl_gpu_count() : 0;
+        for (int gpu = 0; gpu < gpus; gpu++)
+            json_array_append_new(names, json_sprintf("cuda:%d", gpu));
+        if (gpus == 0)
+            json_array_append_new(names, json_string(automatic ? "cpu" : name));
+    }
+    for (size_t i = 1; i < json_array_size(names); i++)
+        if (strncmp(json_string_value(json_array_get(names, i)), sl_json_string_at(names, "0"),
+                    3) != 0)
+            sl_fail(pool->error, SL_BAD_SETTING,
+                    "--device lists both the CPU and a GPU, whose results differ by rounding");
+    return names;
+}
+
+/* Settings that no input can take are wrong usage, and must not replace a good plan. */
+static sl_status check_usage(sl_pool *pool, const sl_sweep_plan *plan) {
+    sl_error wrong = {0};
+    sl_settings *s = SL_NEW(pool, sl_settings, 1);
+    SL_TRY(pool->error->status);
+    *s = plan->context->settings;
+    for (const sl_input *input = plan->inputs; input < plan->inputs + plan->input_count; input++) {
+        sl_error unread = {0};
+        SL_SCOPED_POOL(file, &unread);
+        sl_volume volume;
+        for (int point = 0;
+             point < plan->point_count &&
+             (point || !sl_volume_open(&file, input->path, s->kind, s->axes, &volume));
+             point++) {
+            sl_error error = {0};
+            SL_SCOPED_POOL(one, &error);
+            const sl_scan outline = sl_scan_outline(&volume, s);
+            sl_point_apply(plan, point, s);
+            if (sl_protocol_resolve(&one, SL_TASK_RUN, s, plan->prior, &outline,
+                                    &(sl_protocol){0}) != SL_BAD_SETTING)
+                return SL_OK;
+            sl_fail(&wrong, error.status, "%s", error.message);
+        }
+    }
+    return wrong.status ? sl_fail(pool->error, wrong.status, "%s", wrong.message) : SL_OK;
+}
+
+static void list_cell(FILE *out, const sl_index *index, int input, long cell) {
+    sl_error error = {0};
+    SL_SCOPED_POOL(pool, &error);
+    const sl_sweep_plan *plan = index->plan;
+    const sl_input *file = &plan->inputs[input];
+    const int point = (int)(cell % plan->point_count);
+    const sl_entry *e = &index->inputs[input].entries[point];
+    const char *name = sl_cell_name(
+        &pool, plan, file,
+        sl_input_slice(file, (int)((cell - file->first_cell) / plan->point_count)), point);
+    const char *state = e->problem ? sl_format(&pool, "refused: %s", e->problem)
+                        : index->wanted[cell - index->first] ? "to do"
+                                                             : "done";
+    fprintf(out, "%s,%ld,%ld,%.3g,%s\n", sl_quote_csv(&pool, name, "./"), e->evaluations.forward,
+            e->evaluations.vjp, 1e-12 * e->operations, sl_quote_csv(&pool, state, "'"));
+}
+
+static sl_status list_cells(const sl_index *index, sl_result *result) {
+    const sl_sweep_plan *plan = index->plan;
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        SL_REFUSE(result->pool.error, SL_NO_MEMORY, "out of memory");
+    fputs("cell,forward,vjp,tflop,status\n", out);
+    int input = 0;
+    for (long cell = index->first; cell < index->end; cell++) {
+        while (input + 1 < plan->input_count && plan->inputs[input + 1].first_cell <= cell)
+            input++;
+        list_cell(out, index, input, cell);
+    }
+    fclose(out);
+    result->listing = text;
+    sl_own(&result->pool, free, text);
+    return result->pool.error->status;
+}
+
+static void warn_of_refusals(const sl_index *index) {
+    const sl_sweep_plan *plan = index->plan;
+    for (int i = 0; i < plan->input_count; i++) {
+        const char *last = "";
+        for (int point = 0; index->inputs[i].entries && point < plan->point_count; point++) {
+            const char *problem = index->inputs[i].entries[point].problem;
+            if (problem && strcmp(problem, last) != 0)
+                sl_warn(&plan->context->monitor, "cells of %s cannot run: %s", plan->inputs[i].path,
+                        last = problem);
+        }
+    }
+}
+
+typedef struct {
+    sl_queue *queue;
+    const char *device;
+    pthread_t thread;
+    bool started;
+} helper;
+
+static void *help(void *thing) {
+    sl_work(((helper *)thing)->queue, ((helper *)thing)->device);
+    return NULL;
+}
+
+/* The first device works in the caller's thread. */
+static sl_status run_cells(sl_pool *pool, sl_queue *queue, const json_t *devices) {
+    const size_t count = json_array_size(devices);
+    helper *helpers = SL_NEW(pool, helper, count);
+    SL_TRY(pool->error->status);
+    for (size_t i = 1; i < count; i++) {
+        helpers[i] = (helper){queue, json_string_value(json_array_get(devices, i))};
+        helpers[i].started = pthread_create(&helpers[i].thread, NULL, help, &helpers[i]) == 0;
+    }
+    sl_work(queue, sl_json_string_at(devices, "0"));
+    for (size_t i = 1; i < count; i++)
+        if (helpers[i].started)
+            pthread_join(helpers[i].thread, NULL);
+    return pool->error->status;
+}
+
+static sl_status sweep(sl_context *context, const void *inputs, sl_result *result) {
+    SL_SCOPED_POOL(pool, &context->error);
+    const request *r = inputs;
+    const sl_settings *s = &context->settings;
+    const bool dry = s->dry_run == 1, runs = !dry && !SL_GIVEN(s->slurm);
+    sl_sweep_plan plan;
+    sl_queue queue;
+    if (SL_GIVEN(s->slurm) ? *s->shard : *s->sbatch)
+        SL_REFUSE(pool.error, SL_BAD_SETTING,
+                  "--sbatch needs --slurm, and --slurm makes its own shards");
+    SL_TRY(sl_folder_check(pool.error, r->folder));
+    SL_TRY(sl_store_exists(r->folder) ? sl_store_plan(&pool, r->folder, &(json_t *){NULL}) : SL_OK);
+    const json_t *devices = find_devices(&pool, context);
+    SL_TRY(pool.error->status);
+    SL_TRY(sl_plan_sweep(&pool, context, r->prior, r->inputs, r->count, r->folder, &plan));
+    sl_index index = {&plan, .on_gpu = strcmp(sl_json_string_at(devices, "0"), "cpu") != 0, runs};
+    index.batch = SL_OR(s->batch, index.on_gpu ? GPU_BATCH : 1);
+    SL_TRY(find_shard(&pool, s->shard, &index));
+    SL_TRY(check_usage(&pool, &plan));
+    SL_TRY(dry ? SL_OK : sl_store_write(pool.error, r->folder, "sweep.json", plan.record));
+    if (!dry && !runs)
+        return sl_submit(&plan, s->slurm, result);
+    SL_TRY(sl_index_fill(&pool, &index));
+    warn_of_refusals(&index);
+    sl_queue_start(&queue, &index, pool.error);
+    const double operations = queue.operations_left;
+    SL_TRY(dry                  ? list_cells(&index, result)
+           : index.wanted_count ? run_cells(&pool, &queue, devices)
+                                : SL_OK);
+    const long cells = index.end - index.first;
+    /* Of several shards, the last to finish reports. */
+    const bool reports =
+        runs && (cells == plan.cells || sl_sweep_is_complete(r->folder, plan.record));
+    sl_result_set(result, "cells",
+                  json_pack("{sI sI sI sI}", "total", (json_int_t)cells, "stored",
+                            (json_int_t)(cells - index.wanted_count - index.refused_count), "new",
+                            (json_int_t)index.wanted_count, "failed",
+                            (json_int_t)(index.refused_count + queue.failed)));
+    sl_result_set(result, "tflop", json_real(1e-12 * operations));
+    sl_result_set(result, "report",
+                  reports ? sl_write_report(&pool, r->folder, plan.record) : json_null());
+    return pool.error->status;
+}
+
+sl_status sl_sweep(sl_context *context, const sl_prior *prior, const char *const *inputs,
+                   size_t count, const char *folder, sl_result **result) {
+    return sl_result_make(context, sweep, &(request){prior, inputs, count, folder}, result);
+}
