@@ -27,8 +27,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wvla -Wno-unused-parameter -Wno-missing-fiel
 LANGUAGE := -std=c11 -D_GNU_SOURCE -fopenmp -Iinclude -Ihost -I. $(DEPS_CFLAGS)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -fno-math-errno \
 	-fno-trapping-math -fcx-limited-range $(CFLAGS) -MMD -MP
-# A bundle keeps the other libraries in lib/.
-NEARBY := -Wl,-rpath,'$$ORIGIN:$$ORIGIN/lib' -Wl,--disable-new-dtags
+# tools/stage.sh puts the other libraries in lib/. The last folder is that, seen from an installed link.
+NEARBY := -Wl,-rpath,'$$ORIGIN:$$ORIGIN/lib:$$ORIGIN/sightline/lib' -Wl,--disable-new-dtags
 LIBS := $(NEARBY) $(DEPS_LDFLAGS) $(DEPS_LIBS) -fopenmp -lm -ldl
 
 objects = $(patsubst %,$(BUILD)/%.o,$(1))
@@ -54,11 +54,12 @@ $$(BUILD)/%.c.$(1).o: %.c $$(BUILD)/deps.mk
 endef
 $(foreach n,$(LANES),$(eval $(call vector_rule,$(n))))
 
-$(BUILD)/libsightline.so: $(LIBRARY_OBJECTS)
+$(BUILD)/libsightline.so.0: $(LIBRARY_OBJECTS)
 	@echo "link $@"
-	@$(CC) $(CFLAGS) -shared -Wl,-soname,libsightline.so -Wl,--no-undefined $^ $(LIBS) -o $@
+	@$(CC) $(CFLAGS) -shared -Wl,-soname,libsightline.so.0 -Wl,--no-undefined $^ $(LIBS) -o $@
+	@ln -sf $(@F) $(BUILD)/libsightline.so
 
-$(BUILD)/sightline: $(call objects,$(CLI_SOURCES)) $(BUILD)/libsightline.so
+$(BUILD)/sightline: $(call objects,$(CLI_SOURCES)) $(BUILD)/libsightline.so.0
 	@echo "link $@"
 	@$(CC) $(CFLAGS) $^ $(NEARBY) $(DEPS_LDFLAGS) -o $@
 
@@ -74,6 +75,7 @@ include tests/tests.mk
 include tests/emulation/emulation.mk
 include bench/bench.mk
 include tools/bundle/bundle.mk
+include tools/install.mk
 include tools/lint.mk
 
 clean:

@@ -6,6 +6,7 @@
 #include "core/choice.h"
 #include "design/local.h"
 #include "io/npy.h"
+#include "io/output.h"
 #include "operator/ct.h"
 #include "operator/mri.h"
 #include "prior/denoiser.h"

@@ -1,17 +1,35 @@
 /* sightline: adaptive acquisition and reconstruction with diffusion priors.
  *
- *     sl_context *context = sl_context_new();
- *     sl_prior *prior = NULL;
- *     sl_scan *scan = NULL;
- *     sl_result *result = NULL;
- *     if (sl_set(context, "accel", "6") || sl_prior_load(context, NULL, &prior) ||
- *         sl_scan_load(context, "brain.cfl", &scan) || sl_run(context, prior, scan, &result) ||
- *         sl_result_write(context, result, "out"))
- *         fprintf(stderr, "%s\n", sl_message(context));
- *     sl_result_free(result);
- *     sl_scan_free(scan);
- *     sl_prior_free(prior);
- *     sl_context_free(context);
+ *     #include <sightline.h>
+ *     #include <stdio.h>
+ *
+ *     int main(int argc, char **argv) {
+ *         sl_context *context = sl_context_new();
+ *         sl_prior *prior = NULL;
+ *         sl_scan *scan = NULL;
+ *         sl_result *result = NULL;
+ *         if (!context || argc != 3)
+ *             return 2;
+ *         const int failed = sl_set(context, "accel", "4") ||
+ *                            sl_prior_load(context, NULL, &prior) ||
+ *                            sl_scan_load(context, argv[1], &scan) ||
+ *                            sl_run(context, prior, scan, &result) ||
+ *                            sl_result_write(context, result, argv[2]);
+ *         if (failed)
+ *             fprintf(stderr, "%s\n", sl_message(context));
+ *         else
+ *             printf("%.2f dB\n", sl_result_number(result, "metrics.psnr"));
+ *         sl_result_free(result);
+ *         sl_scan_free(scan);
+ *         sl_prior_free(prior);
+ *         sl_context_free(context);
+ *         return failed;
+ *     }
+ *
+ * Build it with: cc example.c $(pkg-config --cflags --libs sightline)
+ *
+ * Options are named strings and results are JSON, so both can grow without breaking a caller. The
+ * one structure, sl_setting, is only ever handed out, and may grow at its end.
  *
  * The library never prints or exits. The caller frees each handle, in any order; freeing NULL does
  * nothing. A context belongs to one thread at a time. Priors and scans do not change once loaded,
@@ -89,12 +107,41 @@ typedef void (*sl_warning_callback)(void *user, const char *text);
 SL_API void sl_on_progress(sl_context *context, sl_progress_callback callback, void *user);
 SL_API void sl_on_warning(sl_context *context, sl_warning_callback callback, void *user);
 
+/* ---- A rule of your own ---- */
+
+/* One round of choice. It lasts for the callback, and its images are in the prior's units. */
+typedef struct sl_round sl_round;
+
+/* Writes `count` distinct open lines, in order. Return nonzero to cancel. A rule takes the place
+ * of the setting "policy" until that is set again; NULL restores the default. */
+typedef int (*sl_rule)(void *user, sl_round *round, int *lines, int count);
+SL_API void sl_use_rule(sl_context *context, sl_rule rule, void *user);
+
+/* The posterior samples [K, H, W, C]. */
+SL_API const float *sl_round_cloud(const sl_round *round, size_t shape[4]);
+/* The lines taken so far, in order. */
+SL_API const int *sl_round_taken(const sl_round *round, int *count);
+/* For each candidate line, nonzero if it is taken or empty. Each measures `block` floats. */
+SL_API const int *sl_round_closed(const sl_round *round, int *candidates, size_t *block);
+/* The deviation of the noise in one of those floats. */
+SL_API double sl_round_noise(const sl_round *round);
+/* to [candidates, count, block] = what each line would measure of the images [count, H, W, C]. */
+SL_API sl_status sl_round_measure(sl_round *round, float *to, const float *images, int count);
+/* to [count, H, W, C] = A'A images, for the operator A that takes those lines. */
+SL_API sl_status sl_round_normal(sl_round *round, float *to, const float *images, int count,
+                                 const int *lines, int line_count);
+
 /* ---- Inputs ---- */
 
 /* Loads an EDM, diffusers or ResUNet folder; NULL names the shipped prior for the operator that is
  * set. */
 SL_API sl_status sl_prior_load(sl_context *context, const char *folder, sl_prior **prior);
 SL_API void sl_prior_free(sl_prior *prior);
+
+/* Opens the device that is set, and keeps it with the prior's networks ready on it, for later calls.
+ * They must come from this thread, and ignore "device", "threads" and "memory". NULL lets it go, as
+ * freeing the context does. */
+SL_API sl_status sl_hold_device(sl_context *context, sl_prior *prior);
 
 /* Loads one slice of a fastMRI .h5, .npy, .cfl or .png file. */
 SL_API sl_status sl_scan_load(sl_context *context, const char *path, sl_scan **scan);
@@ -145,6 +192,10 @@ SL_API sl_status sl_sample(sl_context *context, const sl_prior *prior, sl_result
 SL_API sl_status sl_verify(sl_context *context, const sl_prior *prior, const char *case_path,
                            sl_result **result);
 
+/* The array "image" [H, W, 2] of a whole scan, with its coils combined by ESPIRiT's maps; [H, W, 1]
+ * for a real image. The record is sl_describe_scan's. */
+SL_API sl_status sl_scan_image(sl_context *context, const sl_scan *scan, sl_result **result);
+
 /* What was understood of a prior or a scan, and which devices there are. */
 SL_API sl_status sl_describe_prior(sl_context *context, const sl_prior *prior, sl_result **result);
 SL_API sl_status sl_describe_scan(sl_context *context, const sl_scan *scan, sl_result **result);
@@ -161,7 +212,7 @@ SL_API const char *sl_result_listing(const sl_result *result);
 /* A number of that record by its path, such as "metrics.psnr". True is 1; NaN if there is none. */
 SL_API double sl_result_number(const sl_result *result, const char *path);
 
-/* "recon", "reference" or "std" [H, W] of a run, or "samples" [K, H, W, C], in C order. Fills
+/* An array by the name of its .npy file, such as "recon" [H, W] or "samples" [K, H, W, C]. Fills
  * `shape`, ending it with zeros. NULL if the result has no such array. */
 SL_API const float *sl_result_array(const sl_result *result, const char *name, size_t shape[4]);
 

@@ -19,7 +19,12 @@ $(VENV)/ready: tests/requirements.txt
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
-test: test-programs $(VENV)/ready
+# The Python tests use the package as its users get it.
+$(VENV)/installed: $(BUILD)/wheel/ready
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --force-reinstall --no-deps $(<D)/*.whl
+	@touch $@
+
+test: test-programs $(VENV)/installed
 	for lanes in 4 8 16; do SIGHTLINE_CPU_LANES=$$lanes $(BUILD)/test-operations || exit; done
 	$(BUILD)/test-unit
-	SIGHTLINE_BUILD=$(BUILD) $(VENV)/bin/pytest tests/cli
+	SIGHTLINE_BUILD=$(BUILD) $(VENV)/bin/pytest -n auto tests/cli tests/python

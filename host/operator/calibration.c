@@ -131,6 +131,14 @@ sl_status sl_maps_misfit(sl_error *error, sl_coils kspace, int rows, int columns
     return SL_OK;
 }
 
+float complex *sl_combine_coils(sl_pool *pool, sl_coils images, sl_coils maps) {
+    const size_t pixels = sl_coil_size(images);
+    float complex *combined = SL_NEW(pool, float complex, pixels);
+    for (size_t i = 0; combined && i < images.coils * pixels; i++)
+        combined[i % pixels] += conjf(maps.values[i]) * images.values[i];
+    return combined;
+}
+
 void sl_normalise_maps(sl_coils maps) {
     const size_t pixels = sl_coil_size(maps);
     for (size_t p = 0; p < pixels; p++) {

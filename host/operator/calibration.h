@@ -17,5 +17,8 @@ sl_coils sl_quiet_samples(sl_pool *pool, sl_coils kspace, int columns);
 sl_status sl_maps_misfit(sl_error *error, sl_coils kspace, int rows, int columns, sl_coils maps,
                          double noise, double *misfit);
 
+/* The one image that the maps see in these coil images. NULL on failure. */
+float complex *sl_combine_coils(sl_pool *pool, sl_coils images, sl_coils maps);
+
 /* Gives the maps unit norm at each pixel where they are not zero. */
 void sl_normalise_maps(sl_coils maps);

@@ -71,8 +71,9 @@ sl_status sl_prior_open(sl_error *error, const char *folder, sl_prior **prior) {
 }
 
 void sl_prior_free(sl_prior *prior) {
-    if (prior)
-        sl_pool_release(&prior->pool);
+    if (!prior || prior->holders-- > 0)
+        return;
+    sl_pool_release(&prior->pool);
     free(prior);
 }
 

@@ -27,6 +27,7 @@ struct sl_prior {
     const char *folder, *family;
     sl_hash hash; /* of the configuration files, then the weights */
     sl_tensors tensors;
+    _Atomic int holders; /* beyond the one that loaded it; each calls sl_prior_free */
     bool is_shipped;
     int channels;
     int height, width;    /* of its own images; 0 if it states none */

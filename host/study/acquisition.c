@@ -4,6 +4,7 @@
 #include "design/local.h"
 #include "design/logdet.h"
 #include "design/ranking.h"
+#include "study/round.h"
 
 /* The lengths of `local`'s taper, in pixels. */
 static const double MRI_TAPER = 5, IMAGE_TAPER = 3;
@@ -149,7 +150,9 @@ static sl_status choose_lines(sl_acquisition *a, const void *unused) {
     const int added = sl_lines_after(p, ++a->round) - lines->count;
     sl_subspace subspace = {0};
     SL_TRY(find_subspace(a, &pool, &subspace));
-    if (p->policy == SL_POLICY_LOCAL)
+    if (p->policy == SL_POLICY_OWN)
+        SL_TRY(sl_own_choose(p->rule, a->scanner, a->cloud, p->cloud, lines, added));
+    else if (p->policy == SL_POLICY_LOCAL)
         SL_TRY(sl_local_choose(a->local, a->cloud, p->cloud, assumed_variance(a), lines, added));
     else if (p->policy == SL_POLICY_VARIANCE)
         SL_TRY(sl_variance_choose(op, a->cloud, p->cloud, lines, added));

@@ -18,8 +18,10 @@ sl_context *sl_context_new(void) {
 }
 
 void sl_context_free(sl_context *context) {
-    if (context)
-        json_decref(context->given);
+    if (!context)
+        return;
+    sl_pool_release(&context->held);
+    json_decref(context->given);
     free(context);
 }
 
@@ -94,11 +96,11 @@ sl_status sl_context_device(sl_context *context, sl_pool *pool, sl_backend **bac
     return SL_OK;
 }
 
-sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original, const char *device) {
+sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original, const sl_prior *prior, const char *device) {
     sl_context *many = SL_NEW(pool, sl_context, 1);
     if (!many)
         return NULL;
-    *many = (sl_context){.settings = original->settings, original->monitor};
+    *many = (sl_context){.settings = original->settings, original->monitor, .shelved = prior};
     if (device)
         sl_settings_set(pool->error, &many->settings, "device", device);
     if (sl_context_device(many, pool, &many->backend) != SL_OK)
@@ -106,6 +108,38 @@ sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original, const
     many->backend->error = &many->error;
     many->shelf = sl_shelf_new(pool);
     return many->shelf ? many : NULL;
+}
+
+sl_shelf *sl_context_shelf(const sl_context *context, sl_pool *pool, const sl_prior *prior) {
+    return context->shelved == prior ? context->shelf : sl_shelf_new(pool);
+}
+
+static void free_prior(void *prior) {
+    sl_prior_free(prior);
+}
+
+sl_status sl_hold_device(sl_context *context, sl_prior *prior) {
+    sl_pool *held = &context->held;
+    sl_backend *backend = context->backend = NULL;
+    context->shelved = NULL;
+    sl_pool_release(held);
+    held->error = sl_begin(context);
+    if (!prior)
+        return SL_OK;
+    prior->holders++;
+    sl_own(held, free_prior, prior);
+    SL_TRY(sl_context_device(context, held, &backend));
+    context->shelf = sl_shelf_new(held);
+    SL_TRY(held->error->status);
+    context->backend = backend;
+    context->shelved = prior;
+    return SL_OK;
+}
+
+void sl_use_rule(sl_context *context, sl_rule rule, void *user) {
+    context->settings.policy.kind = rule ? SL_POLICY_OWN : SL_UNSET;
+    context->settings.rule = (sl_own_rule){rule, user};
+    json_object_del(context->given, "policy");
 }
 
 sl_status sl_prior_load(sl_context *context, const char *folder, sl_prior **prior) {

@@ -13,6 +13,8 @@ struct sl_context {
     /* A context for many tasks keeps these between them. They are NULL otherwise. */
     sl_backend *backend;
     sl_shelf *shelf;
+    const sl_prior *shelved; /* the one prior that may use the shelf */
+    sl_pool held;
     /* Each option as it was typed, as a list of values. NULL in a context for many tasks. */
     json_t *given;
 };
@@ -23,6 +25,9 @@ sl_error *sl_begin(sl_context *context);
 /* Opens the device that the settings name, with their threads and memory limit. */
 sl_status sl_context_device(sl_context *context, sl_pool *pool, sl_backend **backend);
 
-/* A copy for many tasks on one device, which the pool owns. NULL on failure. With a NULL device,
- * the settings name it. */
-sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original, const char *device);
+/* A copy for many tasks with one prior on one device, which the pool owns. NULL on failure. With a
+ * NULL device, the settings name it. */
+sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original, const sl_prior *prior, const char *device);
+
+/* The context's shelf if it is that prior's, or else a new one. */
+sl_shelf *sl_context_shelf(const sl_context *context, sl_pool *pool, const sl_prior *prior);

@@ -110,12 +110,10 @@ sl_status sl_prepare_as_paper(sl_scan *scan) {
     SL_TRY(sl_signal_level(&scan->error, scan->data, SCALE_CENTRE, SCALE_CENTRE, &scan->scale));
     SL_TRY(sl_espirit(&scan->pool, scan->data, MAPS_CENTRE, MAPS_CENTRE, 0, &scan->maps,
                       &(double){0}));
-    for (size_t p = 0; p < pixels; p++) {
-        double complex combined = 0;
-        for (size_t at = p; at < images.coils * pixels; at += pixels)
-            combined += conjf(scan->maps.values[at]) * images.values[at];
-        reference[p] = (float)cabs(combined);
-    }
+    const float complex *combined = sl_combine_coils(&scratch, images, scan->maps);
+    SL_TRY(scan->error.status);
+    for (size_t p = 0; p < pixels; p++)
+        reference[p] = cabsf(combined[p]);
     scan->reference = reference;
     scan->reads_every_line = true;
     scan->encoding = (sl_encoding){SL_PAPER_HEIGHT, SL_PAPER_WIDTH, 0, SL_PAPER_WIDTH};

@@ -104,7 +104,7 @@ static void draw_mask(sl_pool *pool, panel p, const sl_acquisition *a) {
     caption(p, 0, sl_format(pool, "%d taken first", first), WHITE);
     caption(p, 1,
             sl_format(pool, "%d added by %s", a->lines.count - first,
-                      sl_choice_name(pool, SL_POLICIES, protocol->policy)),
+                      sl_choice_name(pool, SL_POLICY_NAMES, protocol->policy)),
             ORANGE);
 }
 

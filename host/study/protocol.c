@@ -125,6 +125,7 @@ static sl_status resolve_policies(const resolver *r) {
     if (needed && !train)
         WRONG(r, "guided and logdet-knn need training images of %d x %d: give --train DATA",
               r->scan->data.height, r->scan->data.width);
+    p->rule = s->rule;
     p->train = needed || p->task == SL_TASK_SCORE ? train : NULL;
     p->library = (sl_library){.neighbours = SL_OR(s->neighbours, 128),
                               SL_OR(s->tangent, p->operator_kind == SL_CT ? 12 : 16),

@@ -15,6 +15,7 @@ typedef enum { SL_TASK_RUN, SL_TASK_SCORE, SL_TASK_NEXT, SL_TASK_RECON } sl_task
 typedef struct {
     sl_task task;
     int operator_kind, preset, policy;
+    sl_own_rule rule;
     int candidates, first, end; /* only the lines in [first, end) can be taken */
     int budget, acs;
     sl_index_list given; /* lines from a mask file, or those that the data already hold */

@@ -18,7 +18,7 @@ static json_t *index_array(const int *indices, int count) {
 }
 
 static const char *policy_name(sl_pool *pool, int policy) {
-    return policy == SL_POLICY_FILE ? "file" : sl_choice_name(pool, SL_POLICIES, policy);
+    return policy == SL_POLICY_FILE ? "file" : sl_choice_name(pool, SL_POLICY_NAMES, policy);
 }
 
 json_t *sl_protocol_record(sl_pool *pool, const sl_protocol *p) {

@@ -23,8 +23,15 @@ enum {
     SL_POLICY_LOGDET,
     SL_POLICY_KNN,
     SL_POLICY_VARIANCE,
-    SL_POLICY_ENTROPY
+    SL_POLICY_ENTROPY,
+    SL_POLICY_OWN /* the caller's rule, which no option names */
 };
+#define SL_POLICY_NAMES SL_POLICIES "|own"
+
+typedef struct {
+    sl_rule choose;
+    void *user;
+} sl_own_rule;
 
 #define SL_PRESETS "fast|paper"
 enum { SL_PRESET_FAST, SL_PRESET_PAPER };
@@ -49,6 +56,7 @@ typedef struct {
 /* A number or choice that was not given is SL_UNSET, and a text is empty. */
 typedef struct {
     sl_policy policy, prefix_policy;
+    sl_own_rule rule;
     int preset, sampler, kind, operator_kind, precision;
     int budget, acs, prefix, cloud, cloud_steps, rounds, samples, steps, mask_gap, add;
     int coils, slice, threads, height, width, bins, first_line, last_line;

@@ -19,7 +19,7 @@ sl_status sl_task_start(sl_pool *pool, sl_context *context, sl_task task, const 
     sl_protocol *p = &a->protocol;
     SL_TRY(sl_protocol_resolve(pool, task, s, prior, scan, p));
     SL_TRY(sl_context_device(context, pool, &a->problem.backend));
-    a->problem.shelf = context->shelf ? context->shelf : sl_shelf_new(pool);
+    a->problem.shelf = sl_context_shelf(context, pool, prior);
     sl_result_stamp(result, a->problem.backend);
     p->precision = sl_choose_precision(result, s, a->problem.backend, p->precision);
     sl_result_set(

@@ -64,7 +64,7 @@ static sl_status work(sl_context *context, const void *inputs, sl_result *whole)
         SL_REFUSE(pool.error, SL_BAD_SETTING, "only run and recon take a whole volume");
     SL_TRY(sl_volume_open(&pool, r->path, s->kind, s->axes, &volume));
     SL_TRY(sl_file_sha256(pool.error, volume.data_path, &hash));
-    sl_context *many = sl_context_for_many(&pool, context, NULL);
+    sl_context *many = sl_context_for_many(&pool, context, r->prior, NULL);
     SL_TRY(pool.error->status);
     many->monitor = (sl_monitor){.warning = whole->monitor.warning, whole->monitor.warning_user};
     sl_result_stamp(whole, many->backend);

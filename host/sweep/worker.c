@@ -178,7 +178,7 @@ void sl_work(sl_queue *queue, const char *device) {
     sl_error opening = {0};
     SL_SCOPED_POOL(pool, &opening);
     const sl_sweep_plan *plan = queue->index->plan;
-    worker w = {queue, plan, sl_context_for_many(&pool, plan->context, device),
+    worker w = {queue, plan, sl_context_for_many(&pool, plan->context, plan->prior, device),
                 .order = SL_NEW(&pool, int, plan->point_count)};
     if (opening.status != SL_OK) {
         sl_queue_stop(queue, &opening);

@@ -6,21 +6,14 @@ build="$1" archive="$2"
 stage="$(mktemp -d)"
 trap 'rm -rf "$stage" "$archive.partial"' EXIT
 top="$stage/sightline"
-mkdir -p "$top/lib"
 
-cp "$build"/{sightline,libsightline.so,libsightline-cuda.so,test-operations,test-unit} "$top"
-strip --strip-debug "$top"/{sightline,libsightline.so,test-operations,test-unit}
-cp tools/bundle/{activate,gpu-check} README.md "$top"
-cp -r --parents weights docs tests/golden tests/data bench/data bench/*.py "$top"
+tools/stage.sh "$build" "$top" test-operations test-unit bench-worker
+cp tools/bundle/{activate,gpu-check} README.md LICENSE "$top"
+cp -r --parents docs tests/golden/*/ tests/golden/*.safetensors tests/data bench/data/{*.png,*.md} bench/*.py bench/peer/*.py "$top"
+rm "$top"/tests/golden/*/*.pkl
 
-ldd "$build"/{test-unit,libsightline-cuda.so} | awk '$2 == "=>" { print $1, $3 }' |
-    grep -Ev '^lib(c|m|mvec|dl|rt|pthread)\.so|^lib(cu|nv)' |
-    while read -r name path; do
-        [ -e "$top/lib/$name" ] || cp -L "$path" "$top/lib/$name"
-    done
-# Some packages keep debugging data, or give one library several names.
+# Some packages give one library several names.
 for library in "$top"/lib/*; do
-    if [[ "$(readelf -S "$library")" == *.debug_info* ]]; then strip --strip-debug "$library"; fi
     for other in "$top"/lib/*; do
         if [[ "$other" < "$library" && ! -L "$other" ]] && cmp -s "$other" "$library"; then
             ln -sf "$(basename "$other")" "$library"

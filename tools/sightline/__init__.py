@@ -1,1 +1,16 @@
-"""Python tools of sightline."""
+"""Adaptive acquisition and reconstruction with diffusion priors.
+
+    result = sightline.run(kspace, accel=6)  # .lines, .recon, .std, .metrics
+
+Keyword options are the command line's, with underscores for dashes.
+"""
+
+from .commands import Prior, image, info, next, recon, report, run, sample, score, sweep, verify
+from .errors import Error, InputError, SettingError, SightlineWarning
+from .result import Result
+from .rule import Round
+
+__all__ = [
+    "Error", "InputError", "Prior", "Result", "Round", "SettingError", "SightlineWarning",
+    "image", "info", "next", "recon", "report", "run", "sample", "score", "sweep", "verify",
+]

@@ -1,111 +1,48 @@
-"""Train a prior for MRI or for digits, and write a folder for `--prior`."""
+"""Train a prior on your own images or k-space, and write a folder for `--prior`. The same command resumes."""
 
 import argparse
-import json
 import sys
-import time
 from pathlib import Path
 
-import numpy as np
-import torch
-from safetensors.torch import save
-from torch import Tensor
+import sightline
 
-from .case import parity_case
-from .muon import Muon
-from .network import ResUNet
-from .recipes import RECIPES
-
-CHECKPOINT_STEPS = 250
-WARM_UP_STEPS = 150
+from .data import load
 
 
-def denoising_loss(network: ResUNet, clean: Tensor, sigma: Tensor) -> Tensor:
-    """EDM's weighted squared error, which is 1 for an untrained network on typical data."""
-    level, s = sigma[:, None, None, None], network.shape.sigma_data
-    error = network(clean + level * torch.randn_like(clean), sigma) - clean
-    loss: Tensor = (error**2 * (level**2 + s**2) / (level * s) ** 2).mean()
-    return loss
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    partial = path.with_name(path.name + ".partial")
-    partial.write_bytes(content)
-    partial.replace(path)
-
-
-def export(network: ResUNet, folder: Path) -> None:
-    tensors = {name: value.contiguous() for name, value in network.state_dict().items()}
-    write_atomically(folder / "model.safetensors", save(tensors))
-    write_atomically(folder / "case.safetensors", save(parity_case(network)))
-    config = json.dumps(network.shape.config(), indent=2) + "\n"
-    write_atomically(folder / "config.json", config.encode())
-
-
-def train(kind: str, data: Path, out: Path, steps: int, peak_rate: float, seed: int) -> None:
-    """Train for `steps` steps, going on from `out/checkpoint.pt` where there is one."""
-    checkpoint = out / "checkpoint.pt"
-    state = torch.load(checkpoint, weights_only=True) if checkpoint.exists() else {}
-    first = state.get("step", 0)
-    recipe = RECIPES[kind](data, np.random.default_rng([seed, first]))
-    torch.manual_seed(seed)
-    network = ResUNet(recipe.shape)
-    named = dict(network.named_parameters())
-    hidden = {name for name, p in named.items() if name.startswith("body") and p.ndim == 4}
-    muon = Muon([p for name, p in named.items() if name in hidden])
-    adam = torch.optim.Adam(
-        [p for name, p in named.items() if name not in hidden], betas=(0.9, 0.99)
-    )
-
-    out.mkdir(parents=True, exist_ok=True)
-    if state:
-        network.load_state_dict(state["network"])
-        adam.load_state_dict(state["adam"])
-        muon.velocity = state["muon"]
-    torch.manual_seed(seed + first)
-
-    losses, start = [], time.monotonic()
-    for step in range(first + 1, steps + 1):
-        rate = peak_rate * min(step / WARM_UP_STEPS, 1.0, (steps + 1 - step) / (0.7 * steps))
-        clean = torch.from_numpy(recipe.batch(step))
-        loss = denoising_loss(network, clean, recipe.draw_sigma(len(clean)))
-        if not loss.isfinite():
-            raise ValueError(f"training diverged at step {step}: lower --rate")
-        network.zero_grad()
-        torch.autograd.backward(loss)
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        adam.param_groups[0]["lr"] = rate / 2
-        adam.step()
-        muon.step(rate)
-        losses.append(loss.item())
-        if step % CHECKPOINT_STEPS == 0 or step == steps:
-            state = {"network": network.state_dict(), "adam": adam.state_dict()}
-            torch.save({**state, "muon": muon.velocity, "step": step}, out / "checkpoint.partial")
-            (out / "checkpoint.partial").replace(checkpoint)
-            export(network, out)
-            seconds = time.monotonic() - start
-            print(f"step {step}/{steps}  loss {np.mean(losses):.4f}  {seconds:.0f} s", flush=True)
-            losses.clear()
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m sightline.train", description=__doc__)
-    parser.add_argument(
-        "data", type=Path, help="mri: a folder of .npz files with `slices`; digits: an IDX file"
-    )
-    parser.add_argument("--kind", choices=RECIPES, default="mri")
+    parser = argparse.ArgumentParser(prog="sightline-train", description=__doc__)
+    parser.add_argument("data", type=Path, nargs="+", help="files or folders: what sightline reads, .npz or IDX")
     parser.add_argument("--out", type=Path, required=True, help="folder for the prior")
-    parser.add_argument("--steps", type=int, default=10000)
+    parser.add_argument("--kind", choices=("mri", "images"), default="mri", help="images is for CT and rows")
+    parser.add_argument("--axes", help="of the files, as for sightline")
+    parser.add_argument("--slices", type=positive, default=4000, help="the most to hold in memory")
+    parser.add_argument("--steps", type=positive, default=10000)
     parser.add_argument("--rate", type=float, default=2e-3, help="peak learning rate")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--threads", type=int, default=torch.get_num_threads())
-    options = parser.parse_args()
-    torch.set_num_threads(options.threads)
-    torch.set_flush_denormal(True)
+    parser.add_argument("--device", help="default: cuda if there is a GPU, else cpu")
+    parser.add_argument("--threads", type=positive)
+    o = parser.parse_args()
     try:
-        train(options.kind, options.data, options.out, options.steps, options.rate, options.seed)
-    except (OSError, ValueError) as error:
+        import torch
+
+        from .loop import train
+    except ModuleNotFoundError as error:
+        sys.exit(f"error: training needs a package: pip install {error.name}")
+    torch.set_num_threads(o.threads or torch.get_num_threads())
+    torch.set_flush_denormal(True)
+    device = o.device or ("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        train(o.kind, load(o.data, o.slices, {"axes": o.axes}), o.out, o.steps, o.rate, o.seed, device)
+    except (OSError, ValueError, RuntimeError, sightline.Error) as error:
         sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit("error: stopped; the same command resumes from the last checkpoint")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ def parity_case(network: ResUNet) -> dict[str, Tensor]:
     sigma = torch.tensor([0.05, 1.5])
     x = x * sigma[:, None, None, None] + 0.3
     wide = x.double().requires_grad_()
-    out = copy.deepcopy(network).double()(wide, sigma.double())
+    out = copy.deepcopy(network).cpu().double()(wide, sigma.double())
     (vjp,) = torch.autograd.grad(out, wide, v.double())
     tensors = {"x": x, "sigma": sigma, "v": v, "out": out.detach(), "vjp": vjp}
     return {name: value.float().contiguous() for name, value in tensors.items()}

@@ -1,21 +1,21 @@
-"""What differs between the shipped priors: the network, the data and the noise levels."""
+"""What differs between the kinds of prior: the network, the batches and the noise levels."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from .data import Image
 from .network import Architecture
-from .scans import Crops, Real, load_slices
+from .scans import Crops, Real, normalised
 
 # (crops, side). Every fourth batch has large crops, whose middles never see a border.
 CROPS = ((12, 48), (12, 48), (12, 48), (4, 88))
-DIGITS_IN_A_BATCH = 48
-IDX_IMAGES = b"\x00\x00\x08\x03"
+LEAST_SIDE = 96
+PIXELS_IN_A_BATCH, LARGEST_WHOLE = 48 * 28 * 28, 64
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ class Recipe:
         return torch.where(torch.rand(count) < 0.85, usual, wide).exp()
 
 
-def mri(data: Path, rng: np.random.Generator) -> Recipe:
-    crops = Crops(rng, load_slices(data))
+def mri(images: list[Image], rng: np.random.Generator) -> Recipe:
+    crops = Crops(rng, [normalised(image, LEAST_SIDE) for image in images])
     return Recipe(
         Architecture(),
         lambda step: crops.batch(*CROPS[step % len(CROPS)]),
@@ -42,18 +42,35 @@ def mri(data: Path, rng: np.random.Generator) -> Recipe:
     )
 
 
-def digits(data: Path, rng: np.random.Generator) -> Recipe:
-    content = data.read_bytes()
-    if not content.startswith(IDX_IMAGES):
-        raise ValueError(f"{data} is not an uncompressed IDX file of images")
-    count, height, width = np.frombuffer(content, ">u4", 3, 4)
-    images = np.frombuffer(content, np.uint8, offset=16).reshape(count, 1, height, width)
+def from_black_to_white(image: Image) -> Real:
+    """To [-1, 1], by the rule that the engine applies to an image."""
+    if np.iscomplexobj(image):
+        raise ValueError("--kind images needs real images, and k-space needs --kind mri")
+    x = image.astype(np.float32)
+    black, white = x.min(), x.max()
+    if black >= 0 and white <= (255 if (x == x.round()).all() else 1):
+        black, white = 0, 255 if white > 1 else 1
+    scaled: Real = 2 * (x - black) / (white - black or 1) - 1
+    return scaled
+
+
+def pictures(images: list[Image], rng: np.random.Generator) -> Recipe:
+    """One channel, for CT and rows. Small squares of one size are learnt whole, others as crops."""
+    scaled = [from_black_to_white(image) for image in images]
+    sides = {n for image in images for n in image.shape}
+    side = min(*sides, LARGEST_WHOLE) // 4 * 4
+
+    def crop() -> Real:
+        image = scaled[rng.integers(len(scaled))]
+        top, left = (rng.integers(n - side + 1) for n in image.shape)
+        return image[None, top : top + side, left : left + side]
+
     return Recipe(
-        Architecture(img_channels=1, img_resolution=int(height), sigma_data=0.6, signal_level=1.0),
-        lambda _: (images[rng.integers(count, size=DIGITS_IN_A_BATCH)] / 127.5 - 1).astype("f4"),
+        Architecture(img_channels=1, img_resolution=side * (sides == {side}), sigma_data=0.6, signal_level=1.0),
+        lambda _: np.stack([crop() for _ in range(min(48, PIXELS_IN_A_BATCH // side**2))]),
         (-0.4, 1.3),
         (0.004, 160),
     )
 
 
-RECIPES = {"mri": mri, "digits": digits}
+RECIPES = {"mri": mri, "images": pictures}

@@ -1,6 +1,6 @@
 """Turn magnitude slices into complex images like those that a scanner gives."""
 
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +13,11 @@ HEAD_LEVEL = 0.08  # of the 99th percentile
 POOL_IMAGES = 96
 
 
-def load_slices(folder: Path) -> list[Real]:
-    """Every slice of the folder's `.npz` files (key `slices`), with a 99th percentile of 1."""
-    slices = []
-    for path in sorted(folder.glob("*.npz")):
-        for image in np.load(path)["slices"].astype(np.float32):
-            slices.append(image / max(float(np.percentile(image, 99)), 1e-30))
-    if not slices:
-        raise ValueError(f"{folder} holds no .npz file of slices")
-    return slices
+def normalised(image: NDArray[Any], least_side: int) -> NDArray[Any]:
+    """With a 99th percentile of 1, and padded with zeros where it is too small."""
+    image = image.astype(np.complex64 if np.iscomplexobj(image) else np.float32)
+    level = float(np.percentile(abs(image), 99) or abs(image).max() or 1)
+    return np.pad(image / level, [(max(least_side - n + 1, 0) // 2,) * 2 for n in image.shape])
 
 
 def _field(rng: np.random.Generator, shape: tuple[int, ...], spacing: float) -> Real:
@@ -81,12 +77,16 @@ def simulate_scan(rng: np.random.Generator, magnitude: Real) -> Complex:
 class Crops:
     """Batches of crops `[batch, 2, side, side]` from a pool of scans that is slowly renewed."""
 
-    def __init__(self, rng: np.random.Generator, slices: list[Real]) -> None:
+    def __init__(self, rng: np.random.Generator, slices: list[NDArray[Any]]) -> None:
         self.rng, self.slices = rng, slices
         self.pool = [self._scan() for _ in range(POOL_IMAGES)]
 
     def _scan(self) -> Complex:
-        return simulate_scan(self.rng, self.slices[self.rng.integers(len(self.slices))])
+        """A complex image has a real scan's phase and noise already."""
+        image = self.slices[self.rng.integers(len(self.slices))]
+        if np.iscomplexobj(image):
+            return image * np.float32(self.rng.uniform(0.7, 1.35))
+        return simulate_scan(self.rng, image)
 
     def _crop(self, side: int) -> Complex:
         rng = self.rng

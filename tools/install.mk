@@ -1,0 +1,27 @@
+# make install puts all under PREFIX/lib/sightline, with links to it. make wheel is for pip.
+
+PREFIX ?= /usr/local
+VERSION := $(shell sed -n 's/.*define SL_VERSION "\(.*\)"/\1/p' include/sightline.h)
+TOP = $(DESTDIR)$(PREFIX)
+
+.PHONY: install wheel
+install: all
+	rm -rf '$(TOP)/lib/sightline'
+	tools/stage.sh $(BUILD) '$(TOP)/lib/sightline'
+	install -d '$(TOP)/bin' '$(TOP)/lib/pkgconfig'
+	install -D -m 644 include/sightline.h '$(TOP)/include/sightline.h'
+	install -m 644 LICENSE docs/credits.md '$(TOP)/lib/sightline'
+	ln -sf ../lib/sightline/sightline '$(TOP)/bin/sightline'
+	ln -sf sightline/libsightline.so.0 '$(TOP)/lib/libsightline.so.0'
+	ln -sf libsightline.so.0 '$(TOP)/lib/libsightline.so'
+	printf '%s\n' 'prefix=$${pcfiledir}/../..' 'Name: sightline' 'Version: $(VERSION)' \
+		'Description: Adaptive acquisition and reconstruction with diffusion priors' \
+		'Cflags: -I$${prefix}/include' 'Libs: -L$${prefix}/lib -Wl,-rpath,$${prefix}/lib -lsightline' \
+		>'$(TOP)/lib/pkgconfig/sightline.pc'
+
+wheel: $(BUILD)/wheel/ready
+$(BUILD)/wheel/ready: $(BUILD)/sightline $(if $(HAVE_CUDA),$(BUILD)/libsightline-cuda.so) setup.py \
+		pyproject.toml tools/stage.sh $(shell find tools/sightline weights -type f) | $(VENV)/ready
+	rm -rf $(@D) $(BUILD)/python
+	SIGHTLINE_BUILD=$(BUILD) MAKEFLAGS= DEPS=$(DEPS) $(VENV)/bin/pip wheel --quiet --disable-pip-version-check --no-deps . -w $(@D)
+	@touch $@

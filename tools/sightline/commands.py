@@ -1,0 +1,151 @@
+"""The program's commands as functions. Data is a path or an array.
+
+Each also takes `prior`, a folder or a `Prior`; `out`, a folder to write; and `progress`, which is
+called with (stage, done, total). `policy` may be a function of a `Round`, or a list of lines.
+"""
+
+# ruff: noqa: ANN401
+import ctypes as c
+import os
+import weakref
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .context import Call, Context, File, c_string
+from .errors import SettingError
+from .library import Handle, library
+from .result import Result
+
+Data = File | ArrayLike
+DEVICE_OPTIONS = ("device", "threads", "memory")
+
+
+class Prior:
+    """A network that stays loaded, and ready on its device, between calls.
+
+    Without a folder it is the operator's shipped one. Calls on one prior take turns, so use one for
+    each thread.
+    """
+
+    def __init__(self, folder: File | None = None, operator: str | None = None) -> None:
+        def load(call: Call) -> Handle:
+            call.set({"operator": operator})
+            return call.make("prior_load", None if folder is None else c_string(folder))
+
+        self._context = Context()
+        self._handle = self._context.do(load)
+        self._held: list[object] | None = None
+        weakref.finalize(self, library().sl_prior_free, self._handle)
+
+    def _hold(self, call: Call, options: dict[str, Any]) -> None:
+        if (device := [options.get(name) for name in DEVICE_OPTIONS]) != self._held:
+            self._held = None
+            call.check(library().sl_hold_device(call.handle, self._handle))
+            self._held = device
+
+
+def _with_prior(work: Callable[[Call, Handle], Handle], options: dict[str, Any], many: bool = False) -> Result:
+    """Work that is `many` tasks opens its own devices."""
+    given, out, progress = (options.pop(name, None) for name in ("prior", "out", "progress"))
+    prior = given if isinstance(given, Prior) else Prior(given, options.get("operator"))
+
+    def whole(call: Call) -> Result:
+        call.set(options, many)
+        if out is not None:
+            call.check(library().sl_check_output(call.handle, c_string(out)))
+        if not many:
+            prior._hold(call, options)
+        return Result(work(call, prior._handle))
+
+    if prior._context.process != os.getpid():  # a fork has no threads
+        prior._context, prior._held = Context(), None
+    result = prior._context.do(whole, progress)
+    if out is not None:
+        result.write(out)
+    return result
+
+
+def _task(name: str, data: Data, options: dict[str, Any]) -> Callable[[Call, Handle], Handle]:
+    if str(options.get("slice")) != "all":
+        return lambda call, prior: call.make(name, prior, call.scan(data))
+    if not isinstance(data, str | os.PathLike):
+        raise SettingError('slice="all" needs a file')
+    del options["slice"]
+    task = getattr(library(), f"sl_{name}")
+    return lambda call, prior: call.make("whole_volume", task, prior, c_string(data))
+
+
+def run(data: Data, **options: Any) -> Result:
+    """Simulate an acquisition from fully sampled k-space or an image, reconstruct, and compare."""
+    return _with_prior(_task("run", data, options), options)
+
+
+def next(data: Data, add: int, **options: Any) -> Result:
+    """From k-space that holds only the acquired lines, name the next ones: `.lines`, `.gains`."""
+    return _with_prior(_task("next", data, options), {**options, "add": add})
+
+
+def recon(data: Data, **options: Any) -> Result:
+    """Reconstruct k-space that is already undersampled."""
+    return _with_prior(_task("recon", data, options), options)
+
+
+def score(data: Data, **options: Any) -> Result:
+    """A policy's `.geometry`; with `lambda_`, `mu` and `lipschitz`, its `.stability` too."""
+    return _with_prior(_task("score", data, options), options)
+
+
+def sample(**options: Any) -> Result:
+    """Draw `.samples` [K, H, W, C] from the prior alone."""
+    return _with_prior(lambda call, prior: call.make("sample", prior), options)
+
+
+def verify(prior: Prior | File, case: File, **options: Any) -> Result:
+    """Compare a prior with a case.safetensors: `.passed`."""
+    return _with_prior(lambda call, loaded: call.make("verify", loaded, c_string(case)), {**options, "prior": prior})
+
+
+def sweep(data: File | Sequence[File], out: File, **options: Any) -> Result:
+    """Run a grid, whose options take lists. Cells that fail are counted in `.cells`."""
+    paths = [data] if isinstance(data, str | os.PathLike) else data
+    inputs = (c.c_char_p * len(paths))(*map(c_string, paths))
+    if str(options.get("slice")) == "all":
+        del options["slice"]
+    return _with_prior(lambda call, prior: call.make("sweep", prior, inputs, len(paths), c_string(out)), options, many=True)
+
+
+def _alone(work: Callable[[Call], Handle], options: dict[str, Any]) -> Result:
+    def whole(call: Call) -> Result:
+        call.set(options)
+        return Result(work(call))
+
+    return Context().do(whole)
+
+
+def report(folder: File) -> Result:
+    """Write a sweep's tables and page. The record is summary.json."""
+    return _alone(lambda call: call.make("report", c_string(folder)), {})
+
+
+def info(what: Prior | Data | None = None, **options: Any) -> dict[str, Any]:
+    """What was understood of a prior or of data; with neither, the devices."""
+    subject = Prior(what) if isinstance(what, str | os.PathLike) and Path(what).is_dir() else what
+
+    def describe(call: Call) -> Handle:
+        if subject is None:
+            return call.make("describe_devices")
+        if isinstance(subject, Prior):
+            return call.make("describe_prior", subject._handle)
+        return call.make("describe_scan", call.scan(subject))
+
+    return _alone(describe, options).record
+
+
+def image(data: Data, **options: Any) -> NDArray[Any]:
+    """One slice [H, W] of a whole scan. K-space gives a complex image, with its coils combined."""
+    x = _alone(lambda call: call.make("scan_image", call.scan(data)), options).arrays["image"]
+    return (x.view(np.complex64) if x.shape[2] == 2 else x)[..., 0]

@@ -1,0 +1,150 @@
+"""A C context on a thread of its own, which leaves the caller's free to take a Ctrl-C."""
+
+import contextlib
+import ctypes as c
+import os
+import tempfile
+import warnings
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import rule
+from .errors import InputError, SightlineWarning, error_of
+from .library import PROGRESS, RULE, WARNING, Handle, library
+
+T = TypeVar("T")
+File = str | os.PathLike[str]
+Progress = Callable[[str, int, int], object]
+FILES = ("maps", "reference", "noise-scan", "train", "policy", "prefix-policy")
+
+
+def text_of(value: object) -> bytes:
+    if isinstance(value, bool | np.bool_):
+        return b"on" if value else b"off"
+    if isinstance(value, str | os.PathLike):
+        return os.fsencode(value)
+    return b",".join(map(text_of, value)) if isinstance(value, Iterable) else str(value).encode()
+
+
+def c_string(value: object) -> bytes:
+    if b"\0" in (text := text_of(value)):
+        raise InputError(f"{value!r} holds a null character")
+    return text
+
+
+class Call:
+    """One call's settings, callbacks and temporary handles. It lives on the context's thread."""
+
+    def __init__(self, handle: Handle, progress: Progress | None) -> None:
+        self.handle, self.progress = handle, progress
+        self.failure: BaseException | None = None
+        self.warnings: list[str] = []
+        self.cleanup = contextlib.ExitStack()
+        self.callbacks = [PROGRESS(self._report), WARNING(self._warn)]
+
+    def _guarded(self, work: Callable[[], object]) -> bool:
+        """An exception cannot cross C, so it waits here while the work is cancelled."""
+        try:
+            work()
+        except BaseException as error:
+            self.failure = error
+        return self.failure is not None
+
+    def _report(self, _: int, stage: bytes, done: int, total: int) -> bool:
+        return self._guarded(lambda: self.progress and self.progress(os.fsdecode(stage), done, total))
+
+    def _warn(self, _: int, text: bytes) -> None:
+        self.warnings.append(text.decode(errors="replace"))
+
+    def check(self, status: int) -> None:
+        if status:
+            raise self.failure or error_of(status, library().sl_message(self.handle))
+
+    def make(self, name: str, *arguments: object) -> Handle:
+        made = Handle()
+        self.check(getattr(library(), f"sl_{name}")(self.handle, *arguments, c.byref(made)))
+        return made
+
+    def _use_rule(self, choose: rule.Rule) -> None:
+        def answer(handle: int, lines: "c._Pointer[c.c_int]", count: int) -> None:
+            for i, line in enumerate(rule.apply(choose, rule.Round(handle, count, self.check))):
+                lines[i] = line
+
+        self.callbacks.append(RULE(lambda _, *given: self._guarded(lambda: answer(*given))))
+        library().sl_use_rule(self.handle, self.callbacks[-1], None)
+
+    def _saved(self, name: str, array: ArrayLike) -> str:
+        path = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()), f"{name}.npy")
+        np.save(path, array)
+        return f"{'file:' * name.endswith('policy')}{path}"
+
+    def set(self, options: Mapping[str, Any], lists: bool = False) -> None:
+        sl = library()
+        sl.sl_on_progress(self.handle, self.callbacks[0], None)
+        sl.sl_on_warning(self.handle, self.callbacks[1], None)
+        for key, value in options.items():
+            name = key.rstrip("_").replace("_", "-")
+            if value is None:
+                continue
+            self.cleanup.callback(sl.sl_set, self.handle, name.encode(), None)
+            if name == "policy" and callable(value):
+                self._use_rule(value)
+                continue
+            if name in FILES and np.asarray(value).dtype.kind in "biufc":
+                value = self._saved(name, value)
+            self.check((sl.sl_vary if lists else sl.sl_set)(self.handle, name.encode(), c_string(value)))
+
+    def scan(self, data: File | ArrayLike) -> Handle:
+        if isinstance(data, str | os.PathLike):
+            scan = self.make("scan_load", c_string(data))
+        else:
+            x = np.asarray(data)
+            if x.dtype.kind not in "biufc":
+                raise InputError(f"the data must be a path or numbers, not {x.dtype}")
+            x = np.ascontiguousarray(x, np.complex64 if x.dtype.kind == "c" else np.float32)
+            shape = (c.c_size_t * x.ndim)(*x.shape)
+            scan = self.make("scan_of_array", x.ctypes.data, shape, x.ndim, x.dtype.kind == "c")
+        self.cleanup.callback(library().sl_scan_free, scan)
+        return scan
+
+
+def close(thread: ThreadPoolExecutor, handle: Handle) -> None:
+    with contextlib.suppress(RuntimeError):  # at exit no thread takes work, and none is needed
+        thread.submit(library().sl_context_free, handle)
+    thread.shutdown(wait=False)
+
+
+class Context:
+    def __init__(self) -> None:
+        self.handle, self.process = Handle(library().sl_context_new()), os.getpid()
+        if not self.handle:
+            raise MemoryError
+        self.thread = ThreadPoolExecutor(1, "sightline")
+        weakref.finalize(self, close, self.thread, self.handle)
+
+    def do(self, work: Callable[[Call], T], progress: Progress | None = None) -> T:
+        """Calls from several threads take turns."""
+        call = Call(self.handle, progress)
+
+        def whole() -> T:
+            with call.cleanup:
+                call.cleanup.callback(call.callbacks.clear)
+                return work(call)
+
+        future = self.thread.submit(whole)
+        try:
+            while not wait([future], 0.1).done:  # a signal may have gone to another thread
+                pass
+        except BaseException as interrupt:
+            call.failure = interrupt
+            wait([future])
+            raise
+        for text in call.warnings:
+            warnings.warn(text, SightlineWarning, stacklevel=4)
+        return future.result()

@@ -1,0 +1,65 @@
+"""The C library, with the signatures of sightline.h."""
+
+import ctypes as c
+import functools
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+FOLDER = Path(__file__).with_name("native")
+
+Handle = c.c_void_p
+Shape = c.c_size_t * 4
+PROGRESS = c.CFUNCTYPE(c.c_int, Handle, c.c_char_p, c.c_int, c.c_int)
+WARNING = c.CFUNCTYPE(None, Handle, c.c_char_p)
+RULE = c.CFUNCTYPE(c.c_int, Handle, Handle, c.POINTER(c.c_int), c.c_int)
+
+# The type that is returned, then those of the arguments.
+TYPES: dict[str, Any] = {
+    "-": None, "i": c.c_int, "n": c.c_size_t, "d": c.c_double, "s": c.c_char_p, "p": Handle,
+    "F": c.POINTER(c.c_float), "I": c.POINTER(c.c_int),
+}  # fmt: skip
+SIGNATURES = {
+    "p": "context_new",
+    "-p": "context_free prior_free scan_free result_free",
+    "sp": "message result_json result_listing",
+    "ipss": "set vary",
+    "-ppp": "on_progress on_warning use_rule",
+    "ipp": "hold_device describe_devices",
+    "ipsp": "prior_load scan_load report",
+    "ipppiip": "scan_of_array",
+    "ipppp": "run next recon score",
+    "ipppsp": "whole_volume",
+    "ipppnsp": "sweep",
+    "ippp": "sample scan_image describe_prior describe_scan",
+    "ippsp": "verify",
+    "ipps": "result_write",
+    "ips": "check_output",
+    "spn": "result_array_name",
+    "Fpsp": "result_array",
+    "Fpp": "round_cloud",
+    "Ipp": "round_taken",
+    "Ippp": "round_closed",
+    "dp": "round_noise",
+    "ipppi": "round_measure",
+    "ipppipi": "round_normal",
+}
+
+
+@functools.cache
+def library() -> c.CDLL:
+    """Loaded at first use, so the converter works without it."""
+    loaded = c.CDLL(str(FOLDER / "libsightline.so.0"))
+    for letters, names in SIGNATURES.items():
+        for name in names.split():
+            function = getattr(loaded, f"sl_{name}")
+            function.restype, *arguments = (TYPES[letter] for letter in letters)
+            function.argtypes = arguments
+    return loaded
+
+
+def copied(values: "c._Pointer[Any]", *shape: int) -> NDArray[Any]:
+    """Zeros end the shape."""
+    return np.ctypeslib.as_array(values, [n for n in shape if n]).copy()
