@@ -56,7 +56,8 @@ $(foreach n,$(LANES),$(eval $(call vector_rule,$(n))))
 
 $(BUILD)/libsightline.so.0: $(LIBRARY_OBJECTS)
 	@echo "link $@"
-	@$(CC) $(CFLAGS) -shared -Wl,-soname,libsightline.so.0 -Wl,--no-undefined $^ $(LIBS) -o $@
+	@$(CC) $(CFLAGS) -shared -Wl,-soname,libsightline.so.0 -Wl,--no-undefined \
+		-Wl,--version-script,tools/exports.map $^ $(LIBS) -o $@
 	@ln -sf $(@F) $(BUILD)/libsightline.so
 
 $(BUILD)/sightline: $(call objects,$(CLI_SOURCES)) $(BUILD)/libsightline.so.0

@@ -14,14 +14,36 @@ BUILD = os.environ.get("SIGHTLINE_BUILD", "build")
 
 
 def make_private(native: Path) -> None:
-    """Renames the libraries, or a process that has loaded another copy of one would keep that."""
-    names = {path.name: f"libsightline-{path.name[3:]}" for path in (native / "lib").iterdir()}
-    renames = [word for pair in names.items() for word in ("--replace-needed", *pair)]
-    for old, new in names.items():
-        path = (native / "lib" / old).rename(native / "lib" / new)
-        subprocess.run(["patchelf", "--set-soname", new, *renames, path], check=True)
-        subprocess.run(["patchelf", "--force-rpath", "--set-rpath", "$ORIGIN", path], check=True)
-    subprocess.run(["patchelf", *renames, native / "libsightline.so.0"], check=True)
+    """Renames the libraries and all that they define.
+
+    NumPy, h5py and PyTorch bring their own C++ runtime, BLAS or HDF5, which the loader would
+    otherwise mix with ours.
+    """
+    others = sorted((native / "lib").iterdir())
+    listing = subprocess.check_output(["nm", "-D", "--defined-only", *others], text=True)
+    symbols = set(re.findall(r"^\w+ [^A] ([^@\s]+)", listing, re.M))
+    table = native / "symbols.txt"
+    table.write_text("".join(f"{name} sl.{name}\n" for name in sorted(symbols)))
+    names = {path.name: f"libsightline-{path.name[3:]}" for path in others}
+    needed = [word for pair in names.items() for word in ("--replace-needed", *pair)]
+    for path in [*others, native / "libsightline.so.0"]:
+        subprocess.run(["patchelf", "--rename-dynamic-symbols", table, path], check=True)
+        subprocess.run(["patchelf", *needed, path], check=True)
+    for path in others:
+        subprocess.run(
+            [
+                "patchelf",
+                "--set-soname",
+                names[path.name],
+                "--force-rpath",
+                "--set-rpath",
+                "$ORIGIN",
+                path,
+            ],
+            check=True,
+        )
+        path.rename(path.with_name(names[path.name]))
+    table.unlink()
 
 
 class BuildNative(build_py):

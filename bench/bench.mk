@@ -6,7 +6,7 @@ BENCH_ENV := $(DEPS)/bench
 BENCH_PYTHON ?= $(BENCH_ENV)/bin/python
 SCAN ?= $(SIGHTLINE_BRAIN)
 
-.PHONY: bench paper results
+.PHONY: bench paper results fastmri
 test-programs: $(BUILD)/bench-worker
 $(BUILD)/bench-worker: $(call objects,bench/worker.c) $(LIBRARY_OBJECTS)
 	@echo "link $@"
@@ -29,3 +29,15 @@ paper: all $(VENV)/ready
 
 results: all $(VENV)/ready
 	PYTHONPATH=bench $(VENV)/bin/python -m results --build $(BUILD) --out $(BUILD)/results '$(SLICES)' '$(SCAN)' $(ARGS)
+
+# The paper's comparison at R = 6, and ours, on a folder of fastMRI files. ARGS goes to both sweeps.
+OUT ?= $(BUILD)/fastmri
+FASTMRI = $(BUILD)/sightline sweep "$$DATA" --accel 6 $(if $(PRIOR),--prior "$$PRIOR" --prepare paper) $(ARGS)
+export DATA PRIOR OUT
+fastmri: all
+	@[ -n "$$DATA" ] || { echo "error: give DATA=FOLDER, and PRIOR=FOLDER for the paper's network" >&2; exit 2; }
+	@status=0; \
+	$(FASTMRI) --preset paper --policy equispaced,random,gaussian,poisson,logdet \
+		--prefix-policy poisson,equispaced --out "$$OUT/paper" || status=1; \
+	$(FASTMRI) --policy local,poisson --out "$$OUT/ours" || status=1; \
+	[ -n "$$(ls "$$OUT"/*/tables.md 2>/dev/null)" ] && tail -n +1 "$$OUT"/*/tables.md; exit $$status

@@ -32,7 +32,7 @@ class Runs:
         files = sorted(
             f for top in (build / "weights", *priors) for f in top.rglob("*.safetensors")
         )
-        self.version = digest(*(f.read_bytes() for f in (build / "libsightline.so", *files)))
+        self.version = digest(*(f.read_bytes() for f in (build / "libsightline.so.0", *files)))
         (folder / "runs").mkdir(parents=True, exist_ok=True)
 
     def one(

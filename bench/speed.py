@@ -3,6 +3,7 @@
 import argparse
 import functools
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -107,12 +108,14 @@ class Bench:
             return
         peers = self.peers("run", [f"last{kind}+compile" for kind in ("", *self.bf16)], prior, scan)
         self.compare(f"The default run on {scan.name}", [self.ours("run", prior, scan), *peers], 3)
+        if not shutil.which("bart"):
+            print("\nBART is not measured: it is not on the PATH.")
+            return
         words = [self.options.build / "sightline", "run", scan, "--quiet", "--device", "cpu"]
         subprocess.run([*words, "--out", self.scratch], check=True)
-        lines = json.loads((self.scratch / "result.json").read_text())["lines"]
-        seconds = np.median(
-            [bart.reconstruct(bart.read_kspace(scan), lines, 16, 0.003)[1] for _ in range(3)]
-        )
+        result = json.loads((self.scratch / "result.json").read_text())
+        given = bart.read_kspace(scan), result["lines"], result["settings"]["acs"], 0.003
+        seconds = np.median([bart.reconstruct(*given)[1] for _ in range(3)])
         print(f"\nBART's ecalib and pics take {seconds:.2f} s on the same lines.")
 
     def write_scan(self, steps: list[int]) -> None:

@@ -37,17 +37,24 @@ def gradient_echo(
         np.deg2rad(flip), duration=2e-3, slice_thickness=thickness, return_gz=True,
         delay=system.rf_dead_time, use="excitation", system=system,
     )  # fmt: skip
-    read = pp.make_trapezoid("x", flat_area=samples / fov[0], flat_time=samples * DWELL, system=system)
+    read = pp.make_trapezoid(
+        "x", flat_area=samples / fov[0], flat_time=samples * DWELL, system=system
+    )
     listen = pp.make_adc(samples, dwell=DWELL, delay=read.rise_time, system=system)
     to_centre = read.amplitude * (read.rise_time / 2 + (samples // 2 + 0.5) * DWELL)
     prephase = pp.make_trapezoid("x", area=-to_centre, system=system)
     spoil = pp.make_trapezoid("z", area=4 / thickness, system=system)
     # Every line takes as long as the outermost, so that all have one echo time.
     outermost = pp.make_trapezoid("y", area=width / 2 / fov[1], system=system)
-    used = sum(pp.calc_duration(*block) for block in ([pulse, select], [prephase, outermost, rephase], [read], [outermost, spoil]))
+    used = sum(
+        pp.calc_duration(*block)
+        for block in ([pulse, select], [prephase, outermost, rephase], [read], [outermost, spoil])
+    )
     if repetition <= used:
         raise ValueError(f"the repetition time must be over {1e3 * used:.1f} ms")
-    rest = pp.make_delay(np.ceil((repetition - used) / system.grad_raster_time - 1e-6) * system.grad_raster_time)
+    rest = pp.make_delay(
+        np.ceil((repetition - used) / system.grad_raster_time - 1e-6) * system.grad_raster_time
+    )
 
     for shot, line in enumerate([width // 2] * dummies + lines):
         pulse.phase_offset = listen.phase_offset = SPOILING * shot * (shot + 1) / 2 % (2 * np.pi)
@@ -62,15 +69,21 @@ def gradient_echo(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("result", type=Path, help="the result.json of `sightline next`")
     parser.add_argument("sequence", type=Path, help="the .seq file to write")
-    parser.add_argument("--fov", type=float, nargs=2, default=(240, 240), help="readout and phase, in mm")
+    parser.add_argument(
+        "--fov", type=float, nargs=2, default=(240, 240), help="readout and phase, in mm"
+    )
     options = parser.parse_args()
     try:
         result = json.loads(options.result.read_bytes())
         shape = result["input"]["height"], result["input"]["width"]
-        sequence = gradient_echo(result["lines"], shape, (options.fov[0] / 1e3, options.fov[1] / 1e3))
+        sequence = gradient_echo(
+            result["lines"], shape, (options.fov[0] / 1e3, options.fov[1] / 1e3)
+        )
         passed, faults = sequence.check_timing()
         if not passed:
             raise ValueError(f"the timing check failed: {faults[0]}")

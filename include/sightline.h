@@ -138,9 +138,9 @@ SL_API sl_status sl_round_normal(sl_round *round, float *to, const float *images
 SL_API sl_status sl_prior_load(sl_context *context, const char *folder, sl_prior **prior);
 SL_API void sl_prior_free(sl_prior *prior);
 
-/* Opens the device that is set, and keeps it with the prior's networks ready on it, for later calls.
- * They must come from this thread, and ignore "device", "threads" and "memory". NULL lets it go, as
- * freeing the context does. */
+/* Opens the device that is set, and keeps it with the prior's networks ready on it, for later
+ * calls. They must come from this thread, and ignore "device", "threads" and "memory". NULL lets it
+ * go, as freeing the context does. */
 SL_API sl_status sl_hold_device(sl_context *context, sl_prior *prior);
 
 /* Loads one slice of a fastMRI .h5, .npy, .cfl or .png file. */

@@ -28,3 +28,19 @@ test: test-programs $(VENV)/installed
 	for lanes in 4 8 16; do SIGHTLINE_CPU_LANES=$$lanes $(BUILD)/test-operations || exit; done
 	$(BUILD)/test-unit
 	SIGHTLINE_BUILD=$(BUILD) $(VENV)/bin/pytest -n auto tests/cli tests/python
+
+# These need PyTorch, whose CPU build comes from conda-forge. fastmri's own requirements are left
+# out: its reader and evaluator use few of them.
+TORCH_ENV := $(DEPS)/torch
+.PHONY: test-torch
+$(TORCH_ENV)/ready: tests/torch/requirements.txt
+	rm -rf $(@D)
+	$(firstword $(shell bash -c 'type -P micromamba mamba conda') micromamba) create --yes --quiet --prefix $(abspath $(@D)) \
+		--override-channels --channel conda-forge python=3.11 pytorch-cpu pip
+	$(@D)/bin/pip install --quiet --root-user-action ignore -r $<
+	$(@D)/bin/pip install --quiet --root-user-action ignore --no-deps fastmri
+	@touch $@
+
+test-torch: test-programs $(TORCH_ENV)/ready $(BUILD)/wheel/ready
+	$(TORCH_ENV)/bin/pip install --quiet --root-user-action ignore --force-reinstall --no-deps $(BUILD)/wheel/*.whl
+	SIGHTLINE_BUILD=$(BUILD) $(TORCH_ENV)/bin/pytest tests/torch -W ignore

@@ -8,8 +8,9 @@ set -euo pipefail
 
 prefix="$(realpath -m "$1")"
 libraries="-ldnnl -lfftw3f -llapacke -lopenblas -ljansson -lpng -lcrypto -lhdf5 -lexpat"
+# HDF5 links curl, which we never call. Later builds of it bring in 35 MB of ICU.
 conda_packages=(onednn fftw liblapacke openblas 'libopenblas=*=*openmp*' 'jansson>=2.14' libpng zlib
-    openssl 'hdf5=1.14.*=nompi*' expat cmocka)
+    openssl 'hdf5=1.14.*=nompi*' 'libcurl<8.19' expat cmocka)
 apt_packages=(libdnnl-dev libfftw3-dev liblapacke-dev libopenblas-openmp-dev libjansson-dev
     libpng-dev libssl-dev libhdf5-dev libexpat1-dev libcmocka-dev)
 

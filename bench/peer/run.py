@@ -6,24 +6,26 @@ import math
 
 import torch
 from torch import Tensor
-from torch.fft import fft
+from torch.fft import fft, fft2, fftshift, ifft, ifftshift
 
 from .networks import Network
 from .noise import normal
-from .samplers import Mri, as_complex, forward_only, to_images
+from .samplers import PLANE, Mri, as_complex, forward_only, to_images
 
 
 def waves(offsets: Tensor, n: int) -> Tensor:
     return torch.exp(2j * math.pi * offsets[..., None] * (torch.arange(n) - n // 2) / n)
 
 
-def espirit(kspace: Tensor, acs: slice) -> Tensor:
+def espirit(kspace: Tensor, acs: slice, noise: float) -> Tensor:
     coils, height, width = kspace.shape
     rows = slice(height // 2 - 16, height // 2 + 16)
     region = kspace[:, rows, acs]
     patches = region.unfold(1, 6, 1).unfold(2, 6, 1).permute(0, 3, 4, 1, 2).reshape(36 * coils, -1)
     u, s, _ = torch.linalg.svd(patches, full_matrices=False)
-    u = u[:, s > 0.0002**0.5 * s[0]]
+    u = u[
+        :, s > max(0.0002**0.5 * float(s[0]), noise * 2**0.5 * sum(n**0.5 for n in patches.shape))
+    ]
     projector = (u @ u.mH).reshape(coils, 6, 6, coils, 6, 6) / 36
     offsets = torch.arange(6)[:, None] - torch.arange(6)
     by_row = torch.einsum("aijbkl,iky->yabjl", projector, waves(offsets, height))
@@ -48,6 +50,19 @@ def noise_level(lines: Tensor) -> float:
     return min(float(ends[ends > 0].quantile(0.5)) / 1.17741, dark)
 
 
+def whitening(lines: Tensor) -> Tensor:
+    """From the quietest run of rows, in k-space or along the image."""
+    coils, height, _ = lines.shape
+    both = torch.stack([lines, fftshift(ifft(ifftshift(lines, 1), dim=1, norm="ortho"), 1)])
+    rows = (torch.arange(height)[:, None] + torch.arange(height // 8)) % height
+    kind, first = divmod(int(both.abs().square().sum((1, 3))[:, rows].sum(2).argmin()), height)
+    quiet = both[kind][:, rows[first]].flatten(1)
+    values, vectors = torch.linalg.eigh(quiet @ quiet.mH)
+    doubt = coils / (coils + quiet.shape[1])
+    mix: Tensor = (vectors / ((1 - doubt) * values / values.mean() + doubt).sqrt()).mH
+    return mix
+
+
 class Local:
     """Every band and candidate at once, with scores kept by updates of low rank."""
 
@@ -64,7 +79,7 @@ class Local:
         ]
         self.blocks = torch.stack(parts, 3).reshape(bands, width, -1, 2 * width)
         pixel = torch.arange(2 * width) // 2
-        self.taper = torch.exp(-((pixel[:, None] - pixel) ** 2) / 18)
+        self.taper = torch.exp(-((pixel[:, None] - pixel) ** 2) / 50)
         self.taper[self.taper < 1e-9] = 0
 
     def seen(self, x: Tensor) -> Tensor:
@@ -101,18 +116,32 @@ class Local:
 
 def default_run(denoise: Network, kspace: Tensor, signal_level: float) -> Tensor:
     _, height, width = kspace.shape
-    lines, budget = list(range(width // 2 - 8, width // 2 + 8)), width // 6
-    acs, central = slice(lines[0], lines[-1] + 1), torch.zeros_like(kspace)
+    budget = width // 6
+    count = min(max(16, width // 16), max(12, budget // 2), 2 * budget // 3)
+    acs, central = (
+        slice(width // 2 - count // 2, width // 2 - count // 2 + count),
+        torch.zeros_like(kspace),
+    )
+    lines = list(range(width)[acs])
     central[..., acs] = kspace[..., acs]
     scale = to_images(central).abs().square().sum(0).sqrt().quantile(0.99) / signal_level
-    kspace = kspace / scale
-    deviation, maps = noise_level(kspace[..., acs]), espirit(kspace, acs)
+    mix = whitening(kspace[..., acs] / scale)
+    white = torch.einsum("ab,bhw->ahw", mix, kspace / scale)
+    deviation = noise_level(white[..., acs])
+    maps = espirit(white, acs, deviation)
 
-    def draw(count: int, stream: int, first: float, steps: int, eta: float) -> Tensor:
-        noise = functools.partial(normal, (count, 2, height, width), stream, device=kspace.device)
-        return forward_only(denoise, Mri(maps, kspace, lines), noise, deviation, first, steps, eta)
+    def draw(samples: int, stream: int, first: float, steps: int, eta: float) -> Tensor:
+        noise = functools.partial(normal, (samples, 2, height, width), stream, device=kspace.device)
+        return forward_only(
+            denoise, Mri(maps, white, lines), noise, deviation, first, steps, eta, (0.5, 0.5, 0.4)
+        )
 
     local = Local(maps)
-    for stream, total in ((3, 16 + (budget - 15) // 2), (4, budget)):
+    for stream, total in ((3, count + (budget - count + 1) // 2), (4, budget)):
         local.choose(draw(8, stream, 1, 12, 0), lines, total, 2 * max(deviation, 0.003) ** 2)
-    return as_complex(draw(4, 2, 0.5, 25, 1)).mean(0).abs() * scale
+    images = torch.einsum("ab,bhw->ahw", mix.inverse(), maps) * as_complex(
+        draw(4, 2, 0.5, 25, 1)
+    ).mean(0)
+    model = fftshift(fft2(ifftshift(scale * images, PLANE), norm="ortho"), PLANE)
+    model[..., lines] = kspace[..., lines]
+    return to_images(model).abs().square().sum(0).sqrt()

@@ -78,12 +78,14 @@ def forward_only(
     first: float,
     steps: int,
     eta: float,
+    haste: tuple[float, float, float] = (0, 0, 0),
 ) -> Tensor:
     zero_filled = mri.adjoint(mri.y[None])
-    x = zero_filled + first * noise(0)
+    x, previous = zero_filled + first * noise(0), None
+    overshoot, momentum, cooling = haste
     for step, (sigma, following) in enumerate(levels(first, 0.01, steps)):
         v = denoised = denoise(x, x.new_full((1,), sigma))
-        ridge = max(0.5 * (deviation / sigma) ** 2, 0.002)
+        ridge = max(0.4 * (deviation / sigma) ** 2, 0.002)
         p = r = zero_filled - mri.normal(v)
         energy = dot(r, r)
         for _ in range(6):
@@ -93,6 +95,8 @@ def forward_only(
             energy, before = dot(r, r), energy
             p = r + energy / before * p
         x = v + following * math.sqrt(1 - eta**2) / sigma * (x - denoised)
-        if eta:
-            x += following * eta * noise(step + 1)
+        if eta and following:
+            x += following * eta * (1 - cooling) * noise(step + 1) + overshoot * (v - denoised)
+            x += 0 if previous is None else momentum * (v - previous)
+        previous = v
     return x

@@ -22,9 +22,9 @@ def errors(result: Result) -> Array:
 
 def terms(result: Result) -> Array:
     """[H, W, 3]: what a squared half-width is a weighted sum of."""
+    accel = result["input"]["width"] / result["line_count"]
     blurred = [
-        ndimage.gaussian_filter(result[name] ** 2, 1.5, mode="nearest", radius=5)
-        for name in ("std", "filled")
+        accel * ndimage.gaussian_filter(result["std"] ** 2, n, mode="nearest") for n in (1.5, 5)
     ]
     calibration = result["calibration"]
     missed = result["trust"]["residual"] * max(calibration["noise"], 0.003 * calibration["scale"])

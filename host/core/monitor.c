@@ -8,7 +8,7 @@ sl_status sl_progress(const sl_monitor *monitor, sl_error *error, const char *st
                       int total) {
     if (monitor && monitor->progress &&
         monitor->progress(monitor->progress_user, stage, done, total))
-        SL_REFUSE(error, SL_CANCELLED, "cancelled during %s", stage);
+        SL_REFUSE(error, SL_CANCELLED, "cancelled during %s", total ? stage : "the work");
     return error->status;
 }
 

@@ -22,6 +22,8 @@ static const float THRESHOLD = 0.0002f;
 /* An eigenvalue is 1 for each point of the object that lands on the pixel. */
 static const float FOLDED = 0.95f;
 
+static const double SPANNING = 0.1;
+
 typedef struct {
     int top, left, rows, columns; /* the calibration region */
     int kernel_rows, kernel_columns;
@@ -229,8 +231,8 @@ static sl_status smooth_images(sl_error *error, sl_coils images, sl_coils kspace
     return sl_fourier(error, images, true);
 }
 
-sl_status sl_espirit(sl_pool *pool, sl_coils kspace, int rows, int columns, double noise,
-                     sl_coils *maps, double *folded_share) {
+static sl_status find_maps(sl_pool *pool, sl_coils kspace, int rows, int columns, double noise,
+                           sl_coils *maps, double *folded_share) {
     SL_SCOPED_POOL(scratch, pool->error);
     region r = {.rows = SL_MIN(rows, REGION_ROWS),
                 .columns = SL_MIN(columns, REGION_COLUMNS),
@@ -270,4 +272,38 @@ sl_status sl_espirit(sl_pool *pool, sl_coils kspace, int rows, int columns, doub
         sum = (row_energy){sum.all + energies[y].all, sum.folded + energies[y].folded};
     *folded_share = sum.all > 0 ? sum.folded / sum.all : 0;
     return SL_OK;
+}
+
+/* Whether the first and the last image row both hold a fair part of the mean row's energy. */
+static bool spans_readout(sl_coils hybrid) {
+    double first = 0, last = 0, all = 0;
+    for (size_t i = 0; i < hybrid.coils * sl_coil_size(hybrid); i++) {
+        const size_t y = i / hybrid.width % hybrid.height;
+        const double energy = creal((double complex)hybrid.values[i] * conj(hybrid.values[i]));
+        all += energy;
+        first += y == 0 ? energy : 0;
+        last += y + 1 == (size_t)hybrid.height ? energy : 0;
+    }
+    return fmin(first, last) > SPANNING * all / hybrid.height;
+}
+
+/* The maps are periodic, so an object that spans the readout, as a knee does, would seem to fold
+ * over at its ends. Empty rows keep them apart. */
+sl_status sl_espirit(sl_pool *pool, sl_coils kspace, int rows, int columns, double noise,
+                     sl_coils *maps, double *folded_share) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    const sl_coils hybrid = sl_coils_centre(&scratch, kspace, kspace.height, columns);
+    SL_TRY(pool->error->status);
+    SL_TRY(sl_fourier_to_hybrid(pool->error, hybrid));
+    if (rows < kspace.height || !spans_readout(hybrid))
+        return find_maps(pool, kspace, rows, columns, noise, maps, folded_share);
+    const sl_coils whole = sl_coils_only_centre(&scratch, kspace, rows, columns);
+    SL_TRY(pool->error->status);
+    SL_TRY(sl_fourier_to_hybrid(pool->error, whole));
+    const sl_coils tall = sl_coils_resized(&scratch, whole, rows + rows / 4 * 2, kspace.width);
+    SL_TRY(pool->error->status);
+    SL_TRY(sl_fourier_from_hybrid(pool->error, tall));
+    SL_TRY(find_maps(&scratch, tall, tall.height, columns, noise, maps, folded_share));
+    *maps = sl_coils_resized(pool, *maps, rows, kspace.width);
+    return pool->error->status;
 }

@@ -23,7 +23,8 @@ typedef struct {
     sl_geometry geometry;       /* on the last round's subspace, or else the final samples' */
     sl_evaluations evaluations;
     sl_batching cloud_batching, final_batching;
-    bool drawn;                     /* sl_acquisitions_draw has drawn the final samples */
+    bool loosened; /* the problem's noise was raised, to stand for errors of the model */
+    bool drawn;    /* sl_acquisitions_draw has drawn the final samples */
     double seconds[SL_STAGE_COUNT]; /* shared work counts in full for each that uses it */
 } sl_acquisition;
 

@@ -96,7 +96,8 @@ sl_status sl_context_device(sl_context *context, sl_pool *pool, sl_backend **bac
     return SL_OK;
 }
 
-sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original, const sl_prior *prior, const char *device) {
+sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original, const sl_prior *prior,
+                                const char *device) {
     sl_context *many = SL_NEW(pool, sl_context, 1);
     if (!many)
         return NULL;

@@ -27,7 +27,8 @@ sl_status sl_context_device(sl_context *context, sl_pool *pool, sl_backend **bac
 
 /* A copy for many tasks with one prior on one device, which the pool owns. NULL on failure. With a
  * NULL device, the settings name it. */
-sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original, const sl_prior *prior, const char *device);
+sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original, const sl_prior *prior,
+                                const char *device);
 
 /* The context's shelf if it is that prior's, or else a new one. */
 sl_shelf *sl_context_shelf(const sl_context *context, sl_pool *pool, const sl_prior *prior);

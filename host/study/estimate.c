@@ -25,7 +25,7 @@ static sl_status add_trust(sl_pool *pool, const sl_acquisition *a, const sl_scan
         a->protocol.has_intervals ? SL_NEW(&host, float, sl_pixels(a->problem.image)) : NULL;
     SL_TRY(pool->error->status);
     SL_TRY(sl_find_filled(a, mean, filled));
-    SL_TRY(interval ? sl_find_interval(a, spread, filled, e->fit, interval) : SL_OK);
+    SL_TRY(interval ? sl_find_interval(a, spread, e->fit, interval) : SL_OK);
     e->filled = sl_scan_crop(pool, scan, filled);
     e->interval = sl_scan_crop(pool, scan, interval);
     e->determined = SL_NEW(pool, float, sl_pixels(e->shape));
@@ -47,7 +47,7 @@ sl_status sl_estimate_of(sl_pool *pool, const sl_acquisition *a, const sl_scan *
     const float *mean = sl_acquisition_mean(a, &host, a->samples, p->samples);
     float *image = SL_NEW(&host, float, pixels), *spread = SL_NEW(&host, float, pixels);
     SL_TRY(pool->error->status);
-    SL_TRY(scanner->show(scanner, &a->lines, image, mean));
+    SL_TRY(scanner->show(scanner, &a->lines, image, mean, a->loosened));
     SL_TRY(find_spread(a, cloud ? a->cloud : a->samples, cloud ? p->cloud : p->samples, spread));
     *e = (sl_estimate){
         {1, scan->encoding.height, scan->encoding.width, 1},

@@ -1,7 +1,7 @@
 /* What the final samples say, as pictures [height, width] in the input's units. */
 #pragma once
 
-#include "study/trust.h"
+#include "study/interval.h"
 
 typedef struct {
     sl_shape shape;             /* cropped as the scan's header says */

@@ -54,8 +54,8 @@ static void draw_line(panel p, const sl_protocol *protocol, int line, sl_colour 
     const int height = p.height * p.zoom, width = p.width * p.zoom, n = protocol->candidates;
     const int radius = SL_MIN(height, width) / 2 - 2;
     if (protocol->operator_kind == SL_MRI)
-        sl_canvas_fill(p.canvas, p.top, p.left + line * width / n, height, SL_MAX(1, width / n),
-                       colour);
+        sl_canvas_fill(p.canvas, p.top, p.left + line * width / n, height,
+                       SL_MAX(1, (line + 1) * width / n - line * width / n), colour);
     if (protocol->operator_kind == SL_ROWS)
         sl_canvas_fill(p.canvas, p.top + line * p.zoom, p.left, p.zoom, width, colour);
     for (int t = -radius; protocol->operator_kind == SL_CT && t <= radius; t++) {
@@ -165,8 +165,8 @@ sl_status sl_run_figure(sl_pool *pool, const sl_scan *scan, const sl_acquisition
     p.left += pitch;
     if (e->interval)
         draw_heat(&work, p,
-                  a->problem.prior->is_shipped ? "90% interval, half-width"
-                                               : "interval, not calibrated",
+                  sl_interval_is_calibrated(a, e->fit) ? "90% interval, half-width"
+                                                       : "interval, not calibrated",
                   e->interval, range);
     else if (e->spread_from)
         draw_heat(&work, p, sl_format(&work, "spread of %s", e->spread_from), e->spread, range);

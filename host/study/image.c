@@ -10,11 +10,13 @@ static sl_status make_image(sl_context *context, const void *input, sl_result *r
     SL_SCOPED_POOL(pool, &context->error);
     const sl_scan *scan = input;
     if (scan->missing_lines)
-        SL_REFUSE(pool.error, SL_BAD_INPUT, "%s is undersampled, so it has no whole image", scan->path);
+        SL_REFUSE(pool.error, SL_BAD_INPUT, "%s is undersampled, so it has no whole image",
+                  scan->path);
     sl_coils image = sl_coils_centre(&pool, scan->data, scan->data.height, scan->data.width), maps;
     SL_TRY(pool.error->status);
     if (scan->is_kspace) {
-        SL_TRY(sl_espirit(&pool, image, SL_MIN(MAPS_CENTRE, image.height), SL_MIN(MAPS_CENTRE, image.width), 0, &maps, &(double){0}));
+        SL_TRY(sl_espirit(&pool, image, image.height, SL_MIN(MAPS_CENTRE, image.width), 0, &maps,
+                          &(double){0}));
         SL_TRY(sl_fourier(pool.error, image, true));
         image = (sl_coils){sl_combine_coils(&pool, image, maps), 1, image.height, image.width};
     }
@@ -24,7 +26,8 @@ static sl_status make_image(sl_context *context, const void *input, sl_result *r
     float *values = (float *)image.values;
     for (size_t i = 0; channels == 1 && i < sl_coil_size(image); i++)
         values[i] = values[2 * i];
-    sl_result_add_array(result, (sl_result_entry){"image", values, {image.height, image.width, channels}, 3});
+    sl_result_add_array(
+        result, (sl_result_entry){"image", values, {image.height, image.width, channels}, 3});
     sl_result_set(result, "input", sl_scan_record(scan));
     return pool.error->status;
 }

@@ -52,7 +52,7 @@ static sl_status copy_operator(const sl_scanner *scanner, sl_pool *pool, sl_back
 }
 
 static sl_status show(const sl_scanner *s, const sl_lines *lines, float *picture,
-                      const float *image) {
+                      const float *image, bool loose) {
     for (size_t i = 0; i < sl_pixels(s->op->image); i++)
         picture[i] = (float)(s->units.offset + s->units.scale * image[i * s->op->image.channels]);
     return SL_OK;

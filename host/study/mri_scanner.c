@@ -11,10 +11,6 @@ enum { FEW_CALIBRATION_LINES = 8, USEFUL_CENTRE = 32 };
 /* Maps that fit leave under a hundredth, and a scan that does not fold over has no folded share. */
 static const double POOR_FIT = 0.02, MOST_FOLDED = 0.01;
 
-/* One set of maps misses a folded scan by about this much, in the prior's units. A solver that took
- * the data to be any cleaner would amplify that error to far worse than zero filling. */
-static const double FOLDED_NOISE = 0.2;
-
 typedef struct {
     sl_scanner base;
     sl_pool *pool;
@@ -61,7 +57,7 @@ static sl_status copy_operator(const sl_scanner *s, sl_pool *pool, sl_backend *b
 /* The root sum of squares over the scan's own coils. Where the picture is to match a full scan's,
  * the acquired samples replace the model's, which restores what the maps cannot hold. */
 static sl_status show(const sl_scanner *scanner, const sl_lines *lines, float *picture,
-                      const float *image) {
+                      const float *image, bool loose) {
     const mri_scanner *s = (const mri_scanner *)scanner;
     SL_SCOPED_POOL(host, scanner->op->backend->error);
     const size_t pixels = sl_coil_size(s->maps);
@@ -72,7 +68,7 @@ static sl_status show(const sl_scanner *scanner, const sl_lines *lines, float *p
         for (size_t p = 0; p < pixels; p++)
             k.values[first + p] *= ((const float complex *)image)[p];
     SL_TRY(sl_fourier(host.error, k, false));
-    for (size_t i = 0; s->measured && i < k.coils * pixels; i++)
+    for (size_t i = 0; (s->measured || loose) && i < k.coils * pixels; i++)
         k.values[i] = data.values[i] != 0 ? data.values[i] : k.values[i];
     const float *combined = sl_root_sum_of_squares(&host, k);
     for (size_t p = 0; combined && p < pixels; p++)
@@ -153,17 +149,19 @@ static sl_status calibrate(mri_scanner *s, const sl_scan *scan, const sl_protoco
     }
     SL_TRY(sl_maps_misfit(scratch.error, central, rows, columns, s->maps, s->base.noise,
                           &s->base.maps_misfit));
-    if (s->base.folded_share > MOST_FOLDED) {
-        s->base.noise = fmax(s->base.noise, FOLDED_NOISE);
-        sl_warn(monitor,
-                "the object folds over in %.0f%% of the image, which one set of coil maps cannot "
-                "explain; the solver fits the data loosely, so expect blur",
-                100 * s->base.folded_share);
-    } else if (s->base.maps_misfit > POOR_FIT) {
-        sl_warn(monitor,
-                "the coil maps leave %.0f%% of the calibration data unexplained; expect artefacts",
-                100 * s->base.maps_misfit);
-    }
+    const double folded = s->base.folded_share, misfit = s->base.maps_misfit;
+    s->base.has_poor_maps = folded > MOST_FOLDED || misfit > POOR_FIT;
+    if (!s->base.has_poor_maps)
+        return SL_OK;
+    sl_warn(monitor, "%s; expect artefacts",
+            folded > MOST_FOLDED
+                ? sl_format(&scratch,
+                            "the object folds over in %.0f%% of the image, which one set of coil "
+                            "maps cannot explain",
+                            100 * folded)
+                : sl_format(&scratch,
+                            "the coil maps leave %.0f%% of the calibration data unexplained",
+                            100 * misfit));
     return SL_OK;
 }
 

@@ -33,9 +33,11 @@ double sl_round_noise(const sl_round *round) {
 }
 
 /* The caller's images on the device. NULL on failure. */
-static const float *take_images(sl_pool *pool, const sl_operator *op, const float *images, int count) {
+static const float *take_images(sl_pool *pool, const sl_operator *op, const float *images,
+                                int count) {
     if (count < 1 || count > SL_MAX_SAMPLES)
-        sl_fail(pool->error, SL_BAD_SETTING, "a rule may give 1 to %d images at once, not %d", SL_MAX_SAMPLES, count);
+        sl_fail(pool->error, SL_BAD_SETTING, "a rule may give 1 to %d images at once, not %d",
+                SL_MAX_SAMPLES, count);
     return sl_to_device(pool, op->backend, images, count * sl_size(op->image), sizeof *images);
 }
 
@@ -44,26 +46,29 @@ sl_status sl_round_measure(sl_round *round, float *to, const float *images, int 
     SL_SCOPED_POOL(pool, op->backend->error);
     const size_t size = op->block * op->candidates * count;
     const float *x = take_images(&pool, op, images, count);
-    float *seen = SL_DEVICE_NEW(&pool, op->backend, float, size), *scratch = SL_DEVICE_NEW(&pool, op->backend, float, size);
+    float *seen = SL_DEVICE_NEW(&pool, op->backend, float, size),
+          *scratch = SL_DEVICE_NEW(&pool, op->backend, float, size);
     SL_TRY(pool.error->status);
     op->probe(op, seen, x, count, scratch);
     SL_DO(op->backend, download, to, seen, size * sizeof *to);
     return pool.error->status;
 }
 
-sl_status sl_round_normal(sl_round *round, float *to, const float *images, int count, const int *lines, int line_count) {
+sl_status sl_round_normal(sl_round *round, float *to, const float *images, int count,
+                          const int *lines, int line_count) {
     sl_operator *op = round->op;
     SL_SCOPED_POOL(pool, op->backend->error);
     sl_lines distinct;
     SL_TRY(sl_lines_create(&pool, op->candidates, 0, op->candidates, &distinct));
     for (int i = 0; i < line_count; i++) {
         if (lines[i] < 0 || lines[i] >= op->candidates)
-            SL_REFUSE(pool.error, SL_BAD_SETTING, "there is no line %d: they are 0 to %d", lines[i], op->candidates - 1);
+            SL_REFUSE(pool.error, SL_BAD_SETTING, "there is no line %d: they are 0 to %d", lines[i],
+                      op->candidates - 1);
         if (!distinct.closed[lines[i]])
             sl_lines_take(&distinct, lines[i]);
     }
     const float *x = take_images(&pool, op, images, count);
-    float *product = SL_DEVICE_NEW(&pool, op->backend, float, count * sl_size(op->image));
+    float *product = SL_DEVICE_NEW(&pool, op->backend, float, count *sl_size(op->image));
     SL_TRY(pool.error->status);
     op->select(op, distinct.order, distinct.count);
     op->normal(op, product, x, count);
@@ -71,10 +76,14 @@ sl_status sl_round_normal(sl_round *round, float *to, const float *images, int c
     return pool.error->status;
 }
 
-sl_status sl_own_choose(sl_own_rule rule, const sl_scanner *scanner, const float *samples, int count, sl_lines *lines, int added) {
+sl_status sl_own_choose(sl_own_rule rule, const sl_scanner *scanner, const float *samples,
+                        int count, sl_lines *lines, int added) {
     sl_operator *op = scanner->op;
     SL_SCOPED_POOL(pool, op->backend->error);
-    sl_round round = {op, lines, scanner->noise, sl_to_host(&pool, op->backend, samples, count * sl_size(op->image), sizeof *samples), count};
+    sl_round round = {
+        op, lines, scanner->noise,
+        sl_to_host(&pool, op->backend, samples, count * sl_size(op->image), sizeof *samples),
+        count};
     int *chosen = SL_NEW(&pool, int, added);
     SL_TRY(pool.error->status);
     if (rule.choose(rule.user, &round, chosen, added))
@@ -82,7 +91,8 @@ sl_status sl_own_choose(sl_own_rule rule, const sl_scanner *scanner, const float
     SL_TRY(pool.error->status);
     for (int i = 0; i < added; i++) {
         if (chosen[i] < 0 || chosen[i] >= lines->candidates || lines->closed[chosen[i]])
-            SL_REFUSE(pool.error, SL_BAD_SETTING, "the rule named line %d, which is not open", chosen[i]);
+            SL_REFUSE(pool.error, SL_BAD_SETTING, "the rule named line %d, which is not open",
+                      chosen[i]);
         sl_lines_take(lines, chosen[i]);
     }
     return SL_OK;

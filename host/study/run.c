@@ -74,6 +74,21 @@ static sl_status acquire(sl_pool *pool, sl_acquisition *a, const sl_scan *scan,
     return SL_OK;
 }
 
+/* Where the model is wrong, as with a head that folds over, a close fit does more harm than zero
+ * filling. The final samples are then drawn again, as if the data were noisier. */
+static sl_status loosen(sl_pool *pool, sl_acquisition *a, const sl_scan *scan,
+                        sl_estimate *estimate) {
+    static const double LEAST = 0.05, MOST = 0.2; /* in the prior's units */
+    while (estimate->fit.amplifies && a->problem.noise < MOST) {
+        a->problem.noise = fmin(fmax(2 * a->problem.noise, LEAST), MOST);
+        a->loosened = true;
+        a->drawn = false;
+        SL_TRY(sl_acquisition_reconstruct(a));
+        SL_TRY(sl_estimate_of(pool, a, scan, estimate));
+    }
+    return SL_OK;
+}
+
 static json_t *trust_record(const sl_acquisition *a, const sl_estimate *e) {
     double filled = 0, energy = 0;
     for (size_t i = 0; i < sl_pixels(e->shape); i++) {
@@ -81,11 +96,12 @@ static json_t *trust_record(const sl_acquisition *a, const sl_estimate *e) {
         energy += pow(e->image[i] - a->scanner->units.offset, 2);
     }
     const char *interval = !e->interval ? NULL
-                           : a->problem.prior->is_shipped
-                               ? "90%, calibrated on simulated brain slices"
-                               : "not calibrated for this prior";
-    return json_pack("{so so so so ss?}", "filled_share", sl_json_number(sqrt(filled / energy)),
-                     "residual", sl_json_number(e->fit.residual), "prior_misfit",
+                           : sl_interval_is_calibrated(a, e->fit)
+                               ? "90%, calibrated on brain slices"
+                               : "not calibrated";
+    return json_pack("{so so so so so ss?}", "excess", sl_json_number(e->fit.excess),
+                     "filled_share", sl_json_number(sqrt(filled / energy)), "residual",
+                     sl_json_number(e->fit.residual), "prior_misfit",
                      sl_json_number(e->fit.prior_misfit), "predicted_nrmse",
                      sl_json_number(e->predicted_nrmse), "interval", interval);
 }
@@ -95,6 +111,7 @@ sl_status sl_reconstruct(const sl_settings *settings, sl_acquisition *a, const s
     const sl_protocol *p = &a->protocol;
     sl_estimate estimate;
     SL_TRY(acquire(&result->pool, a, scan, &estimate));
+    SL_TRY(loosen(&result->pool, a, scan, &estimate));
     sl_warn_of_fit(a, estimate.fit);
     const float *reference = p->task == SL_TASK_RUN
                                  ? reference_of(&result->pool, scan, p->operator_kind == SL_MRI)

@@ -44,7 +44,9 @@ static sl_status sample(sl_context *context, const void *inputs, sl_result *resu
     SL_TRY(pool.error->status);
     sl_result_stamp(result, backend);
     const sl_type precision = sl_choose_precision(result, s, backend, SL_F32);
-    SL_TRY(sl_draw(&(sl_problem){backend, prior, shape, .precision = precision, sl_context_shelf(context, &pool, prior)}, &drawing, drawn));
+    SL_TRY(sl_draw(&(sl_problem){backend, prior, shape, .precision = precision,
+                                 sl_context_shelf(context, &pool, prior)},
+                   &drawing, drawn));
 
     shape.batch = drawing.count;
     const float *samples = sl_to_host(&result->pool, backend, drawn, sl_size(shape), sizeof(float));

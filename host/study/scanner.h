@@ -16,15 +16,17 @@ struct sl_scanner {
     double noise;        /* the deviation of a real component, in the prior's units */
     double maps_misfit;  /* the share of the calibration data that the coil maps do not explain */
     double folded_share; /* of the image's energy, where the object folds over */
+    bool has_poor_maps;  /* by either measure */
     const bool *pattern; /* [height, width]: what was acquired, if it is not whole lines; or NULL */
 
     /* Selects the lines in the operator, and writes their measurements to the device. */
     sl_status (*measure)(sl_scanner *, const sl_lines *, float *y);
     /* Another operator like `op`, with a selection of its own. */
     sl_status (*copy_operator)(const sl_scanner *, sl_pool *pool, sl_backend *, sl_operator **);
-    /* From an estimate in the prior's units to a picture [height, width] in the input's. */
-    sl_status (*show)(const sl_scanner *, const sl_lines *, float *picture,
-                      const float *host_image);
+    /* From an estimate in the prior's units to a picture [height, width] in the input's. A `loose`
+     * one does not fit the data closely, so the acquired samples are put back. */
+    sl_status (*show)(const sl_scanner *, const sl_lines *, float *picture, const float *host_image,
+                      bool loose);
     /* A picture from those lines without a prior: zero filling. The function may be NULL. */
     float *(*plain)(const sl_scanner *, sl_pool *pool, const sl_lines *);
 };

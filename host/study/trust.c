@@ -2,19 +2,18 @@
 
 #include "sampler/solve.h"
 
-enum { SPLIT_ITERATIONS = 30, BLUR_RADIUS = 5 };
+enum { SPLIT_ITERATIONS = 30 };
 
 /* In the prior's units. Detail counts as determined where, at this size, it would stand above the
  * noise; no scan is taken to be cleaner than the floor. */
 static const double DETAIL = 0.1, LEAST_NOISE = 0.003;
 
-static const double PROBE_SIGMA = 0.1, OBJECT_LEVEL = 0.1;
-static const double MOST_RESIDUAL = 3, MOST_PRIOR_MISFIT = 0.31;
-
-/* Fitted by bench/results/trust.py: the weights of the spread, the filled part and the residual in
- * a squared half-width, and the error that a half-width implies. */
-static const double WEIGHTS[] = {22.3, 0.0089, 1.23}, ERROR_PER_HALF_WIDTH = 0.531;
-static const double BLUR = 1.5;
+/* At this level brains have a prior misfit of 0.03 to 0.09 under the MRI prior, and digits 0.15 to
+ * 0.3. */
+static const double PROBE_SIGMA = 0.4, OBJECT_LEVEL = 0.1;
+/* Sound images have an excess of up to 1, and those worse than zero filling have 1.5 to 20. */
+static const double LIKELY_EXCESS = 1.4, SURE_EXCESS = 2.5;
+static const double MOST_RESIDUAL = 3, MOST_PRIOR_MISFIT = 0.12;
 
 sl_status sl_find_filled(const sl_acquisition *a, const float *x, float *filled) {
     SL_SCOPED_POOL(pool, a->pool->error);
@@ -45,7 +44,7 @@ sl_status sl_find_filled(const sl_acquisition *a, const float *x, float *filled)
     return pool.error->status;
 }
 
-static sl_status find_residual(const sl_acquisition *a, const float *x, double *residual) {
+static sl_status find_residual(const sl_acquisition *a, const float *x, sl_fit *fit) {
     SL_SCOPED_POOL(pool, a->pool->error);
     const sl_operator *op = a->problem.op;
     const size_t count = op->candidates * op->block;
@@ -59,8 +58,34 @@ static sl_status find_residual(const sl_acquisition *a, const float *x, double *
         energy += (double)r[i] * r[i];
         measured += r[i] != 0;
     }
-    *residual = sqrt(energy / fmax(measured, 1)) / fmax(a->problem.noise, LEAST_NOISE);
+    fit->missed = sqrt(energy / fmax(measured, 1));
+    fit->residual = fit->missed / fmax(a->problem.noise, LEAST_NOISE);
     return pool.error->status;
+}
+
+/* K-space fades outwards, so a line that was not taken should hold less than the last one that was,
+ * on the way out from the centre. Errors that the solver amplified gather in those lines. */
+static sl_status find_excess(const sl_acquisition *a, const float *x, double *excess) {
+    SL_SCOPED_POOL(pool, a->pool->error);
+    const sl_shape s = a->problem.image;
+    const sl_coils k = sl_coils_centre(&pool, (sl_coils){(float complex *)x, 1, s.height, s.width},
+                                       s.height, s.width);
+    SL_TRY(pool.error->status);
+    SL_TRY(sl_fourier(pool.error, k, false));
+    *excess = 0;
+    for (int step = -1; step <= 1; step += 2) {
+        double taken = INFINITY, found = 0, expected = 0;
+        for (int j = s.width / 2; j >= a->lines.first && j < a->lines.end; j += step) {
+            double energy = 0;
+            for (int y = 0; y < s.height; y++)
+                energy += pow(cabsf(k.values[(size_t)y * s.width + j]), 2);
+            taken = a->lines.closed[j] ? energy : taken;
+            found += a->lines.closed[j] ? 0 : energy;
+            expected += a->lines.closed[j] ? 0 : taken;
+        }
+        *excess = fmax(*excess, found / expected);
+    }
+    return SL_OK;
 }
 
 sl_status sl_find_fit(const sl_acquisition *a, const float *x, sl_fit *fit) {
@@ -70,7 +95,9 @@ sl_status sl_find_fit(const sl_acquisition *a, const float *x, sl_fit *fit) {
     const float *image = sl_to_device(&pool, be, x, size, sizeof *x);
     float *denoised = SL_DEVICE_NEW(&pool, be, float, size);
     SL_TRY(pool.error->status);
-    SL_TRY(find_residual(a, image, &fit->residual));
+    SL_TRY(find_residual(a, image, fit));
+    if (a->protocol.operator_kind == SL_MRI && !a->scanner->pattern)
+        SL_TRY(find_excess(a, x, &fit->excess));
     SL_TRY(sl_renoise(&a->problem, PROBE_SIGMA,
                       (sl_noise){a->protocol.seed, SL_STREAM_IMAGE, SL_MAX_SAMPLES}, denoised,
                       image));
@@ -83,60 +110,27 @@ sl_status sl_find_fit(const sl_acquisition *a, const float *x, sl_fit *fit) {
         }
     }
     fit->prior_misfit = error / fmax(count, 1) / pow(PROBE_SIGMA, 2);
+    /* DPS never fits the data closely, and CT and rows have no noise to compare with. */
+    const bool fitted = a->protocol.final_sampler.kind == SL_SAMPLER_FORWARD;
+    fit->misses_data =
+        fitted && a->protocol.operator_kind == SL_MRI && fit->residual > MOST_RESIDUAL;
+    fit->amplifies =
+        fitted &&
+        fit->excess > (a->scanner->has_poor_maps || a->loosened ? LIKELY_EXCESS : SURE_EXCESS);
+    fit->unlike_prior = fitted && fit->prior_misfit > MOST_PRIOR_MISFIT;
     return pool.error->status;
 }
 
 void sl_warn_of_fit(const sl_acquisition *a, sl_fit fit) {
-    /* DPS never fits the data closely, and CT and rows have no noise to compare with. */
-    const bool fitted = a->protocol.final_sampler.kind == SL_SAMPLER_FORWARD;
-    if (fitted && a->protocol.operator_kind == SL_MRI && fit.residual > MOST_RESIDUAL)
+    if (a->loosened)
+        sl_warn(a->monitor, "a close fit amplified errors of the coil maps, so the image fits the "
+                            "data loosely: expect blur");
+    if (fit.misses_data)
         sl_warn(
             a->monitor,
             "the image misses the data by %.1f times the noise: suspect the coil maps or motion",
             fit.residual);
-    if (fitted && fit.prior_misfit > MOST_PRIOR_MISFIT)
+    if (fit.unlike_prior)
         sl_warn(a->monitor, "the data are unlike the prior's images, so what it fills in and its "
                             "intervals are unreliable");
-}
-
-static void blur_along(float *to, const float *from, sl_shape s, bool down) {
-    const int length = down ? s.height : s.width, step = down ? s.width : 1;
-    double taps[BLUR_RADIUS + 1], total = 0;
-    for (int t = -BLUR_RADIUS; t <= BLUR_RADIUS; t++)
-        total += taps[t < 0 ? -t : t] = exp(-pow(t / BLUR, 2) / 2);
-    for (int i = 0; i < s.height * s.width; i++) {
-        const int at = i / step % length;
-        double sum = 0;
-        for (int t = -BLUR_RADIUS; t <= BLUR_RADIUS; t++)
-            sum += taps[t < 0 ? -t : t] *
-                   from[i + (SL_MIN(SL_MAX(at + t, 0), length - 1) - at) * step];
-        to[i] = (float)(sum / total);
-    }
-}
-
-sl_status sl_find_interval(const sl_acquisition *a, const float *spread, const float *filled,
-                           sl_fit fit, float *half_width) {
-    SL_SCOPED_POOL(pool, a->pool->error);
-    const sl_shape s = a->problem.image;
-    const double scale = a->scanner->units.scale;
-    const double missed = fit.residual * fmax(a->problem.noise, LEAST_NOISE);
-    float *work = SL_NEW(&pool, float, sl_pixels(s));
-    SL_TRY(pool.error->status);
-    for (size_t i = 0; i < sl_pixels(s); i++)
-        half_width[i] = (float)(WEIGHTS[0] * pow(spread[i] / scale, 2) +
-                                WEIGHTS[1] * pow(filled[i] / scale, 2));
-    blur_along(work, half_width, s, false);
-    blur_along(half_width, work, s, true);
-    for (size_t i = 0; i < sl_pixels(s); i++)
-        half_width[i] = (float)(scale * sqrt(half_width[i] + WEIGHTS[2] * missed * missed));
-    return SL_OK;
-}
-
-double sl_predicted_nrmse(const float *half_width, const float *image, size_t pixels) {
-    double error = 0, energy = 0;
-    for (size_t i = 0; i < pixels; i++) {
-        error += pow(half_width[i], 2);
-        energy += pow(image[i], 2);
-    }
-    return ERROR_PER_HALF_WIDTH * sqrt(error / energy);
 }

@@ -172,7 +172,8 @@ static sl_status sweep(sl_context *context, const void *inputs, sl_result *resul
         SL_REFUSE(pool.error, SL_BAD_SETTING,
                   "--sbatch needs --slurm, and --slurm makes its own shards");
     if (s->policy.kind == SL_POLICY_OWN)
-        SL_REFUSE(pool.error, SL_BAD_SETTING, "a sweep cannot tell when a rule of your own has changed, so it takes none");
+        SL_REFUSE(pool.error, SL_BAD_SETTING,
+                  "a sweep cannot tell when a rule of your own has changed, so it takes none");
     SL_TRY(sl_folder_check(pool.error, r->folder));
     SL_TRY(sl_store_exists(r->folder) ? sl_store_plan(&pool, r->folder, &(json_t *){NULL}) : SL_OK);
     const json_t *devices = find_devices(&pool, context);

@@ -3,13 +3,16 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
+import h5py
 import numpy as np
 
 ROOT = Path(__file__).parents[2]
 BUILD = ROOT / os.environ.get("SIGHTLINE_BUILD", "build")
 GOLDEN = ROOT / "tests/golden"
+SHARED = Path(os.environ.get("SIGHTLINE_DATA", ROOT.parent / "shared/data"))
 DEVICE = os.environ.get("SIGHTLINE_TEST_DEVICE", "cpu")
 
 COMPUTING = ("run", "next", "recon", "score", "sample", "sweep", "verify")
@@ -27,8 +30,8 @@ def sightline(*words, **options):
     return subprocess.run(command(*words), capture_output=True, text=True, timeout=600, **options)
 
 
-def succeed(*words):
-    done = sightline(*words)
+def succeed(*words, **options):
+    done = sightline(*words, **options)
     assert done.returncode == 0, done.stderr
     return done
 
@@ -74,3 +77,62 @@ def kspace_of(image, coils=4):
 def saved(path, array):
     np.save(path, array)
     return path
+
+
+HEADER = """<?xml version="1.0" encoding="utf-8"?>
+<ismrmrdHeader xmlns="http://www.ismrm.org/ISMRMRD"><encoding>
+<encodedSpace><matrixSize><x>{}</x><y>{}</y><z>1</z></matrixSize></encodedSpace>
+<reconSpace><matrixSize><x>{}</x><y>{}</y><z>1</z></matrixSize></reconSpace>
+<trajectory>cartesian</trajectory>
+<encodingLimits><kspace_encoding_step_1>
+<minimum>0</minimum><maximum>{}</maximum><center>{}</center>
+</kspace_encoding_step_1></encodingLimits>
+</encoding></ismrmrdHeader>"""
+
+
+def rss(kspace):
+    return np.linalg.norm(centred(np.fft.ifft2, kspace), axis=-3)
+
+
+def cropped(images, height, width):
+    top, left = (images.shape[-2] - height) // 2, (images.shape[-1] - width) // 2
+    return images[..., top : top + height, left : left + width]
+
+
+def write_fastmri(path, kspace, target, empty=3, mask=None, single=False):
+    """From [slice, coil, H, W]: the readout oversampled twice, and `empty` columns a side emptied."""
+    height, width = kspace.shape[2:]
+    images = np.pad(
+        centred(np.fft.ifft2, kspace), [(0, 0), (0, 0), (height // 2, height - height // 2), (0, 0)]
+    )
+    stored = centred(np.fft.fft2, images).astype(np.complex64)
+    stored[..., :empty] = stored[..., width - empty :] = 0
+    with h5py.File(path, "w") as file:
+        file["ismrmrd_header"] = HEADER.format(
+            2 * height, width, *target, width - 2 * empty - 1, width // 2 - empty
+        ).encode()
+        if mask is None:
+            truth = file["reconstruction_esc" if single else "reconstruction_rss"] = cropped(
+                rss(stored), *target
+            )
+            file.attrs.update(max=truth.max(), acquisition="AXT2")
+        else:
+            stored, file["mask"] = stored * mask.astype("f4"), mask
+        file["kspace"] = stored[:, 0] if single else stored
+    return path
+
+
+def volume(slices=3, coils=4, scale=1.0):
+    return np.stack(
+        [scale * kspace_of(np.roll(phantom(), i, 0) ** (1 + i), coils) for i in range(slices)]
+    )
+
+
+def peak_memory(*words):
+    """Of one command that must succeed, in kB. A fork's own peak would count its parent's pages."""
+    code = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=2); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    done = subprocess.run(
+        [sys.executable, "-c", code, *command(*words)], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return int(done.stdout)

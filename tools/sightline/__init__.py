@@ -11,6 +11,21 @@ from .result import Result
 from .rule import Round
 
 __all__ = [
-    "Error", "InputError", "Prior", "Result", "Round", "SettingError", "SightlineWarning",
-    "image", "info", "next", "recon", "report", "run", "sample", "score", "sweep", "verify",
+    "Error",
+    "InputError",
+    "Prior",
+    "Result",
+    "Round",
+    "SettingError",
+    "SightlineWarning",
+    "image",
+    "info",
+    "next",
+    "recon",
+    "report",
+    "run",
+    "sample",
+    "score",
+    "sweep",
+    "verify",
 ]

@@ -8,7 +8,9 @@ from .library import FOLDER
 
 
 def main() -> None:
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the program would inherit that
+    signal.signal(
+        signal.SIGPIPE, signal.SIG_DFL
+    )  # Python ignores it, and the program would inherit that
     os.execv(FOLDER / "sightline", ["sightline", *sys.argv[1:]])
 
 

@@ -48,7 +48,9 @@ class Prior:
             self._held = device
 
 
-def _with_prior(work: Callable[[Call, Handle], Handle], options: dict[str, Any], many: bool = False) -> Result:
+def _with_prior(
+    work: Callable[[Call, Handle], Handle], options: dict[str, Any], many: bool = False
+) -> Result:
     """Work that is `many` tasks opens its own devices."""
     given, out, progress = (options.pop(name, None) for name in ("prior", "out", "progress"))
     prior = given if isinstance(given, Prior) else Prior(given, options.get("operator"))
@@ -106,7 +108,10 @@ def sample(**options: Any) -> Result:
 
 def verify(prior: Prior | File, case: File, **options: Any) -> Result:
     """Compare a prior with a case.safetensors: `.passed`."""
-    return _with_prior(lambda call, loaded: call.make("verify", loaded, c_string(case)), {**options, "prior": prior})
+    return _with_prior(
+        lambda call, loaded: call.make("verify", loaded, c_string(case)),
+        {**options, "prior": prior},
+    )
 
 
 def sweep(data: File | Sequence[File], out: File, **options: Any) -> Result:
@@ -115,7 +120,11 @@ def sweep(data: File | Sequence[File], out: File, **options: Any) -> Result:
     inputs = (c.c_char_p * len(paths))(*map(c_string, paths))
     if str(options.get("slice")) == "all":
         del options["slice"]
-    return _with_prior(lambda call, prior: call.make("sweep", prior, inputs, len(paths), c_string(out)), options, many=True)
+    return _with_prior(
+        lambda call, prior: call.make("sweep", prior, inputs, len(paths), c_string(out)),
+        options,
+        many=True,
+    )
 
 
 def _alone(work: Callable[[Call], Handle], options: dict[str, Any]) -> Result:

@@ -3,11 +3,13 @@
 import contextlib
 import ctypes as c
 import os
+import queue
 import tempfile
+import threading
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -57,7 +59,9 @@ class Call:
         return self.failure is not None
 
     def _report(self, _: int, stage: bytes, done: int, total: int) -> bool:
-        return self._guarded(lambda: self.progress and self.progress(os.fsdecode(stage), done, total))
+        return self._guarded(
+            lambda: self.progress and self.progress(os.fsdecode(stage), done, total)
+        )
 
     def _warn(self, _: int, text: bytes) -> None:
         self.warnings.append(text.decode(errors="replace"))
@@ -98,7 +102,9 @@ class Call:
                 continue
             if name in FILES and np.asarray(value).dtype.kind in "biufc":
                 value = self._saved(name, value)
-            self.check((sl.sl_vary if lists else sl.sl_set)(self.handle, name.encode(), c_string(value)))
+            self.check(
+                (sl.sl_vary if lists else sl.sl_set)(self.handle, name.encode(), c_string(value))
+            )
 
     def scan(self, data: File | ArrayLike) -> Handle:
         if isinstance(data, str | os.PathLike):
@@ -114,10 +120,14 @@ class Call:
         return scan
 
 
-def close(thread: ThreadPoolExecutor, handle: Handle) -> None:
-    with contextlib.suppress(RuntimeError):  # at exit no thread takes work, and none is needed
-        thread.submit(library().sl_context_free, handle)
-    thread.shutdown(wait=False)
+Jobs = queue.SimpleQueue[Callable[[], None] | None]
+
+
+def serve(jobs: Jobs, handle: Handle) -> None:
+    while job := jobs.get():
+        job()
+        del job  # or it would keep its context alive
+    library().sl_context_free(handle)
 
 
 class Context:
@@ -125,19 +135,26 @@ class Context:
         self.handle, self.process = Handle(library().sl_context_new()), os.getpid()
         if not self.handle:
             raise MemoryError
-        self.thread = ThreadPoolExecutor(1, "sightline")
-        weakref.finalize(self, close, self.thread, self.handle)
+        # A finaliser may run while any lock is held, and this queue takes none.
+        self.jobs = Jobs()
+        threading.Thread(target=serve, args=(self.jobs, self.handle), daemon=True).start()
+        weakref.finalize(self, self.jobs.put, None).atexit = False
 
     def do(self, work: Callable[[Call], T], progress: Progress | None = None) -> T:
         """Calls from several threads take turns."""
         call = Call(self.handle, progress)
+        future = Future[T]()
 
-        def whole() -> T:
-            with call.cleanup:
-                call.cleanup.callback(call.callbacks.clear)
-                return work(call)
+        def whole() -> None:
+            try:
+                with call.cleanup:
+                    call.cleanup.callback(call.callbacks.clear)
+                    answer = work(call)
+                future.set_result(answer)
+            except BaseException as error:
+                future.set_exception(error)
 
-        future = self.thread.submit(whole)
+        self.jobs.put(whole)
         try:
             while not wait([future], 0.1).done:  # a signal may have gone to another thread
                 pass

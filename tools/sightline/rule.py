@@ -26,7 +26,9 @@ class Round:
         cloud = copied(sl.sl_round_cloud(handle, shape), *shape)
         self.cloud = (cloud.view(np.complex64) if shape[3] == 2 else cloud)[..., 0]
         self.taken = sl.sl_round_taken(handle, c.byref(count))[: count.value]
-        self.open = copied(sl.sl_round_closed(handle, c.byref(count), c.byref(block)), count.value) == 0
+        self.open = (
+            copied(sl.sl_round_closed(handle, c.byref(count), c.byref(block)), count.value) == 0
+        )
         self.add, self.noise = add, sl.sl_round_noise(handle)
         self._block, self._check = block.value, check
 
@@ -42,14 +44,25 @@ class Round:
         """[line, K, numbers]: what each line would measure of the images [K, H, W]."""
         x = self._images(images)
         seen = np.empty((len(self.open), len(x), self._block), np.float32)
-        self._check(library().sl_round_measure(self._handle, seen.ctypes.data, x.ctypes.data, len(x)))
+        self._check(
+            library().sl_round_measure(self._handle, seen.ctypes.data, x.ctypes.data, len(x))
+        )
         return seen
 
     def normal(self, images: ArrayLike, lines: Iterable[int]) -> NDArray[Any]:
         """A'A of the images [K, H, W], for the operator that takes those lines."""
         x, taken = self._images(images), np.fromiter(lines, np.intc)
         product = np.empty_like(x)
-        self._check(library().sl_round_normal(self._handle, product.ctypes.data, x.ctypes.data, len(x), taken.ctypes.data, len(taken)))
+        self._check(
+            library().sl_round_normal(
+                self._handle,
+                product.ctypes.data,
+                x.ctypes.data,
+                len(x),
+                taken.ctypes.data,
+                len(taken),
+            )
+        )
         return product
 
 

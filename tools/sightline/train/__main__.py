@@ -17,9 +17,13 @@ def positive(text: str) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="sightline-train", description=__doc__)
-    parser.add_argument("data", type=Path, nargs="+", help="files or folders: what sightline reads, .npz or IDX")
+    parser.add_argument(
+        "data", type=Path, nargs="+", help="files or folders: what sightline reads, .npz or IDX"
+    )
     parser.add_argument("--out", type=Path, required=True, help="folder for the prior")
-    parser.add_argument("--kind", choices=("mri", "images"), default="mri", help="images is for CT and rows")
+    parser.add_argument(
+        "--kind", choices=("mri", "images"), default="mri", help="images is for CT and rows"
+    )
     parser.add_argument("--axes", help="of the files, as for sightline")
     parser.add_argument("--slices", type=positive, default=4000, help="the most to hold in memory")
     parser.add_argument("--steps", type=positive, default=10000)
@@ -38,7 +42,9 @@ def main() -> None:
     torch.set_flush_denormal(True)
     device = o.device or ("cuda" if torch.cuda.is_available() else "cpu")
     try:
-        train(o.kind, load(o.data, o.slices, {"axes": o.axes}), o.out, o.steps, o.rate, o.seed, device)
+        train(
+            o.kind, load(o.data, o.slices, {"axes": o.axes}), o.out, o.steps, o.rate, o.seed, device
+        )
     except (OSError, ValueError, RuntimeError, sightline.Error) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:

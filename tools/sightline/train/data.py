@@ -22,10 +22,16 @@ def readers(path: Path, options: dict[str, Any]) -> list[Callable[[], Image]]:
         return [partial(sightline.image, path, slice=i, **options) for i in range(slices)]
     if path.suffix.lower() == ".npz":
         with np.load(path) as file:
-            if "slices" not in file or (images := file["slices"]).ndim != 3 or not np.isfinite(images).all():
+            if (
+                "slices" not in file
+                or (images := file["slices"]).ndim != 3
+                or not np.isfinite(images).all()
+            ):
                 raise ValueError(f"{path} needs the key `slices`, of finite [n, H, W]")
     elif (content := path.read_bytes()).startswith(IDX_IMAGES):
-        images = np.frombuffer(content, np.uint8, offset=16).reshape(np.frombuffer(content, ">u4", 3, 4))
+        images = np.frombuffer(content, np.uint8, offset=16).reshape(
+            np.frombuffer(content, ">u4", 3, 4)
+        )
     else:
         raise ValueError(f"{path} is not a {', '.join(SCANS)}, .npz or uncompressed IDX file")
     return [image.copy for image in images]

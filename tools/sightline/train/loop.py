@@ -41,7 +41,9 @@ def export(network: ResUNet, folder: Path) -> None:
     write_atomically(folder / "config.json", config.encode())
 
 
-def train(kind: str, images: list[Image], out: Path, steps: int, peak_rate: float, seed: int, device: str) -> None:
+def train(
+    kind: str, images: list[Image], out: Path, steps: int, peak_rate: float, seed: int, device: str
+) -> None:
     """Train for `steps` steps, going on from `out/checkpoint.pt` where there is one."""
     checkpoint = out / "checkpoint.pt"
     state = torch.load(checkpoint, device, weights_only=True) if checkpoint.exists() else {}

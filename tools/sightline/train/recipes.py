@@ -66,7 +66,12 @@ def pictures(images: list[Image], rng: np.random.Generator) -> Recipe:
         return image[None, top : top + side, left : left + side]
 
     return Recipe(
-        Architecture(img_channels=1, img_resolution=side * (sides == {side}), sigma_data=0.6, signal_level=1.0),
+        Architecture(
+            img_channels=1,
+            img_resolution=side * (sides == {side}),
+            sigma_data=0.6,
+            signal_level=1.0,
+        ),
         lambda _: np.stack([crop() for _ in range(min(48, PIXELS_IN_A_BATCH // side**2))]),
         (-0.4, 1.3),
         (0.004, 160),

@@ -1,0 +1,120 @@
+"""A real Slurm of one node, with its own munge, all on loopback and in a temporary folder."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+from program import refuse, succeed
+from sweeps import GRID, stamps, table
+
+CONFIG = """
+ClusterName=test
+SlurmctldHost={host}(127.0.0.1)
+SlurmctldPort={ports[0]}
+SlurmdPort={ports[1]}
+CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
+SlurmUser=root
+AuthInfo=socket={top}/munge.socket,cred_expire=5
+StateSaveLocation={top}/state
+SlurmdSpoolDir={top}/spool
+SlurmctldPidFile={top}/slurmctld.pid
+SlurmdPidFile={top}/slurmd.pid
+ProctrackType=proctrack/pgid
+TaskPlugin=task/none
+MpiDefault=none
+MailProg=/bin/true
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+SchedulerParameters=sched_interval=1,batch_sched_delay=0
+SlurmdParameters=config_overrides
+ReturnToService=2
+NodeName={host} NodeAddr=127.0.0.1 CPUs=2
+PartitionName=main Nodes=ALL Default=YES State=UP
+"""
+
+
+def until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def ask(environment, *words):
+    return subprocess.run(words, env=environment, capture_output=True, text=True).stdout.strip()
+
+
+@pytest.fixture
+def slurm():
+    """The environment of its commands."""
+    if os.geteuid() or not all(map(shutil.which, ("slurmctld", "slurmd", "munged", "sbatch"))):
+        pytest.skip("this needs root, and the packages slurmctld, slurmd, slurm-client and munge")
+    with tempfile.TemporaryDirectory() as name:
+        top, daemons = Path(name), []
+        host = socket.gethostname().split(".")[0]
+        (top / "slurm.conf").write_text(
+            CONFIG.format(host=host, top=top, ports=(free_port(), free_port()))
+        )
+        (top / "munge.key").write_bytes(os.urandom(64))
+        environment = {**os.environ, "SLURM_CONF": str(top / "slurm.conf")}
+        files = [f"--{kind}-file={top}/munge.{kind}" for kind in ("key", "pid", "seed", "log")]
+        try:
+            daemons.append(
+                subprocess.Popen(
+                    ["munged", "-F", "--force", f"--socket={top}/munge.socket", *files]
+                )
+            )
+            until((top / "munge.socket").exists, 10)
+            daemons += [
+                subprocess.Popen([daemon, "-D"], env=environment)
+                for daemon in ("slurmctld", "slurmd")
+            ]
+            until(lambda: ask(environment, "sinfo", "-ho", "%t") == "idle", 30)
+            yield environment
+        finally:
+            for daemon in reversed(daemons):
+                daemon.terminate()
+                daemon.wait()
+
+
+def test_an_array_with_a_requeued_task_gives_the_same_table(tmp_path, swept, slurm):
+    data, whole = swept
+    out = tmp_path / "it's $(out) 100%"
+    words = ["sweep", data, *GRID, "--out", out, "--slurm", 2, "--sbatch"]
+    refuse(1, "nowhere", *words, "--partition=nowhere", env=slurm)
+    job = succeed(*words, "--partition=main --time=5", env=slurm).stdout.split()[4].rstrip(",")
+    log = out / f"slurm/{job}_0.log"
+    until(lambda: log.exists() and "left" in log.read_text())
+    subprocess.run(["scontrol", "requeue", f"{job}_0"], env=slurm, check=True)
+    until(lambda: ask(slurm, "squeue", "-hj", f"{job}_0", "-o", "%t") == "PD")
+    assert len(stamps(out)) < 36
+    until(lambda: not ask(slurm, "squeue", "-h"))
+    assert "cancelled during" in log.read_text() and table(out) == table(whole)
+    assert any("36 cells done" in path.read_text() for path in out.glob("slurm/*.log"))
+
+
+def test_a_machine_without_slurm_says_so(tmp_path, swept):
+    refuse(
+        1,
+        "cannot run sbatch",
+        "sweep",
+        swept[0],
+        *GRID,
+        "--out",
+        tmp_path,
+        "--slurm",
+        2,
+        env={"PATH": str(tmp_path)},
+    )

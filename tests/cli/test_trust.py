@@ -1,0 +1,79 @@
+import numpy as np
+from PIL import Image
+from program import ROOT, kspace_of, phantom, refuse, run, saved
+
+BRAIN = np.asarray(Image.open(ROOT / "bench/data/colin27_t1.png"))[60:140, :96].astype("f4")
+SMALL = ["--cloud", 4, "--cloud-steps", 6]
+
+
+def test_the_split_is_the_null_space_for_rows(tmp_path):
+    digit = np.load(ROOT / "bench/data/digits.npy")[3]
+    result = run(
+        saved(tmp_path / "d.npy", digit), tmp_path, "--operator", "rows", "--policy", "uniform"
+    )
+    filled, determined = (np.load(tmp_path / f"{name}.npy") for name in ("filled", "determined"))
+    taken = np.isin(np.arange(28), result["lines"])
+    assert abs(filled + determined - result["recon"]).max() < 1e-3
+    assert abs(filled[taken]).max() < 0.2 and abs(determined[~taken] - 127.5).max() < 1e-3
+
+
+def test_the_interval_covers_a_brain_and_widens_with_r(tmp_path):
+    found = []
+    for accel in (2, 4):
+        result = run(saved(tmp_path / "b.npy", BRAIN), tmp_path, "--accel", accel, *SMALL)
+        inside, interval = BRAIN > 0.08 * BRAIN.max(), np.load(tmp_path / "interval.npy")
+        assert 0.8 < np.mean((abs(result["recon"] - BRAIN) <= interval)[inside]) < 0.98
+        assert not result["warnings"]
+        found.append(
+            [interval.mean(), result["trust"]["predicted_nrmse"], result["trust"]["filled_share"]]
+        )
+    assert (np.diff(found, axis=0) > 0).all()
+
+
+def test_a_target_stops_at_the_first_round_that_meets_it(tmp_path):
+    options = [
+        saved(tmp_path / "b.npy", BRAIN[:40]),
+        tmp_path,
+        "--budget",
+        60,
+        "--acs",
+        12,
+        "--rounds",
+        4,
+        *SMALL,
+    ]
+    loose, strict = (run(*options, "--target-nrmse", target) for target in (0.5, 1e-4))
+    assert len(loose["lines"]) == 24 and strict["lines"][:24] == loose["lines"]
+    assert len(strict["lines"]) == 60 and any(
+        "budget ran out" in text for text in strict["warnings"]
+    )
+    between = (loose["trust"]["predicted_nrmse"] + strict["trust"]["predicted_nrmse"]) / 2
+    middle = run(*options, "--target-nrmse", between)
+    assert 24 < len(middle["lines"]) < 60 and middle["trust"]["predicted_nrmse"] <= between
+    refuse(
+        2,
+        "adaptive",
+        "run",
+        options[0],
+        "--out",
+        tmp_path,
+        "--target-nrmse",
+        0.1,
+        "--policy",
+        "poisson",
+    )
+
+
+def test_digits_under_the_brain_prior_get_a_warning(tmp_path):
+    for digit in np.load(ROOT / "bench/data/digits.npy")[:4]:
+        result = run(saved(tmp_path / "d.npy", digit), tmp_path, "--accel", 2, *SMALL)
+        assert any("unlike the prior" in text for text in result["warnings"]), result["trust"]
+
+
+def test_lines_that_the_coils_cannot_explain_get_a_warning(tmp_path):
+    k = kspace_of(phantom(48, 48), 8)
+    k[..., :12] += 0.5 * np.random.default_rng(0).standard_normal((8, 48, 12))
+    result = run(
+        saved(tmp_path / "k.npy", k), tmp_path, "--accel", 1.2, "--acs", 14, "--policy", "random"
+    )
+    assert any("times the noise" in text for text in result["warnings"]), result["trust"]

@@ -1,0 +1,136 @@
+import json
+import pickle
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from program import DEVICE, GOLDEN, QUICK, ROOT, centred, rss, saved, volume
+from sweeps import table
+
+import sightline
+
+OPTIONS = {"device": DEVICE} | {
+    name[2:].replace("-", "_"): value for name, value in zip(QUICK[::2], QUICK[1::2], strict=True)
+}
+CHEAP = {"device": DEVICE, "cloud": 3, "cloud_steps": 3}
+pytestmark = pytest.mark.filterwarnings("ignore::sightline.SightlineWarning")
+
+
+def test_an_array_gives_what_the_program_gives(tmp_path, kspace, scan, baseline):
+    prior = sightline.Prior()
+    sightline.run(kspace, **OPTIONS, prior=prior, seed=5, policy="logdet")
+    for data in (kspace, scan, np.asfortranarray(kspace.astype(">c16"))):
+        result = sightline.run(data, **OPTIONS, prior=prior, out=tmp_path)
+        assert result.lines == baseline["lines"] and result.metrics == baseline["metrics"]
+        assert (result.recon == baseline["recon"]).all() and (result.std == baseline["std"]).all()
+    assert json.loads((tmp_path / "result.json").read_text()) == result.record
+    assert pickle.loads(pickle.dumps(result)).lines == result.lines
+
+
+def test_next_recon_score_and_sample(kspace):
+    whole = sightline.run(kspace, **OPTIONS, rounds=1)
+    prefix, taken = (
+        kspace * np.isin(np.arange(34), lines) for lines in (whole.lines[:8], whole.lines)
+    )
+    assert sightline.next(prefix, 6, **CHEAP).lines == whole.lines[8:]
+    again = sightline.recon(taken, acs=8, samples=2, steps=4, device=DEVICE)
+    assert abs(again.recon - whole.recon).max() < 1e-5 and not hasattr(again, "metrics")
+    scored = sightline.score(kspace, policy=whole.lines, lambda_=1, mu=2, lipschitz=0, **CHEAP)
+    assert scored.lines == whole.lines and scored.stability["assumed"]["lambda"] == 1
+    assert sightline.sample(operator="rows", samples=2, steps=2).samples.shape == (2, 28, 28, 1)
+    assert sightline.verify(GOLDEN / "edm-tiny", GOLDEN / "edm-tiny/case.safetensors").passed
+
+
+def test_files_volumes_and_sweeps(tmp_path, kspace, swept):
+    path = saved(tmp_path / "v.npy", volume(2))
+    assert sightline.run(path, **OPTIONS, slice="all").recon.shape == (2, 37, 34)
+    assert sightline.info(path)["input"]["slices"] == 2 and sightline.info()["devices"]
+    assert sightline.info(ROOT / "weights/digits")["prior"]["channels"] == 1
+    assert np.median(abs(abs(sightline.image(kspace)) - rss(kspace))) < 0.01
+    grid = {
+        "accel": [2, 3],
+        "policy": ["local", "logdet", "poisson"],
+        "seed": range(2),
+        "threads": 1,
+        "device": DEVICE,
+    }
+    done = sightline.sweep(
+        swept[0], tmp_path, **grid, acs=6, cloud=2, cloud_steps=2, samples=2, steps=3
+    )
+    assert done.cells["new"] == sightline.report(tmp_path).cells["done"] == 36 and table(
+        tmp_path
+    ) == table(swept[1])
+
+
+def test_a_rule_of_ones_own_can_repeat_variance(kspace):
+    rounds = []
+
+    def variance(now):
+        seen, product = now.measure(now.cloud), now.normal(now.cloud, [3, 17])
+        assert np.sum(seen[[3, 17]] ** 2) == pytest.approx(
+            np.vdot(now.cloud, product).real, rel=1e-4
+        )
+        assert now.open.sum() == 34 - len(now.taken) and now.noise > 0
+        rounds.append(now)
+        return np.argsort(-seen.var(1).sum(1))
+
+    ours, theirs = (
+        sightline.run(kspace, **OPTIONS, policy=rule) for rule in (variance, "variance")
+    )
+    assert ours.lines == theirs.lines and ours.settings["policy"] == "own" and len(rounds) == 2
+    with pytest.raises(sightline.SettingError, match="over"):
+        rounds[0].measure(rounds[0].cloud)
+
+
+@pytest.mark.parametrize(
+    ("options", "kind", "cause"),
+    [
+        ({"acel": 4}, sightline.SettingError, "no option --acel"),
+        ({"acs": 30}, sightline.SettingError, "exceed the budget"),
+        ({"maps": np.ones((2, 5, 5))}, sightline.InputError, "maps"),
+        ({"sampler": "dps", "guidance": 1e9}, sightline.Error, "diverged"),
+        ({"policy": lambda now: now.taken}, sightline.SettingError, "0 open lines"),
+        ({"policy": lambda now: [99]}, sightline.SettingError, "named 99"),
+        ({"policy": lambda now: now.normal(now.cloud, [-1])}, sightline.SettingError, "no line -1"),
+        ({"policy": lambda now: 1 / 0}, ZeroDivisionError, "zero"),
+        ({"progress": lambda *_: 1 / 0}, ZeroDivisionError, "zero"),
+    ],
+)
+def test_a_failure_is_an_exception_and_the_prior_lives_on(kspace, baseline, options, kind, cause):
+    prior = sightline.Prior()
+    with pytest.raises(kind, match=cause):
+        sightline.run(kspace, **OPTIONS | options, prior=prior)
+    assert sightline.run(kspace, **OPTIONS, prior=prior).lines == baseline["lines"]
+
+
+def test_a_warning_is_a_warning(kspace):
+    with pytest.warns(sightline.SightlineWarning, match="centred k-space"):
+        sightline.run(centred(np.fft.ifft2, kspace), **OPTIONS)
+
+
+def test_two_contexts_work_in_two_threads(kspace):
+    def work(seed):
+        return sightline.run(kspace, **OPTIONS, seed=seed, threads=1).recon
+
+    with ThreadPoolExecutor(2) as pool:
+        together = list(pool.map(work, range(6)))
+    assert (np.array(together) == [work(seed) for seed in range(6)]).all()
+
+
+def test_ctrl_c_stops_a_run(scan):
+    code = "import sightline, sys; sightline.run(sys.argv[1], accel=2, steps=10000, samples=256, progress=lambda *a: print(a[0], flush=True))"
+    with subprocess.Popen(
+        [sys.executable, "-c", code, scan],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        while "cloud" not in (process.stdout.readline() or "cloud"):
+            pass
+        process.send_signal(signal.SIGINT)
+        start = time.monotonic()
+        assert "KeyboardInterrupt" in process.communicate()[1] and time.monotonic() - start < 30
