@@ -24,18 +24,28 @@ def root_sum_of_squares(kspace: Complex) -> NDArray[np.float32]:
     return combined
 
 
+def call(kspace: Complex, *commands: str) -> tuple[Complex, float]:
+    """Runs them on the file k. Gives the file x as [coil, readout, phase], and their seconds."""
+    coils, height, width = kspace.shape
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "k.hdr").write_text(f"# Dimensions\n{height} {width} 1 {coils}\n")
+        Path(folder, "k.cfl").write_bytes(kspace.astype("c8").transpose(1, 2, 0).tobytes("F"))
+        start = time.perf_counter()
+        for words in commands:
+            subprocess.run(["bart", *words.split()], cwd=folder, check=True, capture_output=True)
+        seconds = time.perf_counter() - start
+        return read_kspace(Path(folder, "x")), seconds
+
+
+def coil_maps(kspace: Complex, acs: int) -> Complex:
+    return call(kspace, f"ecalib -m1 -c0 -r32:{acs}:1 k x")[0]
+
+
 def reconstruct(
     kspace: Complex, lines: list[int], acs: int, weight: float
 ) -> tuple[NDArray[np.float32], float]:
     """The magnitude image from those lines, and the seconds that the two commands took."""
-    coils, height, width = kspace.shape
-    acquired = kspace * np.isin(np.arange(width), lines)
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "k.hdr").write_text(f"# Dimensions\n{height} {width} 1 {coils}\n")
-        Path(folder, "k.cfl").write_bytes(acquired.transpose(1, 2, 0).tobytes("F"))
-        start = time.perf_counter()
-        for words in (f"ecalib -m1 -r32:{acs}:1 k maps", f"pics -S -l1 -r{weight} -i100 k maps x"):
-            subprocess.run(["bart", *words.split()], cwd=folder, check=True, capture_output=True)
-        seconds = time.perf_counter() - start
-        image = np.fromfile(Path(folder, "x.cfl"), np.complex64)
-    return np.abs(image).reshape(height, width, order="F"), seconds
+    acquired = kspace * np.isin(np.arange(kspace.shape[2]), lines)
+    commands = f"ecalib -m1 -r32:{acs}:1 k maps", f"pics -S -l1 -r{weight} -i100 k maps x"
+    image, seconds = call(acquired, *commands)
+    return np.abs(image[0]), seconds

@@ -20,6 +20,7 @@ $(BENCH_ENV)/ready: bench/requirements.txt
 bench: all $(BUILD)/bench-worker $(if $(filter $(BENCH_ENV)/%,$(BENCH_PYTHON)),$(BENCH_ENV)/ready)
 	$(BENCH_PYTHON) bench/speed.py --build $(BUILD) $(if $(SCAN),--scan $(SCAN))
 	$(BENCH_PYTHON) bench/radon.py --build $(BUILD)
+	$(BENCH_PYTHON) bench/resume.py --build $(BUILD)
 	$(if $(SCAN),$(BENCH_PYTHON) bench/growth.py --build $(BUILD) $(SCAN))
 
 paper: all $(VENV)/ready

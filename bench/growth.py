@@ -18,7 +18,7 @@ def enlarged(kspace: Complex, coils: int, height: int, width: int) -> Complex:
     rng = np.random.default_rng(0)
     mix = np.linalg.qr(rng.normal(size=(coils, len(kspace))))[0]
     noise = kspace[:, :8, :8].real.std() * rng.normal(size=(coils, height, 2 * width))
-    wide = noise.astype(np.float32).view(np.complex64)
+    wide: Complex = noise.astype(np.float32).view(np.complex64)
     top, left = height // 2 - kspace.shape[1] // 2, width // 2 - kspace.shape[2] // 2
     wide[:, top : top + kspace.shape[1], left : left + kspace.shape[2]] += np.tensordot(
         mix, kspace, 1

@@ -66,7 +66,7 @@ class Runs:
 
     def many(self, jobs: Iterable[Job], arrays: Sequence[str] = ()) -> list[Result]:
         with ThreadPoolExecutor(self.workers) as pool:
-            return list(pool.map(lambda job: self.one(*job, arrays), jobs))
+            return list(pool.map(lambda job: self.one(job[0], job[1], arrays), jobs))
 
     def mask(self, lines: Sequence[int]) -> str:
         """A policy that takes those lines."""
@@ -92,7 +92,7 @@ def table(title: str, head: Sequence[str], rows: Iterable[Sequence[str]]) -> str
 
 
 def load_slices(folder: Path, pattern: str, count: int) -> list[Array]:
-    """Slices spread evenly through the `.npz` files of a folder, whose key `slices` is [n, H, W]."""
+    """Spread evenly through a folder's `.npz` files, whose key `slices` is [n, H, W]."""
     slices = [x for path in sorted(folder.glob(f"{pattern}.npz")) for x in np.load(path)["slices"]]
     if len(slices) < count:
         raise ValueError(f"{folder} has {len(slices)} slices, and {count} are needed")

@@ -85,8 +85,10 @@ class Bench:
         rate, ceiling, facts = ours.facts["operations"] / ours.median, self.ceiling(), ours.facts
         print(
             f"\nAs direct convolutions, that is {rate / 1e9:.0f} GFLOP/s: {rate / ceiling:.0%} of "
-            f"the ceiling of {ceiling / 1e9:.0f}. The arena's plan is {facts['planned'] / 1e9:.3f} GB, "
-            f"and resident memory grew by {(facts['peak_bytes'] - facts['ready_bytes']) / 1e9:.3f} GB."
+            f"the ceiling of {ceiling / 1e9:.0f}. The arena's plan is "
+            f"{facts['planned'] / 1e9:.3f} GB, "
+            "and resident memory grew by "
+            f"{(facts['peak_bytes'] - facts['ready_bytes']) / 1e9:.3f} GB."
         )
 
     def mnist(self) -> None:

@@ -27,7 +27,7 @@ def gradient_echo(
     repetition: float = 20e-3,
     dummies: int = 20,
 ) -> pp.Sequence:
-    """`shape` and `fov` are (readout, phase), in SI units. Line j lies at (j - width // 2) / fov."""
+    """Pairs are (readout, phase), and units SI. Line j lies at (j - width // 2) / fov."""
     system = pp.Opts(
         max_grad=28, grad_unit="mT/m", max_slew=120, slew_unit="T/m/s",
         rf_dead_time=100e-6, rf_ringdown_time=20e-6, adc_dead_time=10e-6,

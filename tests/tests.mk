@@ -27,7 +27,7 @@ $(VENV)/installed: $(BUILD)/wheel/ready
 test: test-programs $(VENV)/installed
 	for lanes in 4 8 16; do SIGHTLINE_CPU_LANES=$$lanes $(BUILD)/test-operations || exit; done
 	$(BUILD)/test-unit
-	SIGHTLINE_BUILD=$(BUILD) $(VENV)/bin/pytest -n auto tests/cli tests/python
+	OMP_WAIT_POLICY=passive SIGHTLINE_BUILD=$(BUILD) $(VENV)/bin/pytest -n auto --maxprocesses 4 tests/cli tests/python
 
 # These need PyTorch, whose CPU build comes from conda-forge. fastmri's own requirements are left
 # out: its reader and evaluator use few of them.
@@ -43,4 +43,4 @@ $(TORCH_ENV)/ready: tests/torch/requirements.txt
 
 test-torch: test-programs $(TORCH_ENV)/ready $(BUILD)/wheel/ready
 	$(TORCH_ENV)/bin/pip install --quiet --root-user-action ignore --force-reinstall --no-deps $(BUILD)/wheel/*.whl
-	SIGHTLINE_BUILD=$(BUILD) $(TORCH_ENV)/bin/pytest tests/torch -W ignore
+	OMP_WAIT_POLICY=passive SIGHTLINE_BUILD=$(BUILD) $(TORCH_ENV)/bin/pytest tests/torch -W ignore

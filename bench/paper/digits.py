@@ -97,7 +97,8 @@ class Digits:
         figures.confusions(
             self.runs.folder, self.images, self.solve("rows", self.count, "--policy", policies[0])
         )
-        title = f"Table 1: correlation with the error, over {len(policies)} masks of 7 rows and {count} digits."
+        cases = f"{len(policies)} masks of 7 rows and {count} digits"
+        title = f"Table 1: correlation with the error, over {cases}."
         return table(title, ["Score", "Pearson", "Paper", "Spearman", "Paper"], rows)
 
     def rows(self) -> str:
@@ -169,6 +170,8 @@ class Digits:
             "Wins over `guided`",
         ]
         return table(title, head, rows) + (
-            f"\nFrom 12 angles our default run has an error of {with_error(ours, 4)}. Its solver with "
-            f"`uniform-offset` has {with_error(even, 4)}, and wins on {np.mean(even < ours):.0%} of the digits.\n"
+            f"\nFrom 12 angles our default run has an error of {with_error(ours, 4)}. Its solver "
+            "with "
+            f"`uniform-offset` has {with_error(even, 4)}, and wins on {np.mean(even < ours):.0%} "
+            "of the digits.\n"
         )

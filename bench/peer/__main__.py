@@ -59,7 +59,7 @@ def protocol_job() -> Work:
     network, given = load_network(), load_file(source, device)
     maps, kspace = (torch.view_as_complex(given[name]) for name in ("maps", "kspace"))
     mri = Mri(maps, kspace, given["lines"].int().tolist())
-    starts = normal((9, 2, *maps.shape[1:]), 0, 0, maps.device).split(8)
+    starts = torch.split(normal((9, 2, *maps.shape[1:]), 0, 0, maps.device), 8)
     stages = list(zip(starts, given["steps"].int().tolist(), strict=True))
     return lambda: torch.cat([dps(network, mri, *stage) for stage in stages]).permute(0, 2, 3, 1)
 

@@ -76,13 +76,13 @@ class Edm(Layers):
         h = self.conv(f"{name}.conv1", f.silu(self.norm(f"{name}.norm1", h, 1e-6)), out)
         x = (
             h + (self.conv(f"{name}.skip", x, out, 1) if side or x.shape[1] != out else x)
-        ) * 0.5**0.5
+        ) * math.sqrt(0.5)
         if not attends:
             return x
         z = self.conv(f"{name}.qkv", self.norm(f"{name}.norm2", x, 1e-6), 3 * out, 1)
         q, k, v = z.reshape(len(x), 1, out, 3, -1).permute(3, 0, 1, 4, 2).contiguous()
         attended = f.scaled_dot_product_attention(q, k, v).transpose(2, 3).reshape(x.shape)
-        return (x + self.conv(f"{name}.proj", attended, out, 1)) * 0.5**0.5
+        return (x + self.conv(f"{name}.proj", attended, out, 1)) * math.sqrt(0.5)
 
     def __call__(self, noisy: Tensor, sigma: Tensor) -> Tensor:
         c, q = self.config, (sigma**2 + 0.25).sqrt()

@@ -2,9 +2,11 @@
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 
@@ -16,6 +18,10 @@ def normal(
     count, channels, height, width = shape
     size = channels * height * width
     blocks, samples = np.meshgrid(np.arange((size + 3) // 4), first + np.arange(count))
+    a: NDArray[Any]
+    b: NDArray[Any]
+    c: NDArray[Any]
+    d: NDArray[Any]
     a, b, c, d = (
         np.broadcast_to(x, blocks.shape).astype(np.uint64) for x in (blocks, step, samples, stream)
     )

@@ -84,7 +84,7 @@ class Local:
 
     def seen(self, x: Tensor) -> Tensor:
         """Each candidate's block times its band's matrix."""
-        return (self.blocks.flatten(1, 2) @ x).unflatten(1, self.blocks.shape[1:3])
+        return (self.blocks.flatten(1, 2) @ x).reshape(*self.blocks.shape[:3], -1)
 
     def whitened(self, covariance: Tensor, line: int, ridge: Tensor) -> Tensor:
         z = self.blocks[:, line] @ covariance

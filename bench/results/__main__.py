@@ -12,7 +12,7 @@ from runs import Runs, load_slices
 
 from . import rivals, trust
 
-PARTS = ("fit", "measured", "simulated", "harder", "coverage", "lesions")
+PARTS = ("fit", "measured", "simulated", "harder", "maps", "coverage", "lesions")
 
 
 def main() -> None:
@@ -39,6 +39,7 @@ def main() -> None:
         "measured": lambda: rivals.measured(runs, scan, tuning(4)),
         "simulated": lambda: rivals.simulated(runs, unseen(12), tuning(4)),
         "harder": lambda: rivals.harder(runs, unseen(6)),
+        "maps": lambda: rivals.maps(runs, {o.scan.stem: scan, **scans}),
         "coverage": lambda: trust.coverage(runs, unseen(12), {o.scan.stem: scan, **scans}),
         "lesions": lambda: trust.lesions(runs, unseen(12)),
     }

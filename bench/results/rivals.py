@@ -124,3 +124,16 @@ def harder(runs: Runs, slices: list[Array]) -> str:
         rows.append([name, f"{ours.mean():.2f}", f"{theirs.mean():.2f}", paired(ours - theirs)])
     title = f"Simulated from {len(slices)} slices, all defaults: PSNR over the head."
     return table(title, ["Slices", "`local`", "`poisson`", "Gain"], rows)
+
+
+def maps(runs: Runs, scans: dict[str, Array]) -> str:
+    words: Options = ["run", "--accel", 4, "--acs", 16, "--policy", "poisson", "--whiten", "off"]
+    rows = []
+    for name, scan in scans.items():
+        if scan.ndim == 3:
+            np.save(path := runs.folder / f"{name}-maps.npy", bart.coil_maps(scan, 16))
+            found = runs.many([(scan, words), (scan, [*words, "--maps", path])])
+            rows.append([f"`{name}`", *(f"{r['calibration']['maps_misfit']:.2%}" for r in found)])
+            rows[-1] += [f"{psnr:.2f}" for psnr in metric(found, "psnr_head")]
+    title = "Our ESPIRiT maps and BART's uncropped ones, from 16 lines, in our solver at R = 4."
+    return table(title, ["Scan", "Unexplained", "BART's", "PSNR", "BART's"], rows)

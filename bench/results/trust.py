@@ -1,11 +1,11 @@
-"""Fits the constants of host/study/trust.c, and tests its intervals on other subjects."""
+"""Fits the constants of host/study/interval.c, and tests its intervals on other subjects."""
 
 import numpy as np
 from scipy import ndimage, optimize, stats
 
 from runs import Array, Result, Runs, metric, table
 
-ARRAYS = ("recon", "reference", "std", "filled", "interval")
+ARRAYS = ("recon", "reference", "std", "interval")
 ACCELS, LEVEL = (4, 6, 8), 0.9
 LESION_RADII, LESION_CONTRASTS = (1, 2, 3), (0.15, 0.4)
 

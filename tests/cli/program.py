@@ -100,7 +100,7 @@ def cropped(images, height, width):
 
 
 def write_fastmri(path, kspace, target, empty=3, mask=None, single=False):
-    """From [slice, coil, H, W]: the readout oversampled twice, and `empty` columns a side emptied."""
+    """From [slice, coil, H, W], with the readout oversampled and `empty` columns a side."""
     height, width = kspace.shape[2:]
     images = np.pad(
         centred(np.fft.ifft2, kspace), [(0, 0), (0, 0), (height // 2, height - height // 2), (0, 0)]
@@ -130,7 +130,10 @@ def volume(slices=3, coils=4, scale=1.0):
 
 def peak_memory(*words):
     """Of one command that must succeed, in kB. A fork's own peak would count its parent's pages."""
-    code = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=2); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    code = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=2); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
     done = subprocess.run(
         [sys.executable, "-c", code, *command(*words)], capture_output=True, text=True
     )

@@ -12,7 +12,10 @@ from program import BUILD, GOLDEN, QUICK, ROOT, phantom, refuse, run, saved, suc
 
 DIGITS = np.load(ROOT / "bench/data/digits.npy")
 FEW = ["--cloud", 3, "--cloud-steps", 3, "--samples", 2, "--steps", 4, "--anchors", 2]
-POLICIES = "local logdet logdet-knn variance entropy poisson gaussian equispaced random center-out guided uniform uniform-offset"
+POLICIES = (
+    "local logdet logdet-knn variance entropy poisson gaussian equispaced random center-out "
+    "guided uniform uniform-offset"
+)
 
 
 @pytest.fixture

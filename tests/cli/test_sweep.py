@@ -226,11 +226,15 @@ def test_a_dry_run_lists_the_cells_and_writes_nothing(tmp_path, swept):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--accel", "4,,6"], "--accel"), (["--policy", "local,best"], "best"), (["--shard", "3/3"], "I from 0"),
-        (["--accel", 3, "--budget", 9], "not both"), (["--operator", "ct,rows"], "--operator"),
-        (["--device", "cpu,cuda:0"], "both the CPU"), (["--sbatch", "--time=5"], "--slurm"),
+        (["--accel", "4,,6"], "--accel"),
+        (["--policy", "local,best"], "best"),
+        (["--shard", "3/3"], "I from 0"),
+        (["--accel", 3, "--budget", 9], "not both"),
+        (["--operator", "ct,rows"], "--operator"),
+        (["--device", "cpu,cuda:0"], "both the CPU"),
+        (["--sbatch", "--time=5"], "--slurm"),
     ],
-)  # fmt: skip
+)
 def test_wrong_usage_writes_nothing(tmp_path, scan, options, cause):
     refuse(2, cause, "sweep", scan, *options, "--out", tmp_path / "out")
     assert not (tmp_path / "out").exists()

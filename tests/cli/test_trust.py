@@ -21,7 +21,7 @@ def test_the_interval_covers_a_brain_and_widens_with_r(tmp_path):
     found = []
     for accel in (2, 4):
         result = run(saved(tmp_path / "b.npy", BRAIN), tmp_path, "--accel", accel, *SMALL)
-        inside, interval = BRAIN > 0.08 * BRAIN.max(), np.load(tmp_path / "interval.npy")
+        inside, interval = 0.08 * BRAIN.max() < BRAIN, np.load(tmp_path / "interval.npy")
         assert 0.8 < np.mean((abs(result["recon"] - BRAIN) <= interval)[inside]) < 0.98
         assert not result["warnings"]
         found.append(

@@ -122,7 +122,10 @@ def test_two_contexts_work_in_two_threads(kspace):
 
 
 def test_ctrl_c_stops_a_run(scan):
-    code = "import sightline, sys; sightline.run(sys.argv[1], accel=2, steps=10000, samples=256, progress=lambda *a: print(a[0], flush=True))"
+    code = (
+        "import sightline, sys; sightline.run(sys.argv[1], accel=2, steps=10000, samples=256, "
+        "progress=lambda *a: print(a[0], flush=True))"
+    )
     with subprocess.Popen(
         [sys.executable, "-c", code, scan],
         stdout=subprocess.PIPE,

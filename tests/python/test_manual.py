@@ -1,4 +1,4 @@
-"""Runs the manual's `sh` and `python` blocks, page by page, on small stand-ins for the user's files.
+"""Runs the manual's `sh` and `python` blocks on small stand-ins for the user's files.
 
 Blocks that take minutes, or need a cluster, a download or PyTorch, are marked `shell` or `py`.
 """

@@ -31,7 +31,7 @@ def number(encoding: ElementTree.Element, path: str, default: int) -> int:
 def places(
     encoding: ElementTree.Element, counters: Array, step: int, axis: str
 ) -> tuple[Array, int]:
-    """Each acquisition's index along an axis, with the centre in the middle, and the axis' length."""
+    """Each acquisition's index along a centred axis, and that axis' length."""
     given = counters[f"kspace_encode_step_{step}"].astype(int)
     size = max(number(encoding, f"encodedSpace/matrixSize/{axis}", 0), int(given.max()) + 1)
     moved = (
@@ -87,7 +87,7 @@ def ismrmrd(path: Path) -> Conversion:
     with h5py.File(stream, "w") as file:
         file["kspace"], file["ismrmrd_header"] = kspace, xml
     files = {"noise.npy": npy(np.hstack([samples(row) for row in noise]))} if len(noise) else {}
-    full = counts.any((0, 1, 2, 3))[ys.min() : ys.max() + 1].all()
+    full = len(set(ys)) == ys.max() - ys.min() + 1
     text = f"k-space of {list(kspace.shape)} and {len(noise)} noise scans"
     text += "" if first.all() else "; only the first contrast, phase, repetition and set is kept"
     command = [

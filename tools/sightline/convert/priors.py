@@ -35,7 +35,7 @@ def tensors_of(values: dict[str, object], prefix: str = "") -> dict[str, Array]:
 
 
 def read_snapshot(top: Record) -> tuple[dict[str, Array], dict[str, Any]]:
-    parts, tensors = dict(modules(top)), {}
+    parts, tensors = dict(modules(top)), dict[str, Array]()
     for prefix, state in parts.items():
         tensors |= tensors_of({**state["_parameters"], **state["_buffers"]}, prefix)
     outer, inner = parts[""], parts.get("model.", parts[""])
@@ -64,9 +64,12 @@ def describe(tensors: dict[str, Array], config: dict[str, Any]) -> str:
     ]
     size = sum(value.size for name, value in tensors.items() if "resample_filter" not in name)
     return (
-        f"EDM SongUNet of {size:,} parameters: resolution {config['img_resolution']}, {config['img_channels']} channels, "
-        f"widths {[len(value) for value in firsts]}, {blocks // max(len(firsts), 1)} blocks a level, "
-        f"{config['resample_mode']} resampling, {'' if any('gate_weight' in name for name in tensors) else 'not '}gated, "
+        f"EDM SongUNet of {size:,} parameters: resolution {config['img_resolution']}, "
+        f"{config['img_channels']} channels, "
+        f"widths {[len(value) for value in firsts]}, {blocks // max(len(firsts), 1)} blocks a "
+        "level, "
+        f"{config['resample_mode']} resampling, "
+        f"{'' if any('gate_weight' in name for name in tensors) else 'not '}gated, "
         f"attention in {', '.join(attending)}"
     )
 
@@ -96,7 +99,8 @@ def edm(content: dict[str, Any], path: Path, resample_mode: str | None) -> Conve
     side, channels = int(stems[0][0][1]), stems[0][1].shape[1]
     if channels != len(tensors[f"model.dec.{side}x{side}_aux_conv.weight"]):
         raise ValueError(
-            f"its network takes {channels} channels and gives fewer, as Ambient's models for R > 1 do; those are not supported"
+            f"its network takes {channels} channels and gives fewer, as Ambient's models for R > "
+            "1 do; those are not supported"
         )
     config = {
         "model_type": kind,
@@ -123,8 +127,10 @@ def diffusers(content: dict[str, Any], path: Path) -> Conversion:
         raise ValueError(f"its scheduler is missing: there is no {places[1]}")
     settings = json.loads(config)
     found = (
-        f"diffusers {settings.get('_class_name')} of {sum(value.size for value in tensors.values()):,} "
-        f"parameters: widths {settings.get('block_out_channels')}, {settings.get('down_block_types')}"
+        f"diffusers {settings.get('_class_name')} of "
+        f"{sum(value.size for value in tensors.values()):,} "
+        f"parameters: widths {settings.get('block_out_channels')}, "
+        f"{settings.get('down_block_types')}"
     )
     files = {
         "diffusion_pytorch_model.safetensors": safetensors(tensors),

@@ -44,7 +44,8 @@ def in_our_order(name: str, value: Array, axes: str | None) -> Array:
     unusual = not axes and "c" in letters and value.shape[-1] > min(value.shape[:2])
     if unusual or len(letters) != value.ndim or len(set(letters) & set("scrp")) != value.ndim:
         raise ValueError(
-            f"{name} is {list(value.shape)}: name its axes with --axes, from s(lice), c(oil), r(eadout) and p(hase)"
+            f"{name} is {list(value.shape)}: name its axes with --axes, from s(lice), c(oil), "
+            "r(eadout) and p(hase)"
         )
     if "s" in letters and "c" not in letters and np.iscomplexobj(value):
         raise ValueError(f"{name} has slices of one coil: save one slice at a time")

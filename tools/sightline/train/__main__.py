@@ -1,4 +1,4 @@
-"""Train a prior on your own images or k-space, and write a folder for `--prior`. The same command resumes."""
+"""Train a folder for `--prior` on your own images or k-space. The same command resumes."""
 
 import argparse
 import sys

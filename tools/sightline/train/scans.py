@@ -85,7 +85,7 @@ class Crops:
         """A complex image has a real scan's phase and noise already."""
         image = self.slices[self.rng.integers(len(self.slices))]
         if np.iscomplexobj(image):
-            return image * np.float32(self.rng.uniform(0.7, 1.35))
+            return np.asarray(image * self.rng.uniform(0.7, 1.35), np.complex64)
         return simulate_scan(self.rng, image)
 
     def _crop(self, side: int) -> Complex:
