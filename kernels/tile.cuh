@@ -39,8 +39,10 @@ template <typename L> struct tile {
     }
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): p is a name that the loop declares
 #define FOR_EACH_PIXEL(p, t)                                                                       \
     _Pragma("unroll 2") for (int p = (t).row; (p) < (t).pixels; (p) += DOWN)
+// NOLINTEND(bugprone-macro-parentheses)
 
 template <typename L, typename... Parameters, typename... Arguments>
 cudaError_t launch_tiles(L, void (*kernel)(Parameters...), sl_shape shape, cudaStream_t stream,

@@ -1,11 +1,12 @@
 #include "io/numbers.h"
 
+#include <ctype.h>
 #include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char BETWEEN[] = " \t\r\n,;[]()#";
+static const char BETWEEN[] = " \t\r\n,;[]()\"#";
 
 static double leading_number(const char *text, size_t length) {
     const locale_t plain = newlocale(LC_NUMERIC_MASK, "C", (locale_t)0);
@@ -25,8 +26,11 @@ sl_status sl_numbers(sl_pool *pool, const char *text, const char *what, sl_statu
     *count = 0;
     SL_TRY(pool->error->status);
     for (size_t length = 0; *text; text += length ? length : 1) {
-        length = strcspn(text, *text == '#' ? "\r\n" : BETWEEN);
-        if (*text == '#' || length == 0)
+        /* A spreadsheet's #N/A or #REF! is no comment. */
+        const bool fault =
+            *text == '#' && isupper((unsigned char)text[1]) && !islower((unsigned char)text[2]);
+        length = strcspn(text, fault ? ",; \r\n" : *text == '#' ? "\r\n" : BETWEEN);
+        if ((*text == '#' && !fault) || length == 0)
             continue;
         (*values)[*count] = leading_number(text, length);
         if (!isfinite((*values)[(*count)++]))

@@ -6,7 +6,7 @@
 /* NaN unless the whole text is a number. */
 double sl_number(const char *text);
 
-/* A list between commas, semicolons, brackets or any white space, with # comments. A word that is
- * not a finite number fails with `status`, and a message that begins with `what`. */
+/* A list between commas, semicolons, brackets, quotes or any white space, with # comments. A word
+ * that is not a finite number fails with `status`, and a message that begins with `what`. */
 sl_status sl_numbers(sl_pool *pool, const char *text, const char *what, sl_status status,
                      double **values, int *count);

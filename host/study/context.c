@@ -87,9 +87,10 @@ void sl_on_warning(sl_context *context, sl_warning_callback callback, void *user
 
 sl_status sl_context_device(sl_context *context, sl_pool *pool, sl_backend **backend) {
     const sl_settings *s = &context->settings;
-    *backend = context->backend;
-    if (*backend)
+    if (context->backend) {
+        *backend = context->backend;
         return SL_OK;
+    }
     SL_TRY(sl_device_open(pool, *s->device ? s->device : "auto", SL_OR(s->threads, 0), backend));
     if (SL_GIVEN(s->memory))
         (*backend)->limit = (size_t)(s->memory * 1e9);
@@ -104,8 +105,10 @@ sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original, const
     *many = (sl_context){.settings = original->settings, original->monitor, .shelved = prior};
     if (device)
         sl_settings_set(pool->error, &many->settings, "device", device);
-    if (sl_context_device(many, pool, &many->backend) != SL_OK)
+    sl_backend *backend;
+    if (sl_context_device(many, pool, &backend) != SL_OK)
         return NULL;
+    many->backend = backend;
     many->backend->error = &many->error;
     many->shelf = sl_shelf_new(pool);
     return many->shelf ? many : NULL;
@@ -121,7 +124,8 @@ static void free_prior(void *prior) {
 
 sl_status sl_hold_device(sl_context *context, sl_prior *prior) {
     sl_pool *held = &context->held;
-    sl_backend *backend = context->backend = NULL;
+    sl_backend *backend;
+    context->backend = NULL;
     context->shelved = NULL;
     sl_pool_release(held);
     held->error = sl_begin(context);

@@ -24,11 +24,11 @@ typedef struct {
 const char *sl_preparation_key(sl_pool *pool, const sl_protocol *protocol);
 
 /* Calibrates and loads what has not been yet, and gives the monitor the calibration's warnings. */
-sl_status sl_prepare(sl_preparation *preparation, const sl_problem *problem, const sl_scan *scan,
+sl_status sl_prepare(sl_preparation *prepared, const sl_problem *problem, const sl_scan *scan,
                      const sl_protocol *protocol, const sl_monitor *monitor);
 
 /* Draws the cloud, or copies an earlier one from the same lines and settings. Then it adds that
  * one's time to `saved_seconds`, and counts its evaluations again. */
-sl_status sl_prepared_cloud(sl_preparation *preparation, const sl_problem *problem,
+sl_status sl_prepared_cloud(sl_preparation *prepared, const sl_problem *problem,
                             const sl_drawing *drawing, const sl_lines *lines, float *cloud,
                             double *saved_seconds);

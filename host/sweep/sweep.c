@@ -35,6 +35,10 @@ static sl_status find_shard(sl_pool *pool, const char *text, sl_index *index) {
     return SL_OK;
 }
 
+static bool is_cpu(const json_t *names, size_t index) {
+    return strcmp(sl_json_string_at(json_array_get(names, index), ""), "cpu") == 0;
+}
+
 /* The devices' names. Without a number, auto and cuda stand for every GPU. */
 static json_t *find_devices(sl_pool *pool, const sl_context *context) {
     json_t *given = json_object_get(context->given, "device"),
@@ -49,8 +53,7 @@ static json_t *find_devices(sl_pool *pool, const sl_context *context) {
             json_array_append_new(names, json_string(automatic ? "cpu" : name));
     }
     for (size_t i = 1; i < json_array_size(names); i++)
-        if (strncmp(json_string_value(json_array_get(names, i)), sl_json_string_at(names, "0"),
-                    3) != 0)
+        if (is_cpu(names, i) != is_cpu(names, 0))
             sl_fail(pool->error, SL_BAD_SETTING,
                     "--device lists both the CPU and a GPU, whose results differ by rounding");
     return names;
@@ -179,7 +182,7 @@ static sl_status sweep(sl_context *context, const void *inputs, sl_result *resul
     const json_t *devices = find_devices(&pool, context);
     SL_TRY(pool.error->status);
     SL_TRY(sl_plan_sweep(&pool, context, r->prior, r->inputs, r->count, r->folder, &plan));
-    sl_index index = {&plan, .on_gpu = strcmp(sl_json_string_at(devices, "0"), "cpu") != 0, runs};
+    sl_index index = {&plan, .on_gpu = !is_cpu(devices, 0), runs};
     index.batch = SL_OR(s->batch, index.on_gpu ? GPU_BATCH : 1);
     SL_TRY(find_shard(&pool, s->shard, &index));
     SL_TRY(check_usage(&pool, &plan));

@@ -182,6 +182,7 @@ def test_a_mask_as_people_save_it(tmp_path, scan, content):
         ("0 1 1 0", "4 entries"),
         ("1 5 9", "calibration needs"),
         ("# none", "no line"),
+        ('"16","17",#N/A,"18"', '"#N/A"'),
     ],
 )
 def test_a_bad_mask_is_refused(tmp_path, scan, text, cause):

@@ -41,7 +41,7 @@ TEST(take_reads_each_sample_at_the_indices) {
     int *indices = NEW(int, count);
     double *expected = NEW(double, batch *count);
     for (size_t i = 0; i < count; i++) {
-        indices[i] = below(size);
+        indices[i] = below((int)size);
         for (size_t n = 0; n < batch; n++)
             expected[n * count + i] = from.host[n * size + indices[i]];
     }

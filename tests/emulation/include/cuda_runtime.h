@@ -50,7 +50,7 @@ template <typename T> bool emulator_inspect(T argument) {
 #if __has_builtin(__builtin_clear_padding)
     __builtin_clear_padding(&argument);
 #endif
-    return emulator_check_argument(&argument, sizeof argument);
+    return emulator_check_argument(&argument, sizeof(T[1]));
 }
 
 template <typename... Parameters, typename... Arguments>
