@@ -10,26 +10,27 @@
 
 enum { MOST_PROBLEMS = 200, MOST_FACTS = 20 };
 
-static const char CHOOSING[] = "acs|prefix|prefix-policy|mask-scale|mask-gap|rounds|cloud|cloud-"
-                               "steps|neighbours|tangent|anchors";
+#define ADAPTING "prefix|prefix-policy|rounds|cloud|cloud-steps"
+#define CHOOSING ADAPTING "|acs|mask-scale|mask-gap|neighbours|tangent|anchors"
 
 static sl_arm name_arm(sl_pool *pool, json_t *point) {
     const char *accel = sl_json_string_at(point, "accel"),
                *budget = sl_json_string_at(point, "budget");
     const char *policy = sl_json_string_at(point, "policy"), *rule = policy, *rest = "",
                *name = NULL;
+    const bool fixed = sl_choice_index(SL_POLICIES, policy) < SL_POLICY_LOCAL;
     json_t *value = NULL;
     json_object_foreach (point, name, value) {
         const char **text = sl_choice_index(CHOOSING, name) >= 0 ? &rule : &rest;
-        if (sl_choice_index("policy|seed|accel|budget", name) < 0)
+        const bool ignored = fixed && sl_choice_index(ADAPTING, name) >= 0;
+        if (!ignored && sl_choice_index("policy|seed|accel|budget", name) < 0)
             *text = sl_format(pool, "%s, %s %s", *text, name, sl_json_string_at(value, ""));
     }
     return (sl_arm){rule,
                     *accel    ? sl_format(pool, "R = %s%s", accel, rest)
                     : *budget ? sl_format(pool, "%s lines%s", budget, rest)
                               : sl_format(pool, "Default budget%s", rest),
-                    sl_format(pool, "%s%s", rule, rest),
-                    sl_choice_index(SL_POLICIES, policy) < SL_POLICY_LOCAL};
+                    sl_format(pool, "%s%s", rule, rest), fixed};
 }
 
 sl_status sl_tally_create(sl_pool *pool, const json_t *plan, sl_tally *t) {

@@ -59,7 +59,7 @@ static sl_status find_residual(const sl_acquisition *a, const float *x, sl_fit *
         measured += r[i] != 0;
     }
     fit->missed = sqrt(energy / fmax(measured, 1));
-    fit->residual = fit->missed / fmax(a->problem.noise, LEAST_NOISE);
+    fit->residual = fit->missed / fmax(a->scanner->noise, LEAST_NOISE);
     return pool.error->status;
 }
 

@@ -95,6 +95,7 @@ static sl_status fill_input(const indexer *x, const sl_input *input, sl_indexed 
     SL_TRY(x->pool->error->status);
     sl_volume volume;
     sl_graph graph;
+    indexed->stamp = sl_file_stamp(x->pool->error, sl_volume_data_path(&scratch, input->path));
     if (sl_volume_open(&file, input->path, x->settings->kind, x->settings->axes, &volume) ==
             SL_OK &&
         hash_file(x, &problem, volume.data_path, &indexed->hash) == SL_OK) {

@@ -16,8 +16,8 @@ typedef struct {
 } sl_entry;
 
 typedef struct {
-    sl_hash hash;
-    sl_entry *entries; /* by point; NULL if no cell of this shard is on the input */
+    sl_hash hash, stamp; /* of its content, and of the file when that was read */
+    sl_entry *entries;   /* by point; NULL if no cell of this shard is on the input */
 } sl_indexed;
 
 typedef struct {

@@ -158,6 +158,21 @@ static bool inspect(sl_pool *pool, const sl_sweep_plan *plan, const char *grid, 
     return again;
 }
 
+/* Shards agree on it, wherever and however each one computes. */
+static sl_hash grid_hash(sl_pool *pool, const sl_sweep_plan *plan) {
+    const char *text = sl_format(pool, "%s %s", SL_VERSION, plan->prior->hash.text);
+    const sl_setting *s = NULL;
+    for (size_t i = 0; (s = sl_setting_at(i)); i++) {
+        const json_t *values = json_object_get(plan->context->given, s->name);
+        if (sl_choice_index("dry-run|shard|slurm|sbatch|device|threads|memory|keep", s->name) >= 0)
+            continue;
+        for (size_t n = 0; n < json_array_size(values); n++)
+            text = sl_format(pool, "%s %s=%s", sl_text_hash(pool->error, text).text, s->name,
+                             json_string_value(json_array_get(values, n)));
+    }
+    return sl_text_hash(pool->error, text);
+}
+
 static json_t *input_record(const sl_input *input) {
     json_t *slices = json_array();
     for (int i = 0; i < input->slices; i++)
@@ -176,8 +191,7 @@ sl_status sl_plan_sweep(sl_pool *pool, const sl_context *context, const sl_prior
     SL_TRY(list_points(pool, plan));
     SL_TRY(list_inputs(pool, paths, count, plan));
     SL_TRY(write_command(pool, paths, count, plan));
-    const sl_hash grid = sl_text_hash(
-        pool->error, sl_format(pool, "%s %s %s", SL_VERSION, prior->hash.text, plan->command));
+    const sl_hash grid = grid_hash(pool, plan);
     json_t *inputs = sl_json_own(pool, json_array()), *seen = sl_json_own(pool, json_object());
     const int listed = plan->input_count;
     plan->input_count = 0;

@@ -91,7 +91,7 @@ static sl_status join_batch(worker *w, cell *c) {
     return w->waiting_samples + samples > batch ? draw_waiting(w) : w->context->error.status;
 }
 
-/* With no scan, `unread` says why. */
+/* `unread` holds the failure, if the scan could not be read. */
 static sl_status run_cell(worker *w, int input, int slice, int point, const sl_scan *scan,
                           const sl_error *unread, sl_preparation *preparation) {
     sl_error *error = &w->context->error;
@@ -103,9 +103,9 @@ static sl_status run_cell(worker *w, int input, int slice, int point, const sl_s
     c->folder = sl_store_cell(&c->pool, w->plan->folder, c->entry->key.text, slice);
     if (sl_cell_is_stored(w->plan, c->entry, slice)) /* by another point, input or shard */
         return close_cell(w, c);
-    if (!scan)
+    if (unread->status != SL_OK)
         *error = *unread;
-    if (!scan || !(c->result = sl_result_new(w->context)))
+    if (unread->status != SL_OK || !(c->result = sl_result_new(w->context)))
         return close_cell(w, c);
     sl_acquisition *a = &c->acquisition;
     sl_point_apply(w->plan, point, &w->context->settings);
@@ -150,6 +150,8 @@ static sl_status run_slice(worker *w, int input, int position) {
     const int slice = s->slice = sl_input_slice(file, position);
     if (sl_volume_open(&reading, file->path, s->kind, s->axes, &volume) == SL_OK)
         sl_scan_read(&unread, &volume, indexed->hash, s, &scan);
+    if (scan && strcmp(sl_file_stamp(error, volume.data_path).text, indexed->stamp.text) != 0)
+        sl_fail(&unread, SL_BAD_INPUT, "%s changed during the sweep", file->path);
     sl_pool_release(&reading);
     int count = 0;
     for (int point = 0; point < w->plan->point_count; point++)

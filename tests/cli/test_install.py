@@ -13,7 +13,7 @@ def test_the_headers_example_works_against_a_moved_installation(tmp_path):
     said(
         "make",
         "install",
-        f"BUILD={BUILD.relative_to(ROOT) if BUILD.is_relative_to(ROOT) else BUILD}",
+        f"BUILD={os.path.relpath(BUILD, ROOT)}",
         f"PREFIX={tmp_path / 'first'}",
         cwd=ROOT,
         env=os.environ | {"MAKEFLAGS": ""},

@@ -10,7 +10,20 @@ import time
 
 import numpy as np
 import pytest
-from program import ROOT, command, phantom, refuse, run, saved, sightline, succeed, volume
+from program import (
+    BUILD,
+    ROOT,
+    command,
+    kspace_of,
+    phantom,
+    refuse,
+    run,
+    saved,
+    sightline,
+    succeed,
+    volume,
+    write_fastmri,
+)
 from sweeps import GRID, SOLVER, rows, stamps, sweep, table, write_volumes
 
 
@@ -99,7 +112,7 @@ def test_three_shards_at_once_and_two_devices_give_the_same_table(tmp_path, swep
     words = command("sweep", data, *GRID, "--quiet", "--out", tmp_path / "a")
     shards = [
         subprocess.Popen([*words, *own], env=slurm)
-        for own in (["--shard", "0/3"], [], ["--shard=2/3"])
+        for own in (["--shard", "0/3"], [], ["--shard=2/3", "--threads=2"])
     ]
     assert [shard.wait() for shard in shards] == [0, 0, 0] and table(tmp_path / "a") == table(whole)
     refuse(2, "--shard", *words[1:], env=slurm | {"SLURM_ARRAY_TASK_MAX": "9"})
@@ -246,3 +259,42 @@ def test_a_later_format_is_left_alone(tmp_path, scan):
     refuse(1, "format 2", "report", tmp_path)
     refuse(1, "format 2", "sweep", scan, "--out", tmp_path)
     assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_a_file_that_changes_meanwhile_is_not_stored_under_its_old_key(tmp_path):
+    data = write_volumes(tmp_path / "data")
+    words = command("sweep", data, *GRID, "--out", tmp_path)
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
+        process.stderr.readline()
+        process.send_signal(signal.SIGSTOP)
+        saved(data / "v1.npy", 2 * np.load(data / "v1.npy"))
+        process.send_signal(signal.SIGCONT)
+        assert process.communicate()[1].count("changed during the sweep") == 12
+
+
+def test_make_fastmri_runs_both_comparisons(tmp_path):
+    (data := tmp_path / "my data").mkdir()
+    write_fastmri(data / "a.h5", kspace_of(phantom(12, 128), 2)[None], (12, 12))
+    variables = [
+        f"BUILD={os.path.relpath(BUILD, ROOT)}",
+        f"DATA={data}",
+        f"OUT={tmp_path}",
+        "ARGS=--steps 2 --cloud-steps 2",
+    ]
+    subprocess.run(
+        ["make", "fastmri", *variables],
+        cwd=ROOT,
+        env=os.environ | {"MAKEFLAGS": ""},
+        check=True,
+        capture_output=True,
+    )
+    paper, ours = (
+        json.loads((tmp_path / name / "summary.json").read_text())["groups"][0]["arms"]
+        for name in ("paper", "ours")
+    )
+    assert [arm["rule"] for arm in ours] == ["local", "poisson"]
+    assert [arm["rule"] for arm in paper[3:]] == [
+        "poisson",
+        "logdet, prefix-policy poisson",
+        "logdet, prefix-policy equispaced",
+    ]

@@ -2,7 +2,7 @@ import numpy as np
 from PIL import Image
 from program import ROOT, kspace_of, phantom, refuse, run, saved
 
-BRAIN = np.asarray(Image.open(ROOT / "bench/data/colin27_t1.png"))[60:140, :96].astype("f4")
+BRAIN = np.asarray(Image.open(ROOT / "bench/data/colin27_t1.png")).astype("f4")
 SMALL = ["--cloud", 4, "--cloud-steps", 6]
 
 
@@ -19,8 +19,10 @@ def test_the_split_is_the_null_space_for_rows(tmp_path):
 
 def test_the_interval_covers_a_brain_and_widens_with_r(tmp_path):
     found = []
-    for accel in (2, 4):
-        result = run(saved(tmp_path / "b.npy", BRAIN), tmp_path, "--accel", accel, *SMALL)
+    for accel in (4, 6):
+        result = run(
+            saved(tmp_path / "b.npy", BRAIN), tmp_path, "--accel", accel, "--policy", "poisson"
+        )
         inside, interval = 0.08 * BRAIN.max() < BRAIN, np.load(tmp_path / "interval.npy")
         assert 0.8 < np.mean((abs(result["recon"] - BRAIN) <= interval)[inside]) < 0.98
         assert not result["warnings"]
@@ -32,7 +34,7 @@ def test_the_interval_covers_a_brain_and_widens_with_r(tmp_path):
 
 def test_a_target_stops_at_the_first_round_that_meets_it(tmp_path):
     options = [
-        saved(tmp_path / "b.npy", BRAIN[:40]),
+        saved(tmp_path / "b.npy", BRAIN[60:100, :96]),
         tmp_path,
         "--budget",
         60,

@@ -1,5 +1,6 @@
 """A C context on a thread of its own, which leaves the caller's free to take a Ctrl-C."""
 
+import atexit
 import contextlib
 import ctypes as c
 import os
@@ -123,6 +124,17 @@ class Call:
 Jobs = queue.SimpleQueue[Callable[[], None] | None]
 
 
+THREADS = weakref.WeakKeyDictionary[threading.Thread, Jobs]()
+
+
+@atexit.register
+def stop_all() -> None:
+    """A device must not still be closing while the libraries unload."""
+    for thread, jobs in list(THREADS.items()):
+        jobs.put(None)
+        thread.join()
+
+
 def serve(jobs: Jobs, handle: Handle) -> None:
     while job := jobs.get():
         job()
@@ -137,7 +149,9 @@ class Context:
             raise MemoryError
         # A finaliser may run while any lock is held, and this queue takes none.
         self.jobs = Jobs()
-        threading.Thread(target=serve, args=(self.jobs, self.handle), daemon=True).start()
+        thread = threading.Thread(target=serve, args=(self.jobs, self.handle), daemon=True)
+        thread.start()
+        THREADS[thread] = self.jobs
         weakref.finalize(self, self.jobs.put, None).atexit = False
 
     def do(self, work: Callable[[Call], T], progress: Progress | None = None) -> T:
