@@ -42,6 +42,10 @@ def make_private(native: Path) -> None:
             ],
             check=True,
         )
+        # LLVM's OpenMP registers itself under this name, and aborts if another copy has.
+        path.write_bytes(
+            path.read_bytes().replace(b"_KMP_REGISTERED_LIB_", b"_SLN_REGISTERED_LIB_")
+        )
         path.rename(path.with_name(names[path.name]))
     table.unlink()
 

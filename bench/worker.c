@@ -36,10 +36,10 @@ static void check(void) {
 
 static const sl_tensor *input(const char *name) {
     const sl_tensor *tensor = sl_tensors_find(&inputs, name);
-    if (!tensor)
-        sl_fail(&error, SL_BAD_INPUT, "%s lacks %s", words[INPUT], name);
-    check();
-    return tensor;
+    if (tensor)
+        return tensor;
+    fprintf(stderr, "error: %s lacks %s\n", words[INPUT], name);
+    exit(1);
 }
 
 static float *on_device(const char *name) {

@@ -21,4 +21,4 @@ sl_status sl_fastmri_read(sl_error *error, const sl_fastmri *file, int slice, fl
 
 /* A file for fastMRI's evaluator, with `reconstruction` [slice, height, width]. */
 sl_status sl_fastmri_encode(sl_pool *pool, const float *values, const size_t shape[3],
-                            sl_bytes *file);
+                            sl_bytes *bytes);

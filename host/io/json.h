@@ -25,7 +25,7 @@ json_t *sl_json_text(const char *text);
 
 /* By a path such as "metrics.psnr" or "lines.0". The number is 1 for true, and NaN if there is
  * none; the string is then empty. */
-const json_t *sl_json_at(const json_t *root, const char *path);
+const json_t *sl_json_at(const json_t *at, const char *path);
 double sl_json_number_at(const json_t *root, const char *path);
 const char *sl_json_string_at(const json_t *root, const char *path);
 

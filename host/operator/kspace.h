@@ -37,7 +37,7 @@ sl_status sl_fourier_to_hybrid(sl_error *error, sl_coils kspace);
 sl_status sl_fourier_from_hybrid(sl_error *error, sl_coils hybrid);
 
 /* Images cropped, or padded with zeros, by half the difference rounded down, as fastMRI crops. */
-sl_coils sl_coils_resized(sl_pool *pool, sl_coils images, int height, int width);
+sl_coils sl_coils_resized(sl_pool *pool, sl_coils from, int height, int width);
 
 /* The root sum of squares [height, width] of the coil images of this k-space. NULL on failure. */
 float *sl_root_sum_of_squares(sl_pool *pool, sl_coils kspace);

@@ -95,10 +95,14 @@ sl_status sl_chain_add_part(sl_pool *pool, sl_chain *chain, const sl_problem *pr
     return add_numbers(pool, part);
 }
 
-#define FOR_PARTS(part, chain)                                                                     \
-    for (const sl_chain *part = (chain)->parts ? (chain)->parts : (chain),                         \
-                        *end_ = (part) + SL_MAX((chain)->part_count, 1);                           \
-         (part) < end_; (part)++)
+/* A chain without parts is its own only one. */
+static const sl_chain *first_part(const sl_chain *chain) {
+    return chain->parts ? chain->parts : chain;
+}
+
+#define FOR_PARTS(chain)                                                                           \
+    for (const sl_chain *part = first_part(chain);                                                 \
+         part < first_part(chain) + SL_MAX((chain)->part_count, 1); part++)
 
 void sl_chain_add_noise(const sl_chain *chain, double deviation, int step) {
     sl_noise at = chain->noise;
@@ -140,32 +144,32 @@ static void follow_gradient(const sl_chain *chain) {
 void sl_chain_start(const sl_chain *chain) {
     SL_DO(chain->backend, combine, chain->x, chain->count, (sl_sum){0});
     SL_DO(chain->backend, combine, chain->images[1], chain->count, (sl_sum){0});
-    FOR_PARTS (part, chain)
+    FOR_PARTS (chain)
         method_of(part)->start(part);
 }
 
 static void denoise_and_update(const void *user) {
     const sl_chain *chain = user;
     sl_denoise(chain->denoiser, chain->images[0], chain->x);
-    FOR_PARTS (part, chain)
+    FOR_PARTS (chain)
         method_of(part)->update(part);
     if (!sl_needs_gradient(chain->problem, chain->sampler))
         return;
     sl_denoise_gradient(chain->denoiser, chain->images[1], chain->images[1]);
-    FOR_PARTS (part, chain)
+    FOR_PARTS (chain)
         follow_gradient(part);
 }
 
 void sl_chain_step(const sl_chain *chain, int step) {
     sl_denoiser_select(chain->denoiser, step);
-    FOR_PARTS (part, chain)
+    FOR_PARTS (chain)
         SL_DO(part->backend, copy_rows, part->now, 0, part->now + 1 + step, 0, 1,
               sizeof *part->now);
     if (chain->recording)
         SL_DO(chain->backend, replay, chain->recording);
     else
         denoise_and_update(chain);
-    FOR_PARTS (part, chain) {
+    FOR_PARTS (chain) {
         sl_chain_add_noise(part, part->numbers[step].noise, step + 1);
         if (method_of(part)->finish)
             method_of(part)->finish(part, step);

@@ -8,7 +8,7 @@ typedef struct {
     double *const *dots;                   /* three of [batch, SL_DOT_PARTS] */
 } sl_solve_scratch;
 
-/* Replaces d by the v that solves (A'A + lambda I) v = b + lambda d. `ridge` is {1, lambda}, on the
+/* From v = d, solves (A'A + lambda I) v = b + lambda d for n images. `ridge` is {1, lambda}, on the
  * device. */
-void sl_solve_ridge(const sl_operator *op, float *d, const float *b, const float *ridge,
-                    int iterations, int batch, sl_solve_scratch scratch);
+void sl_solve_ridge(const sl_operator *op, float *v, const float *b, const float *ridge,
+                    int iterations, int n, sl_solve_scratch scratch);

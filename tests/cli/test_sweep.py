@@ -112,7 +112,7 @@ def test_three_shards_at_once_and_two_devices_give_the_same_table(tmp_path, swep
     words = command("sweep", data, *GRID, "--quiet", "--out", tmp_path / "a")
     shards = [
         subprocess.Popen([*words, *own], env=slurm)
-        for own in (["--shard", "0/3"], [], ["--shard=2/3", "--threads=2"])
+        for own in (["--shard", "0/3"], [], ["--shard=2/3", "--memory=9"])
     ]
     assert [shard.wait() for shard in shards] == [0, 0, 0] and table(tmp_path / "a") == table(whole)
     refuse(2, "--shard", *words[1:], env=slurm | {"SLURM_ARRAY_TASK_MAX": "9"})

@@ -21,6 +21,6 @@ for library in "$top"/lib/*; do
     done
 done
 
-tar -C "$stage" --owner=0 --group=0 -c sightline | xz --threads=0 --x86 --lzma2=preset=4 >"$archive.partial"
+tar -C "$stage" --owner=0 --group=0 -c sightline | xz --threads=0 --x86 --lzma2=preset=6 >"$archive.partial"
 mv "$archive.partial" "$archive"
 echo "$archive: $(($(stat -c %s "$archive") / 1000000)) MB"
