@@ -165,8 +165,9 @@ sl_status sl_run_figure(sl_pool *pool, const sl_scan *scan, const sl_acquisition
     p.left += pitch;
     if (e->interval)
         draw_heat(&work, p,
-                  sl_interval_is_calibrated(a, e->fit) ? "90% interval, half-width"
-                                                       : "interval, not calibrated",
+                  sl_interval_is_calibrated(a, e->fit)
+                      ? scan->is_kspace ? "80-90% interval, half" : "90% interval, half-width"
+                      : "interval, not calibrated",
                   e->interval, range);
     else if (e->spread_from)
         draw_heat(&work, p, sl_format(&work, "spread of %s", e->spread_from), e->spread, range);

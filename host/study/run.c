@@ -97,7 +97,7 @@ static json_t *trust_record(const sl_acquisition *a, const sl_estimate *e) {
     }
     const char *interval = !e->interval ? NULL
                            : sl_interval_is_calibrated(a, e->fit)
-                               ? "90%, calibrated on brain slices"
+                               ? "90% on simulated brain slices, about 80% on measured"
                                : "not calibrated";
     return json_pack("{so so so so so ss?}", "excess", sl_json_number(e->fit.excess),
                      "filled_share", sl_json_number(sqrt(filled / energy)), "residual",
