@@ -164,13 +164,13 @@ static sl_local *local;
 static void choose_once(void) {
     SL_SCOPED_POOL(round, &error);
     sl_lines lines = first_lines(&round);
-    draw((sl_sampler){SL_SAMPLER_FORWARD, 12, 1, 0.01, .solve = {6, 0.5, 0.002, true}}, 0, CLOUD);
+    draw((sl_sampler){SL_SAMPLER_FORWARD, 12, 1, 0.01, .solve = {6, 0.4, 0.002, true}}, 0, CLOUD);
     sl_local_choose(local, answer, CLOUD, 2 * pow(problem.noise, 2), &lines, ADDED_LINES);
 }
 
 static void round_job(void) {
     set_up_mri();
-    sl_local_create(&pool, problem.op, 3, &local);
+    sl_local_create(&pool, problem.op, 5, &local);
     serve(choose_once, "");
 }
 
