@@ -14,7 +14,7 @@ ldd "$build/libsightline.so.0" "${@/#/$build/}" | awk '$2 == "=>" { print $1, $3
     grep -Ev '^lib(c|m|mvec|dl|rt|pthread|resolv)\.so|^lib(cu[bdfs]|nv)' |
     while read -r name path; do
         install "$path" "$top/lib/$name"
-        # Some packages keep debugging data.
-        if [[ "$(readelf -S "$path")" == *.debug_info* ]]; then strip --strip-debug "$top/lib/$name"; fi
+        # Some packages keep symbol tables or debugging data.
+        if [[ "$(readelf -S "$path")" == *.symtab* ]]; then strip --strip-unneeded "$top/lib/$name"; fi
     done
 chmod -R a+rX "$top"

@@ -9,7 +9,7 @@ top="$stage/sightline"
 
 tools/stage.sh "$build" "$top" test-operations test-unit bench-worker
 cp tools/bundle/{activate,gpu-check} README.md LICENSE "$top"
-cp -r --parents docs tests/golden/*/ tests/golden/*.safetensors tests/data bench/data/{*.png,*.md} bench/*.py bench/peer/*.py "$top"
+cp -r --parents docs/*.md tests/golden/*/ tests/golden/*.safetensors tests/data bench/data/{*.png,*.md} bench/*.py bench/peer/*.py "$top"
 rm "$top"/tests/golden/*/*.pkl
 
 # Some packages give one library several names.
