@@ -30,7 +30,7 @@ alone "$top/sightline" run "$top/tests/data/phantom.png" --accel 2 --quiet --out
 grep -qF "$top/weights/mri" "$scratch/out/result.json" || fail "the prior was not the bundle's"
 loaded="$(sed -n 's/.*calling init: //p' "$scratch"/loaded.* | sort -u)"
 grep -qF "$top/lib/libdnnl" <<<"$loaded" || fail "oneDNN was not the bundle's"
-if grep -vF "$top" <<<"$loaded" | grep -Ev '/(ld-linux[^/]*|lib(c|m|mvec|dl|rt|pthread|cu[^/]*|nv[^/]*))\.so'; then
+if grep -vF "$top" <<<"$loaded" | grep -Ev '/(ld-linux[^/]*|lib(c|m|mvec|dl|rt|pthread|resolv|cu[^/]*|nv[^/]*))\.so'; then
     fail "those libraries came from outside the bundle"
 fi
 
