@@ -1,7 +1,9 @@
 import os
 import re
+import shutil
 import subprocess
 
+import pytest
 from program import BUILD, ROOT
 
 
@@ -9,6 +11,7 @@ def said(*words, **options):
     return subprocess.check_output(words, text=True, **options)
 
 
+@pytest.mark.skipif(not shutil.which("pkg-config"), reason="this needs pkg-config")
 def test_the_headers_example_works_against_a_moved_installation(tmp_path):
     said(
         "make",
