@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/layers.h"
+#include "core/pose.h"
 #include "core/radon.h"
 #include "core/random.h"
 
@@ -21,6 +22,8 @@ cudaError_t sl_launch_transpose(float *to, const float *from, size_t rows, size_
                                 size_t length, cudaStream_t);
 cudaError_t sl_launch_take(float *to, const float *from, const int *indices, int batch,
                            size_t count, size_t size, cudaStream_t);
+cudaError_t sl_launch_pose(float *to, const float *from, sl_shape, const sl_pose *, bool back,
+                           cudaStream_t);
 cudaError_t sl_launch_shuffle(void *to, const void *from, sl_shape fine, bool to_fine,
                               cudaStream_t);
 cudaError_t sl_launch_resample(void *to, const void *from, const sl_resampling *, cudaStream_t);

@@ -50,6 +50,13 @@ __global__ void take(float *to, const float *from, const int *indices, size_t ba
     }
 }
 
+__global__ void pose(float *to, const float *from, sl_shape s, const sl_pose *how, bool back) {
+    FOR_EACH(i, s.batch * sl_pixels(s)) {
+        sl_pose_pixel(to, from, s, *how, back, i / sl_pixels(s),
+                      static_cast<int>(i / s.width % s.height), static_cast<int>(i % s.width));
+    }
+}
+
 template <typename L>
 __global__ void shuffle(stored<L> *to, const stored<L> *from, sl_shape fine, bool to_fine) {
     const sl_shape coarse = {fine.batch, fine.height / 2, fine.width / 2, 4 * fine.channels};
@@ -110,6 +117,11 @@ cudaError_t sl_launch_transpose(float *to, const float *from, size_t rows, size_
 cudaError_t sl_launch_take(float *to, const float *from, const int *indices, int batch,
                            size_t count, size_t size, cudaStream_t stream) {
     return launch_over(take, batch * count, stream, to, from, indices, batch, count, size);
+}
+
+cudaError_t sl_launch_pose(float *to, const float *from, sl_shape s, const sl_pose *how, bool back,
+                           cudaStream_t stream) {
+    return launch_over(pose, s.batch * sl_pixels(s), stream, to, from, s, how, back);
 }
 
 cudaError_t sl_launch_shuffle(void *to, const void *from, sl_shape fine, bool to_fine,

@@ -1,6 +1,5 @@
 """The default `run` on measured k-space, as docs/method.md describes it."""
 
-import functools
 import itertools
 import math
 
@@ -10,7 +9,9 @@ from torch.fft import fft, fft2, fftshift, ifft, ifftshift
 
 from .networks import Network
 from .noise import normal
-from .samplers import PLANE, Mri, as_complex, forward_only, to_images
+from .samplers import PLANE, Mri, as_complex, forward_only, levels, to_images
+
+MOST_SAMPLES = 256  # the pilots' noise is that of the pair after so many
 
 
 def waves(offsets: Tensor, n: int) -> Tensor:
@@ -38,6 +39,25 @@ def espirit(kspace: Tensor, acs: slice, noise: float) -> Tensor:
         maps = matrices @ maps
         maps /= torch.linalg.vector_norm(maps, dim=2, keepdim=True)
     return maps[..., 0].permute(2, 0, 1).contiguous()
+
+
+def refit(maps: Tensor, kspace: Tensor, lines: list[int], image: Tensor, noise: float) -> Tensor:
+    coils, height, width = maps.shape
+    orders = torch.arange(20)
+    down, across = (
+        torch.cos(math.pi * (torch.arange(n)[:, None] + 0.5) * orders / n) + 0j
+        for n in (height, width)
+    )
+    transform = waves(width // 2 - torch.tensor(lines), width) / width**0.5
+    data = fftshift(ifft(ifftshift(kspace[..., lines], 1), dim=1, norm="ortho"), 1)
+    terms = transform @ (image[..., None] * across)
+    matrix = torch.einsum("ypr,yqs->pqrs", down[..., None] * down[:, None], terms.mH @ terms)
+    missed = (data - (maps * image) @ transform.T).permute(1, 2, 0)
+    sides = torch.einsum("yp,yqc->pqc", down, terms.mH @ missed).reshape(400, coils)
+    ridge = 2 * (noise / 0.01 * (1 + (orders[:, None] ** 2 + orders**2) / 16)) ** 2
+    weights = torch.linalg.solve(matrix.reshape(400, 400) + ridge.flatten().diag(), sides)
+    changed: Tensor = maps + down @ weights.T.reshape(coils, 20, 20) @ across.T
+    return changed / changed.abs().square().sum(0).sqrt()
 
 
 def noise_level(lines: Tensor) -> float:
@@ -78,9 +98,10 @@ class Local:
             torch.view_as_real(z.resolve_conj()) for z in (entries.conj(), 1j * entries.conj())
         ]
         self.blocks = torch.stack(parts, 3).reshape(bands, width, -1, 2 * width)
-        pixel = torch.arange(2 * width) // 2
-        self.taper = torch.exp(-((pixel[:, None] - pixel) ** 2) / 50)
+        pixel, weights = torch.arange(2 * width) // 2, torch.tensor([1, 0.3**0.5]).repeat(width)
+        self.taper = torch.exp(-((pixel[:, None] - pixel) ** 2) / 98) * weights[:, None] * weights
         self.taper[self.taper < 1e-9] = 0
+        self.blocks /= weights
 
     def seen(self, x: Tensor) -> Tensor:
         """Each candidate's block times its band's matrix."""
@@ -117,7 +138,7 @@ class Local:
 def default_run(denoise: Network, kspace: Tensor, signal_level: float) -> Tensor:
     _, height, width = kspace.shape
     budget = width // 6
-    count = min(max(16, width // 16), max(12, budget // 2), 2 * budget // 3)
+    count = min(max(16, width // 16), max(12, 3 * budget // 8), 2 * budget // 3)
     acs, central = (
         slice(width // 2 - count // 2, width // 2 - count // 2 + count),
         torch.zeros_like(kspace),
@@ -130,18 +151,23 @@ def default_run(denoise: Network, kspace: Tensor, signal_level: float) -> Tensor
     deviation = noise_level(white[..., acs])
     maps = espirit(white, acs, deviation)
 
-    def draw(samples: int, stream: int, first: float, steps: int, eta: float) -> Tensor:
-        noise = functools.partial(normal, (samples, 2, height, width), stream, device=kspace.device)
-        return forward_only(
-            denoise, Mri(maps, white, lines), noise, deviation, first, steps, eta, (0.5, 0.5, 0.4)
-        )
+    def draw(count: int, stream: int, sigmas: list[tuple[float, float]], first: int = 0) -> Tensor:
+        """The final samples and their pilots have stream 2, and come in pairs."""
+
+        def noise(step: int) -> Tensor:
+            z = normal((count, 2, height, width), stream, step, kspace.device, first)
+            return torch.cat([z, -z]) if stream == 2 else z
+
+        return forward_only(denoise, Mri(maps, white, lines), noise, deviation, sigmas, stream > 2)
 
     local = Local(maps)
     for stream, total in ((3, count + (budget - count + 1) // 2), (4, budget)):
-        local.choose(draw(8, stream, 1, 12, 0), lines, total, 2 * max(deviation, 0.003) ** 2)
-    images = torch.einsum("ab,bhw->ahw", mix.inverse(), maps) * as_complex(
-        draw(4, 2, 0.5, 25, 1)
-    ).mean(0)
+        cloud = draw(8, stream, levels(1, 0.04, 8))
+        local.choose(cloud, lines, total, max(deviation**2 / 2, 1.8e-5))
+    pilot = as_complex(draw(1, 2, levels(0.25, 0.04, 8), MOST_SAMPLES)).mean(0)
+    maps = refit(maps, white, lines, pilot, max(deviation, 0.003))
+    image = as_complex(draw(2, 2, levels(0.25, 0.01, 25))).mean(0)
+    images = torch.einsum("ab,bhw->ahw", mix.inverse(), maps) * image
     model = fftshift(fft2(ifftshift(scale * images, PLANE), norm="ortho"), PLANE)
     model[..., lines] = kspace[..., lines]
     return to_images(model).abs().square().sum(0).sqrt()

@@ -1,5 +1,6 @@
 """The MRI operator and the two samplers, over a batch."""
 
+import cmath
 import math
 from collections.abc import Callable
 
@@ -69,23 +70,33 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
     return (a * b).sum((1, 2, 3), keepdim=True)
 
 
+def in_poses(denoise: Network) -> Callable[[Tensor, Tensor, int], Tensor]:
+    def call(x: Tensor, sigma: Tensor, step: int) -> Tensor:
+        down, right = step % 4, (step // 4 + 3 * step) % 4
+        mirrors = [-2] * (step // 2 % 2) + [-1] * ((step + step // 8) % 2)
+        turn = cmath.exp(1j * step * math.pi * (3 - math.sqrt(5)))
+        posed = as_real(turn * as_complex(x)).roll((-down, -right), PLANE).flip(mirrors)
+        denoised = denoise(posed, sigma).flip(mirrors).roll((down, right), PLANE)
+        return as_real(as_complex(denoised) / turn)
+
+    return call
+
+
 @torch.no_grad()
 def forward_only(
     denoise: Network,
     mri: Mri,
     noise: Callable[[int], Tensor],
     deviation: float,
-    first: float,
-    steps: int,
-    eta: float,
-    haste: tuple[float, float, float] = (0, 0, 0),
+    sigmas: list[tuple[float, float]],
+    cloud: bool,
 ) -> Tensor:
-    zero_filled = mri.adjoint(mri.y[None])
-    x, previous = zero_filled + first * noise(0), None
-    overshoot, momentum, cooling = haste
-    for step, (sigma, following) in enumerate(levels(first, 0.01, steps)):
-        v = denoised = denoise(x, x.new_full((1,), sigma))
-        ridge = max(0.4 * (deviation / sigma) ** 2, 0.002)
+    zero_filled, posed = mri.adjoint(mri.y[None]), in_poses(denoise)
+    x, previous = zero_filled + sigmas[0][0] * noise(0), None
+    for step, (sigma, following) in enumerate(sigmas):
+        level = x.new_full((1,), sigma)
+        v = denoised = denoise(x, level) if cloud else posed(x, level, step)
+        ridge = max((1 if cloud else 0.4) * (deviation / sigma) ** 2, 0.002)
         p = r = zero_filled - mri.normal(v)
         energy = dot(r, r)
         for _ in range(6):
@@ -94,9 +105,10 @@ def forward_only(
             v, r = v + length * p, r - length * q
             energy, before = dot(r, r), energy
             p = r + energy / before * p
-        x = v + following * math.sqrt(1 - eta**2) / sigma * (x - denoised)
-        if eta and following:
-            x += following * eta * (1 - cooling) * noise(step + 1) + overshoot * (v - denoised)
-            x += 0 if previous is None else momentum * (v - previous)
+        if cloud or not following:
+            x = v + following / sigma * (x - denoised)
+        else:
+            x = v + 0.6 * following * noise(step + 1) + 0.5 * (v - denoised)
+            x += 0 if previous is None else 0.6 * (v - previous)
         previous = v
     return x

@@ -9,6 +9,7 @@
 
 #include "core/layers.h"
 #include "core/pool.h"
+#include "core/pose.h"
 #include "core/radon.h"
 #include "core/random.h"
 
@@ -62,6 +63,8 @@ typedef struct {
     /* to [batch, count] = from [batch, size] at each of the indices. */
     void (*take)(sl_backend *, float *to, const float *from, const int *indices, int batch,
                  size_t count, size_t size);
+    /* Puts complex images into a pose, or back. The pose is in device memory. */
+    void (*pose)(sl_backend *, float *to, const float *from, sl_shape, const sl_pose *, bool back);
     /* Between `fine` [N, 2H, 2W, C] and [N, H, W, 4C], whose channel is 4c + 2dy + dx. */
     void (*shuffle)(sl_backend *, void *to, const void *from, sl_shape fine, bool to_fine);
     void (*resample)(sl_backend *, void *to, const void *from, const sl_resampling *);

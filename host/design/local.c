@@ -27,7 +27,8 @@ struct sl_local {
     double *gains;          /* [bands, candidates] */
 };
 
-static const float *make_taper(sl_pool *pool, const sl_operator *op, sl_shape unit, double length) {
+static const float *make_taper(sl_pool *pool, const sl_operator *op, sl_shape unit, double length,
+                               double w) {
     SL_SCOPED_POOL(host, pool->error);
     const size_t d = sl_sample_size(unit);
     const int side = SL_MAX(unit.height, unit.width);
@@ -39,18 +40,36 @@ static const float *make_taper(sl_pool *pool, const sl_operator *op, sl_shape un
     for (size_t i = 0; i < d * d; i++) {
         const int p = (int)(i / d) / unit.channels, q = (int)(i % d) / unit.channels;
         const double weight = (double)along[abs(p / unit.width - q / unit.width)] *
-                              along[abs(p % unit.width - q % unit.width)];
+                              along[abs(p % unit.width - q % unit.width)] *
+                              (i / d % unit.channels ? w : 1) * (i % unit.channels ? w : 1);
         taper[i] = weight < 1e-9 ? 0 : (float)weight; /* subnormal products are slow */
     }
     return sl_to_device(pool, op->backend, taper, d * d, sizeof *taper);
 }
 
-sl_status sl_local_create(sl_pool *pool, const sl_operator *op, double length, sl_local **local) {
+/* Scaling the second channel by w, and the blocks' columns for it by 1 / w, changes no measurement,
+ * and weights that channel's squared error by w^2. */
+static sl_status scale_blocks(const sl_operator *op, sl_bands bands, double w) {
+    SL_SCOPED_POOL(pool, op->backend->error);
+    const size_t d = sl_sample_size(bands.unit);
+    float *factors = SL_NEW(&pool, float, d);
+    for (size_t i = 0; factors && i < d; i++)
+        factors[i] = (float)(i % bands.unit.channels ? 1 / w : 1);
+    const float *pattern = sl_to_device(&pool, op->backend, factors, d, sizeof *factors);
+    SL_TRY(pool.error->status);
+    SL_DO(op->backend, multiply, bands.blocks, pattern, bands.count * op->candidates * bands.rows,
+          d);
+    return pool.error->status;
+}
+
+sl_status sl_local_create(sl_pool *pool, const sl_operator *op, sl_local_settings settings,
+                          sl_local **local) {
     sl_backend *be = op->backend;
     sl_local *l = SL_NEW(pool, sl_local, 1);
     sl_bands bands;
     SL_TRY(pool->error->status);
     SL_TRY(op->bands(op, pool, &bands));
+    SL_TRY(scale_blocks(op, bands, sqrt(settings.imaginary)));
     const size_t d = sl_sample_size(bands.unit), m = bands.rows;
     const size_t n = bands.count, pairs = n * op->candidates;
     *l = (sl_local){op,
@@ -59,7 +78,8 @@ sl_status sl_local_create(sl_pool *pool, const sl_operator *op, double length, s
                     (int)d,
                     (int)m,
                     op->candidates,
-                    .taper = make_taper(pool, op, bands.unit, length),
+                    .taper =
+                        make_taper(pool, op, bands.unit, settings.length, sqrt(settings.imaginary)),
                     .covariance = SL_DEVICE_NEW(pool, be, float, n *d *d),
                     .s = SL_DEVICE_NEW(pool, be, float, pairs *m *m),
                     .q = SL_DEVICE_NEW(pool, be, float, pairs *m *m),

@@ -7,12 +7,18 @@
 
 typedef struct sl_local sl_local;
 
-/* Covariances are multiplied by exp(-d^2 / 2 length^2), for a distance of d pixels. This takes
- * nearly all the memory that choosing needs, so that a lack of it shows before any sampling. */
-sl_status sl_local_create(sl_pool *pool, const sl_operator *op, double length, sl_local **local);
+typedef struct {
+    double length;    /* covariances are multiplied by exp(-d^2 / 2 length^2), for d pixels apart */
+    double imaginary; /* the weight of a second channel's squared error, above 0 */
+} sl_local_settings;
+
+/* This takes nearly all the memory that choosing needs, so that a lack of it shows before any
+ * sampling. */
+sl_status sl_local_create(sl_pool *pool, const sl_operator *op, sl_local_settings,
+                          sl_local **local);
 
 /* Takes `added` more lines; that many must be open. The samples are on the device, and `ridge` is
- * the variance that a measured real number is taken to have. A line's gain is the squared error
- * that it should remove. */
+ * the variance that a measured real number is taken to have. A line's gain is the weighted squared
+ * error that it should remove. */
 sl_status sl_local_choose(sl_local *local, const float *samples, int count, double ridge,
                           sl_lines *lines, int added);

@@ -12,12 +12,12 @@
  * which is taken to be measured alone. The units of a band share their matrices. */
 typedef struct {
     int count;
-    int rows;            /* of a candidate's matrix, at most SL_MAX_BLOCK */
-    sl_shape unit;       /* its batch counts the units */
-    const int *first;    /* [count + 1]: each band's first unit */
-    const int *values;   /* on the device: each unit's indices in the image; NULL if in order */
-    const float *blocks; /* on the device: [count, candidates, rows, a unit's size] */
-    float share;         /* of a measurement that is one unit's; below 1 where rays cross several */
+    int rows;          /* of a candidate's matrix, at most SL_MAX_BLOCK */
+    sl_shape unit;     /* its batch counts the units */
+    const int *first;  /* [count + 1]: each band's first unit */
+    const int *values; /* on the device: each unit's indices in the image; NULL if in order */
+    float *blocks;     /* on the device: [count, candidates, rows, a unit's size] */
+    float share;       /* of a measurement that is one unit's; below 1 where rays cross several */
 } sl_bands;
 
 typedef struct sl_operator sl_operator;

@@ -7,7 +7,7 @@ bool sl_is_small(const sl_operator *op) {
 }
 
 /* `copies` of [candidates, block, size], from what each candidate sees of each pixel. */
-static const float *dense_blocks(sl_pool *pool, const sl_operator *op, int copies) {
+static float *dense_blocks(sl_pool *pool, const sl_operator *op, int copies) {
     SL_SCOPED_POOL(scratch, pool->error);
     sl_backend *be = op->backend;
     const size_t size = sl_size(op->image), one = op->block * size, all = op->candidates * one;

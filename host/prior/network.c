@@ -75,10 +75,11 @@ int sl_network_cached_batch(const sl_network *network) {
 static void empty(struct sl_shelved *slot) {
     sl_pool_release(&slot->pool);
     slot->network = (sl_network){0};
+    slot->used = 0;
 }
 
 static void empty_shelf(void *shelf) {
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < SL_COUNT(((sl_shelf *)shelf)->slots); i++)
         empty(&((sl_shelf *)shelf)->slots[i]);
 }
 
@@ -96,17 +97,23 @@ static bool holds(const struct sl_shelved *slot, sl_network_key key) {
 
 sl_status sl_shelf_get(sl_shelf *shelf, sl_backend *backend, sl_network_key key, size_t spare,
                        const sl_network **network) {
-    shelf->newest ^= !holds(&shelf->slots[shelf->newest], key);
-    struct sl_shelved *slot = &shelf->slots[shelf->newest], *other = &shelf->slots[!shelf->newest];
-    if (other->network.weight_bytes > spare)
-        empty(other);
-    *network = &slot->network;
-    if (holds(slot, key))
-        return SL_OK;
-    empty(slot);
-    slot->pool.error = backend->error;
-    if (sl_network_plan(&slot->pool, backend, key, &slot->network) ||
-        sl_network_prepare(&slot->pool, &slot->network))
+    struct sl_shelved *slot = shelf->slots, *const end = slot + SL_COUNT(shelf->slots);
+    for (struct sl_shelved *other = slot + 1; other < end && !holds(slot, key); other++)
+        if (holds(other, key) || other->used < slot->used)
+            slot = other;
+    for (struct sl_shelved *other = shelf->slots; other < end; other++) {
+        if (other != slot && other->network.weight_bytes > spare)
+            empty(other);
+        spare -= other != slot ? other->network.weight_bytes : 0;
+    }
+    if (!holds(slot, key)) {
         empty(slot);
+        slot->pool.error = backend->error;
+        if (sl_network_plan(&slot->pool, backend, key, &slot->network) ||
+            sl_network_prepare(&slot->pool, &slot->network))
+            empty(slot);
+    }
+    slot->used = ++shelf->clock;
+    *network = &slot->network;
     return backend->error->status;
 }

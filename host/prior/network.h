@@ -35,19 +35,20 @@ sl_status sl_network_prepare(sl_pool *pool, sl_network *network);
 /* The largest batch, 1 at least, whose tensors stay in the device's cache. */
 int sl_network_cached_batch(const sl_network *network);
 
-/* The two networks that were used last: a run's cloud and its final samples. */
+/* The networks that were used last: a run's cloud, its pilots and its final samples. */
 typedef struct {
     struct sl_shelved {
         sl_pool pool;
         sl_network network;
-    } slots[2];
-    int newest;
+        long used; /* when it was last asked for */
+    } slots[3];
+    long clock;
 } sl_shelf;
 
 /* NULL on failure. The priors and the backend must outlive the pool. */
 sl_shelf *sl_shelf_new(sl_pool *pool);
 
-/* A prepared network, which lasts until the next call. The other one is dropped if its weights take
- * more than `spare` bytes. */
+/* A prepared network, which lasts until the next call. Others are dropped until their weights take
+ * at most `spare` bytes. */
 sl_status sl_shelf_get(sl_shelf *shelf, sl_backend *backend, sl_network_key key, size_t spare,
                        const sl_network **network);

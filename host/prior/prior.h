@@ -29,6 +29,7 @@ struct sl_prior {
     sl_tensors tensors;
     _Atomic int holders; /* beyond the one that loaded it; each calls sl_prior_free */
     bool is_shipped;
+    bool knows_any_pose; /* it was trained on shifted, mirrored and phase-turned images */
     int channels;
     int height, width;    /* of its own images; 0 if it states none */
     double sigma_data;    /* of EDM's preconditioning; unused with a schedule */

@@ -62,6 +62,7 @@ sl_status sl_resunet_configure(sl_prior *prior, const sl_config *config) {
     prior->family = "resunet";
     prior->build = build;
     prior->channels = sl_config_int(config, "img_channels", NAN, 1, 64);
+    prior->knows_any_pose = prior->channels == 2;
     prior->height = prior->width = sl_config_int(config, "img_resolution", 0, 0, 4096);
     prior->sigma_data = sl_config_number(config, "sigma_data", NAN, 1e-6, 1e6);
     prior->signal_level = sl_config_number(config, "signal_level", NAN, 1e-3, 1e3);

@@ -107,8 +107,14 @@ static const sl_chain *first_part(const sl_chain *chain) {
 void sl_chain_add_noise(const sl_chain *chain, double deviation, int step) {
     sl_noise at = chain->noise;
     at.step = step;
-    if (deviation > 0)
+    if (deviation > 0 && !chain->sampler->paired)
         SL_DO(chain->backend, add_noise, chain->x, chain->batch, chain->size, (float)deviation, at);
+    for (int i = 0; deviation > 0 && chain->sampler->paired && i < chain->batch; i++) {
+        const uint32_t sample = chain->noise.sample + i;
+        at.sample = sample / 2;
+        SL_DO(chain->backend, add_noise, chain->x + i * chain->size, 1, chain->size,
+              (float)(sample % 2 ? -deviation : deviation), at);
+    }
 }
 
 void sl_chain_blend(const sl_chain *chain) {
@@ -148,9 +154,21 @@ void sl_chain_start(const sl_chain *chain) {
         method_of(part)->start(part);
 }
 
+static void denoise_in_pose(const sl_chain *chain) {
+    const sl_pose *pose = &first_part(chain)->now->pose;
+    sl_shape shape = chain->problem->image;
+    shape.batch = chain->batch;
+    SL_DO(chain->backend, pose, chain->images[0], chain->x, shape, pose, false);
+    sl_denoise(chain->denoiser, chain->images[1], chain->images[0]);
+    SL_DO(chain->backend, pose, chain->images[0], chain->images[1], shape, pose, true);
+}
+
 static void denoise_and_update(const void *user) {
     const sl_chain *chain = user;
-    sl_denoise(chain->denoiser, chain->images[0], chain->x);
+    if (chain->sampler->poses)
+        denoise_in_pose(chain);
+    else
+        sl_denoise(chain->denoiser, chain->images[0], chain->x);
     FOR_PARTS (chain)
         method_of(part)->update(part);
     if (!sl_needs_gradient(chain->problem, chain->sampler))

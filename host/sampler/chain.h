@@ -17,6 +17,7 @@ typedef struct {
     float advance[3]; /* of the state, its solution and the one before */
     float pull;       /* of the guidance */
     float noise;      /* the deviation that is added last */
+    sl_pose pose;     /* that the denoiser gets, if the sampler has poses */
 } sl_step_numbers;
 
 typedef struct sl_chain {
@@ -33,7 +34,8 @@ typedef struct sl_chain {
     sl_noise noise;     /* the batch's first sample, at step 0 */
     float *x;           /* the state */
     sl_recording *recording;
-    /* Scratch, for each sampler to name. The denoised image goes to images[0]. */
+    /* Scratch, for each sampler to name. The denoised image goes to images[0], and images[1] does
+     * not last from step to step. */
     float *images[SL_CHAIN_IMAGES];
     float *measurements; /* with guidance only */
     double *dots[SL_CHAIN_DOTS];

@@ -9,6 +9,15 @@
 
 enum { ESTIMATE, RESIDUAL, DIRECTION, PRODUCT, ZERO_FILLED, PREVIOUS };
 
+/* A network's errors follow its grid and its handedness, so they add up over steps that share a
+ * pose. Any 16 steps take every shift of a 4 x 4 grid, and the phase moves by the golden angle. */
+static sl_pose pose_at(int step) {
+    const double angle = step * SL_PI * (3 - sqrt(5));
+    return (sl_pose){step % 4,          (step / 4 + 3 * step) % 4,
+                     step / 2 % 2,      (step + step / 8) % 2,
+                     (float)cos(angle), (float)sin(angle)};
+}
+
 static sl_step_numbers numbers(const sl_chain *chain, int step) {
     const double sigma = chain->sigmas[step], next = chain->sigmas[step + 1];
     const double eta = chain->sampler->eta, kept = next * sqrt(1 - eta * eta) / sigma;
@@ -19,7 +28,8 @@ static sl_step_numbers numbers(const sl_chain *chain, int step) {
     return (sl_step_numbers){{(float)kept, (float)(-kept - haste.overshoot)},
                              {1, (float)lambda},
                              {1, (float)(1 + haste.overshoot + momentum), (float)-momentum},
-                             .noise = (float)(next * eta * (1 - haste.cooling))};
+                             .noise = (float)(next * eta * (1 - haste.cooling)),
+                             pose_at(step)};
 }
 
 static void start(const sl_chain *chain) {

@@ -99,7 +99,7 @@ bool sl_can_draw_together(const sl_share *a, const sl_share *b) {
            a->problem.image.width == b->problem.image.width &&
            a->problem.precision == b->problem.precision && s->kind == t->kind &&
            s->steps == t->steps && s->first_sigma == t->first_sigma &&
-           s->last_sigma == t->last_sigma;
+           s->last_sigma == t->last_sigma && s->poses == t->poses;
 }
 
 sl_status sl_draw_together(const sl_share *shares, int count, int batch) {

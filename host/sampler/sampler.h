@@ -35,6 +35,8 @@ typedef struct {
     double eta;                     /* forward-only: the share of the noise that each step renews */
     sl_solve solve;                 /* forward-only */
     sl_haste haste;
+    bool paired; /* each odd sample takes the noise of the one before it, negated */
+    bool poses;  /* forward-only: each step shows the denoiser the state in another pose */
 } sl_sampler;
 
 /* y = A x + noise. */

@@ -6,13 +6,20 @@
 #include "design/ranking.h"
 #include "study/round.h"
 
-/* The lengths of `local`'s taper, in pixels. */
-static const double MRI_TAPER = 5, IMAGE_TAPER = 3;
+/* Where the maps carry the image's phase, an imaginary error hardly shows in the magnitude. */
+static sl_local_settings local_settings(const sl_acquisition *a) {
+    return (sl_local_settings){a->protocol.operator_kind == SL_MRI ? 7 : 3,
+                               a->scanner->carries_phase ? 0.3 : 1};
+}
 
-/* The rules take a measurement's variance to be twice the noise's, for the errors of their own
- * model. For MRI the floor only keeps float arithmetic well conditioned. */
+/* What the rules take a measurement's variance to be. `local` treats image rows as independent,
+ * where the solver averages their noise, so for MRI it takes less than the truth; the floor keeps
+ * float arithmetic well conditioned. */
 static double assumed_variance(const sl_acquisition *a) {
-    return fmax(2 * pow(a->problem.noise, 2), a->protocol.operator_kind == SL_MRI ? 1.8e-5 : 0.01);
+    const double variance = pow(a->problem.noise, 2);
+    if (a->protocol.operator_kind != SL_MRI)
+        return fmax(2 * variance, 0.01);
+    return fmax((a->protocol.policy == SL_POLICY_LOCAL ? 0.5 : 2) * variance, 1.8e-5);
 }
 
 /* Runs a stage inside its profiler range, and adds its time. */
@@ -59,8 +66,7 @@ static sl_status reserve_memory(sl_acquisition *a) {
     a->samples = SL_DEVICE_NEW(a->pool, backend, float, sl_size(op->image) * finishes * p->samples);
     SL_TRY(a->pool->error->status);
     if (p->rounds && p->policy == SL_POLICY_LOCAL)
-        SL_TRY(sl_local_create(a->choosing, op,
-                               p->operator_kind == SL_MRI ? MRI_TAPER : IMAGE_TAPER, &a->local));
+        SL_TRY(sl_local_create(a->choosing, op, local_settings(a), &a->local));
     if (clouds)
         SL_TRY(sl_plan_batches(&a->problem, &p->cloud_sampler, p->cloud, &a->cloud_batching));
     if (finishes)
@@ -75,23 +81,35 @@ static void release_pool(void *pool) {
     sl_pool_release(pool);
 }
 
+static sl_pool *inner_pool(sl_pool *outer) {
+    sl_pool *pool = SL_NEW(outer, sl_pool, 1);
+    if (pool) {
+        pool->error = outer->error;
+        sl_own(outer, release_pool, pool);
+    }
+    return pool;
+}
+
+static void use_scanner(sl_acquisition *a, sl_scanner *scanner) {
+    a->scanner = scanner;
+    a->problem.op = scanner->op;
+}
+
 static sl_status calibrate(sl_acquisition *a, const void *scan) {
     const sl_protocol *p = &a->protocol;
     sl_problem *problem = &a->problem;
     a->seconds[SL_STAGE_CALIBRATION] += a->preparation->seconds;
     SL_TRY(sl_prepare(a->preparation, problem, scan, p, a->monitor));
-    a->scanner = a->preparation->scanner;
-    problem->op = a->scanner->op;
+    use_scanner(a, a->preparation->scanner);
     problem->image = problem->op->image;
     problem->noise = a->scanner->noise;
     problem->precision = p->precision;
     a->library = p->library;
     a->library.images = a->preparation->library.images;
     a->library.count = a->preparation->library.count;
-    a->choosing = SL_NEW(a->pool, sl_pool, 1);
+    a->choosing = inner_pool(a->pool);
+    a->refitting = inner_pool(a->pool);
     SL_TRY(a->pool->error->status);
-    a->choosing->error = a->pool->error;
-    sl_own(a->pool, release_pool, a->choosing);
     SL_TRY(take_prefix(a));
     return reserve_memory(a);
 }
@@ -107,6 +125,8 @@ static sl_status draw_cloud(sl_acquisition *a, const void *unused) {
     const sl_drawing drawing = {
         p->cloud_sampler, p->cloud,       {p->seed, SL_STREAM_CLOUD + a->round}, stage,
         a->monitor,       &a->evaluations};
+    use_scanner(a, a->preparation->scanner);
+    sl_pool_release(a->refitting);
     SL_TRY(a->scanner->measure(a->scanner, &a->lines, a->y));
     if (a->round > 0)
         return sl_draw(&a->problem, &drawing, a->cloud);
@@ -176,6 +196,30 @@ sl_status sl_acquisition_round(sl_acquisition *a) {
     return SL_OK;
 }
 
+static sl_status refit_maps(sl_acquisition *a, const void *unused) {
+    SL_SCOPED_POOL(pool, a->pool->error);
+    const sl_protocol *p = &a->protocol;
+    if (!p->pilots || a->scanner != a->preparation->scanner)
+        return SL_OK;
+    const sl_drawing drawing = {
+        p->pilot_sampler, p->pilots,  {p->seed, SL_STREAM_IMAGE, 2 * SL_MAX_SAMPLES},
+        "coil maps",      a->monitor, &a->evaluations};
+    float *pilots =
+        SL_DEVICE_NEW(&pool, a->problem.backend, float, p->pilots *sl_size(a->problem.image));
+    SL_TRY(a->scanner->measure(a->scanner, &a->lines, a->y));
+    SL_TRY(sl_draw(&a->problem, &drawing, pilots));
+    const float *mean = sl_acquisition_mean(a, &pool, pilots, p->pilots);
+    sl_scanner *refitted = NULL;
+    SL_TRY(pool.error->status);
+    SL_TRY(a->scanner->refit(a->scanner, a->refitting, &a->lines, mean, &refitted));
+    use_scanner(a, refitted);
+    return SL_OK;
+}
+
+sl_status sl_acquisition_refit(sl_acquisition *a) {
+    return timed(a, SL_STAGE_IMAGE, refit_maps, NULL);
+}
+
 static sl_share final_share(sl_acquisition *a) {
     const sl_protocol *p = &a->protocol;
     return (sl_share){a->problem,
@@ -233,5 +277,6 @@ static sl_status draw_samples(sl_acquisition *a, const void *unused) {
 }
 
 sl_status sl_acquisition_reconstruct(sl_acquisition *a) {
+    SL_TRY(sl_acquisition_refit(a));
     return timed(a, SL_STAGE_IMAGE, draw_samples, NULL);
 }

@@ -13,7 +13,8 @@ typedef struct {
     sl_protocol protocol;
     sl_problem problem;
     sl_preparation *preparation;
-    sl_scanner *scanner; /* the preparation's */
+    sl_scanner *scanner; /* the preparation's, or for the final samples one with refitted maps */
+    sl_pool *refitting;  /* owns that one */
     sl_library library;
     sl_pool *choosing; /* owns `local`, until the last round */
     struct sl_local *local;
@@ -36,6 +37,10 @@ sl_status sl_acquisition_cloud(sl_acquisition *a);
 
 /* The next round: a cloud, then its lines. */
 sl_status sl_acquisition_round(sl_acquisition *a);
+
+/* Refits the coil maps to the lines so far, if the protocol does and that has not been done.
+ * sl_acquisition_reconstruct begins with it; call it before sl_acquisitions_draw. */
+sl_status sl_acquisition_refit(sl_acquisition *a);
 
 /* Whether two can draw their final samples in one batch; and that draw, ahead of each one's
  * sl_acquisition_reconstruct. Their samples must not number more than `batch`. */

@@ -1,6 +1,7 @@
 #include "study/estimate.h"
 
-static sl_status find_spread(const sl_acquisition *a, const float *samples, int count,
+/* The noise of a pair cancels in the mean, so that takes no degree of freedom. */
+static sl_status find_spread(const sl_acquisition *a, const float *samples, int count, bool paired,
                              float *spread) {
     SL_SCOPED_POOL(host, a->pool->error);
     const size_t size = sl_size(a->problem.image), channels = a->problem.image.channels;
@@ -12,7 +13,8 @@ static sl_status find_spread(const sl_acquisition *a, const float *samples, int 
         for (int k = 0; k < count; k++)
             for (size_t i = first; i < first + channels; i++)
                 energy += pow((double)x[k * size + i] - mean[i], 2);
-        *spread++ = count > 1 ? (float)(a->scanner->units.scale * sqrt(energy / (count - 1))) : NAN;
+        *spread++ =
+            count > 1 ? (float)(a->scanner->units.scale * sqrt(energy / (count - !paired))) : NAN;
     }
     return SL_OK;
 }
@@ -48,7 +50,8 @@ sl_status sl_estimate_of(sl_pool *pool, const sl_acquisition *a, const sl_scan *
     float *image = SL_NEW(&host, float, pixels), *spread = SL_NEW(&host, float, pixels);
     SL_TRY(pool->error->status);
     SL_TRY(scanner->show(scanner, &a->lines, image, mean, a->loosened));
-    SL_TRY(find_spread(a, cloud ? a->cloud : a->samples, cloud ? p->cloud : p->samples, spread));
+    SL_TRY(find_spread(a, cloud ? a->cloud : a->samples, cloud ? p->cloud : p->samples,
+                       !cloud && p->final_sampler.paired, spread));
     *e = (sl_estimate){
         {1, scan->encoding.height, scan->encoding.width, 1},
         sl_scan_crop(pool, scan, image),

@@ -2,6 +2,7 @@
 #include "operator/espirit.h"
 #include "operator/mixing.h"
 #include "operator/mri.h"
+#include "operator/refit.h"
 #include "study/scanner.h"
 
 #include <stdlib.h>
@@ -31,12 +32,16 @@ static sl_coils acquired(const mri_scanner *s, sl_pool *pool, const sl_lines *li
     return k;
 }
 
+/* The same in the prior's units and the virtual coils. */
+static sl_coils mixed(const mri_scanner *s, sl_pool *pool, const sl_lines *lines) {
+    return sl_mix(pool, &s->mixing, acquired(s, pool, lines, 1 / s->base.units.scale), false);
+}
+
 static sl_status measure(sl_scanner *scanner, const sl_lines *lines, float *y) {
     const mri_scanner *s = (mri_scanner *)scanner;
     sl_operator *op = scanner->op;
     SL_SCOPED_POOL(host, op->backend->error);
-    const sl_coils k =
-        sl_mix(&host, &s->mixing, acquired(s, &host, lines, 1 / scanner->units.scale), false);
+    const sl_coils k = mixed(s, &host, lines);
     SL_TRY(host.error->status);
     if (scanner->pattern) {
         SL_TRY(sl_mri_select_samples(s->pool, op, scanner->pattern));
@@ -52,6 +57,24 @@ static sl_status copy_operator(const sl_scanner *s, sl_pool *pool, sl_backend *b
                                sl_operator **op) {
     return sl_mri_create(pool, backend, ((const mri_scanner *)s)->maps,
                          s->pattern ? SL_MRI_KSPACE : SL_MRI_HYBRID, op);
+}
+
+static sl_status refit(const sl_scanner *scanner, sl_pool *pool, const sl_lines *lines,
+                       const float *image, sl_scanner **refitted) {
+    const mri_scanner *s = (const mri_scanner *)scanner;
+    SL_SCOPED_POOL(host, pool->error);
+    const sl_coils data = mixed(s, &host, lines);
+    bool *taken = SL_NEW(&host, bool, data.width);
+    mri_scanner *copy = SL_NEW(pool, mri_scanner, 1);
+    SL_TRY(pool->error->status);
+    for (int i = 0; i < lines->count; i++)
+        taken[lines->order[i]] = true;
+    *copy = *s;
+    SL_TRY(sl_fourier_to_hybrid(pool->error, data));
+    SL_TRY(sl_refit_maps(pool, data, taken, fmax(scanner->noise, SL_LEAST_NOISE),
+                         (const float complex *)image, s->maps, &copy->maps));
+    *refitted = &copy->base;
+    return copy_operator(&copy->base, pool, scanner->op->backend, &copy->base.op);
 }
 
 /* The root sum of squares over the scan's own coils. Where the picture is to match a full scan's,
@@ -144,6 +167,7 @@ static sl_status calibrate(mri_scanner *s, const sl_scan *scan, const sl_protoco
         SL_TRY(scratch.error->status);
         sl_normalise_maps(s->maps);
     } else {
+        s->base.carries_phase = true;
         SL_TRY(sl_espirit(s->pool, central, rows, columns, s->base.noise, &s->maps,
                           &s->base.folded_share));
     }
@@ -174,7 +198,8 @@ sl_status sl_mri_scanner(sl_pool *pool, sl_backend *backend, const sl_prior *pri
                         .measure = measure,
                         copy_operator,
                         show,
-                        zero_filled},
+                        zero_filled,
+                        refit},
                        pool,
                        scan->data,
                        scan->is_kspace && !scan->reference};

@@ -11,4 +11,7 @@ int sl_preset_prefix(const sl_protocol *p);
 
 /* Sets the rounds, the cloud, the samples and both samplers. `real` is for a prior of one channel.
  */
-void sl_preset_sampling(sl_protocol *p, bool dps, bool real);
+void sl_preset_sampling(sl_protocol *p, bool dps, const sl_prior *prior);
+
+/* The samples that the coil maps are refitted to, given the final sampler. */
+void sl_preset_pilots(sl_protocol *p);

@@ -88,7 +88,7 @@ static sl_status resolve_operator(const resolver *r) {
     if (p->operator_kind == SL_MRI)
         return resolve_mri(r);
     if (is_prospective(p) || SL_GIVEN(s->acs) || SL_GIVEN(s->coils) || SL_GIVEN(s->whiten) ||
-        SL_GIVEN(s->virtual_coils))
+        SL_GIVEN(s->virtual_coils) || SL_GIVEN(s->refit_maps))
         WRONG(r, "next, recon, --acs and the options of coils are for MRI alone");
     if (r->scan->is_kspace || r->scan->is_complex)
         UNFIT(r, "CT and rows are simulated from a real image, but %s is complex or k-space",
@@ -221,7 +221,7 @@ static sl_status resolve_stages(const resolver *r) {
         WRONG(r, "--guidance needs --sampler dps");
     const int prefix = p->given.count ? p->given.count : SL_OR(s->prefix, sl_preset_prefix(p));
     p->prefix = p->policy < SL_POLICY_LOCAL ? p->budget : SL_MAX(prefix, p->acs);
-    sl_preset_sampling(p, dps, r->prior->channels == 1);
+    sl_preset_sampling(p, dps, r->prior);
     p->rounds = SL_MIN(
         is_prospective(p) ? 1
                           : SL_OR(s->rounds, SL_GIVEN(s->target_nrmse) ? TARGET_ROUNDS : p->rounds),
@@ -246,6 +246,19 @@ static sl_status resolve_stages(const resolver *r) {
     return SL_OK;
 }
 
+static sl_status resolve_refit(const resolver *r) {
+    sl_protocol *p = r->p;
+    const bool possible = p->operator_kind == SL_MRI &&
+                          p->final_sampler.kind == SL_SAMPLER_FORWARD &&
+                          !(p->task == SL_TASK_RECON && r->scan->pattern);
+    if (!possible && SL_OR(r->s->refit_maps, false))
+        WRONG(r, "--refit-maps needs the forward sampler, and a mask of whole lines");
+    if (possible && p->virtual_coils > 1 && (p->task == SL_TASK_RUN || p->task == SL_TASK_RECON) &&
+        SL_OR(r->s->refit_maps, !r->scan->maps.coils))
+        sl_preset_pilots(p);
+    return SL_OK;
+}
+
 sl_status sl_protocol_resolve(sl_pool *pool, sl_task task, const sl_settings *s,
                               const sl_prior *prior, const sl_scan *scan, sl_protocol *p) {
     const resolver r = {pool, s, prior, scan, p};
@@ -263,7 +276,8 @@ sl_status sl_protocol_resolve(sl_pool *pool, sl_task task, const sl_settings *s,
     SL_TRY(resolve_budget(&r));
     if (p->operator_kind == SL_MRI)
         SL_TRY(resolve_acs(&r));
-    return resolve_stages(&r);
+    SL_TRY(resolve_stages(&r));
+    return resolve_refit(&r);
 }
 
 int sl_lines_after(const sl_protocol *p, int rounds) {

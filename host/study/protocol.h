@@ -24,7 +24,8 @@ typedef struct {
     sl_mask mask;
     int rounds; /* 0 where nothing is left to choose */
     int cloud, samples;
-    sl_sampler cloud_sampler, final_sampler;
+    int pilots; /* samples that the coil maps are refitted to; 0 if they are not */
+    sl_sampler cloud_sampler, pilot_sampler, final_sampler;
     const char *train;  /* NULL if there are no training images, or no need of them */
     sl_library library; /* without its images */
     bool has_intervals;

@@ -27,7 +27,7 @@ json_t *sl_protocol_record(sl_pool *pool, const sl_protocol *p) {
     for (int j = 0; j < p->beam.count; j++)
         json_array_append_new(angles, json_real(p->beam.degrees[j]));
     // clang-format off
-    return json_pack("{ss ss ss si so si ss so sf si si si si ss so si si so so so so so so so so so so so ss sI ss}",
+    return json_pack("{ss ss ss si so si ss so sf si si si si ss so si si so so so so so so so so so so so so ss sI ss}",
         "operator", sl_choice_name(pool, SL_OPERATORS, p->operator_kind),
         "preset", sl_choice_name(pool, SL_PRESETS, p->preset),
         "policy", policy_name(pool, p->policy),
@@ -54,6 +54,7 @@ json_t *sl_protocol_record(sl_pool *pool, const sl_protocol *p) {
         "coils", whole_if(p->simulation.coils, p->simulation.coils),
         "noise", real_if(!mri || p->simulation.coils, p->simulation.noise),
         "whiten", mri ? json_string(p->whiten ? "on" : "off") : json_null(),
+        "refit-maps", mri ? json_string(p->pilots ? "on" : "off") : json_null(),
         "virtual-coils", whole_if(mri, p->virtual_coils),
         "target-nrmse", real_if(p->target_nrmse > 0, p->target_nrmse),
         "convention", sl_choice_name(pool, SL_CONVENTIONS, p->convention),

@@ -9,6 +9,9 @@ typedef struct {
     double scale, offset;
 } sl_units;
 
+/* No scan is taken to be cleaner than this, in the prior's units. */
+#define SL_LEAST_NOISE 0.003
+
 typedef struct sl_scanner sl_scanner;
 struct sl_scanner {
     sl_operator *op;
@@ -17,6 +20,7 @@ struct sl_scanner {
     double maps_misfit;  /* the share of the calibration data that the coil maps do not explain */
     double folded_share; /* of the image's energy, where the object folds over */
     bool has_poor_maps;  /* by either measure */
+    bool carries_phase;  /* the maps hold the image's smooth phase, so the image is nearly real */
     const bool *pattern; /* [height, width]: what was acquired, if it is not whole lines; or NULL */
 
     /* Selects the lines in the operator, and writes their measurements to the device. */
@@ -29,6 +33,9 @@ struct sl_scanner {
                       bool loose);
     /* A picture from those lines without a prior: zero filling. The function may be NULL. */
     float *(*plain)(const sl_scanner *, sl_pool *pool, const sl_lines *);
+    /* Another scanner, whose coil maps are refitted to those lines and that estimate. MRI only. */
+    sl_status (*refit)(const sl_scanner *, sl_pool *pool, const sl_lines *, const float *host_image,
+                       sl_scanner **);
 };
 
 /* Calibrates on the protocol's central lines. The scan must outlive the scanner. */

@@ -89,6 +89,8 @@ static const entry TABLE[] = {
      REAL, AT(noise), 0, 10},
     {{"whiten", "off|on", "make the coils' noise white (default: on for measured k-space)", SOLVE},
      CHOICE, AT(whiten)},
+    {{"refit-maps", "off|on", "fit the coil maps again, to a first image (default: on for the forward sampler, unless maps are given)", SOLVE},
+     CHOICE, AT(refit_maps)},
     {{"virtual-coils", "N", "compress the coils to at most N", SOLVE},
      WHOLE, AT(virtual_coils), 1, SL_MAX_COILS},
     {{"convention", SL_CONVENTIONS, "whose metrics to report (default paper)", RUN},

@@ -60,7 +60,8 @@ typedef struct {
     int preset, sampler, kind, operator_kind, precision;
     int budget, acs, prefix, cloud, cloud_steps, rounds, samples, steps, mask_gap, add;
     int coils, slice, threads, height, width, bins, first_line, last_line;
-    int neighbours, tangent, anchors, whiten, virtual_coils, prepare, convention, origin;
+    int neighbours, tangent, anchors, whiten, refit_maps, virtual_coils, prepare, convention,
+        origin;
     int keep, batch, dry_run, slurm;
     double accel, noise, guidance, mask_scale, memory, tolerance, seed;
     double lambda, mu, lipschitz, epsilon, scale, target_nrmse;

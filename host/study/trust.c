@@ -5,8 +5,8 @@
 enum { SPLIT_ITERATIONS = 30 };
 
 /* In the prior's units. Detail counts as determined where, at this size, it would stand above the
- * noise; no scan is taken to be cleaner than the floor. */
-static const double DETAIL = 0.1, LEAST_NOISE = 0.003;
+ * noise. */
+static const double DETAIL = 0.1;
 
 /* At this level brains have a prior misfit of 0.03 to 0.09 under the MRI prior, and digits 0.15 to
  * 0.3. */
@@ -20,7 +20,7 @@ sl_status sl_find_filled(const sl_acquisition *a, const float *x, float *filled)
     const sl_operator *op = a->problem.op;
     sl_backend *be = op->backend;
     const size_t size = sl_size(op->image), channels = op->image.channels;
-    const float ridge[] = {1, (float)pow(fmax(a->problem.noise, LEAST_NOISE) / DETAIL, 2)};
+    const float ridge[] = {1, (float)pow(fmax(a->problem.noise, SL_LEAST_NOISE) / DETAIL, 2)};
     const float *factors = sl_to_device(&pool, be, ridge, 2, sizeof *ridge);
     float *rest = sl_to_device(&pool, be, x, size, sizeof *x), *work[4];
     double *dots[3];
@@ -59,7 +59,7 @@ static sl_status find_residual(const sl_acquisition *a, const float *x, sl_fit *
         measured += r[i] != 0;
     }
     fit->missed = sqrt(energy / fmax(measured, 1));
-    fit->residual = fit->missed / fmax(a->scanner->noise, LEAST_NOISE);
+    fit->residual = fit->missed / fmax(a->scanner->noise, SL_LEAST_NOISE);
     return pool.error->status;
 }
 

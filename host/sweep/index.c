@@ -56,7 +56,9 @@ static json_t *effective_settings(sl_pool *pool, const indexer *x, const sl_prot
 static void add_cost(sl_entry *e, const sl_protocol *p, const sl_graph *graph) {
     const sl_evaluations cloud = sl_drawing_cost(&p->cloud_sampler, p->rounds * p->cloud);
     const sl_evaluations final = sl_drawing_cost(&p->final_sampler, p->samples);
-    e->evaluations = (sl_evaluations){cloud.forward + final.forward, cloud.vjp + final.vjp};
+    const sl_evaluations pilot = sl_drawing_cost(&p->pilot_sampler, p->pilots);
+    e->evaluations =
+        (sl_evaluations){cloud.forward + pilot.forward + final.forward, cloud.vjp + final.vjp};
     e->operations =
         (double)e->evaluations.forward * sl_graph_operations(graph, e->evaluations.vjp > 0);
 }

@@ -113,6 +113,8 @@ static sl_status run_cell(worker *w, int input, int slice, int point, const sl_s
                   c->result);
     while (c->entry->joins_batch && error->status == SL_OK && a->round < a->protocol.rounds)
         sl_acquisition_round(a);
+    if (c->entry->joins_batch && error->status == SL_OK)
+        sl_acquisition_refit(a);
     return c->entry->joins_batch && error->status == SL_OK ? join_batch(w, c) : finish_cell(w, c);
 }
 

@@ -51,6 +51,24 @@ def test_the_users_maps_and_scale_are_used(tmp_path, scan):
     assert any("coil maps leave" in text for text in wrong["warnings"])
 
 
+def test_given_maps_are_refitted_only_on_request(tmp_path):
+    k, maps = kspace_of(phantom(64, 48), 8), kspace_of(np.full((64, 48), 1e3), 8)
+    tilts = np.exp(0.2j * np.linspace(-1, 1, 48) * np.cos(2 * np.arange(8))[:, None, None])
+    tilted = saved(tmp_path / "maps.npy", tilts * centred(np.fft.ifft2, maps))
+    kept, refitted = (
+        run(saved(tmp_path / "k.npy", k), tmp_path / "out", *FIXED, "--maps", tilted, *more)
+        for more in ([], ["--refit-maps", "on"])
+    )
+    assert kept["settings"]["refit-maps"] == "off" and kept["evaluations"]["forward"] == 12
+    assert refitted["metrics"]["psnr_head"] > kept["metrics"]["psnr_head"] + 1
+    assert refitted["trust"]["residual"] < kept["trust"]["residual"] / 2
+
+
+def test_dps_cannot_refit_maps(tmp_path, scan):
+    words = ["--sampler", "dps", "--refit-maps", "on", "--out", tmp_path]
+    refuse(2, "--refit-maps needs the forward sampler", "run", scan, *words)
+
+
 def test_the_papers_recipe_says_that_it_reads_every_line(tmp_path, scan):
     result = run(
         scan,

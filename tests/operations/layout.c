@@ -1,6 +1,8 @@
 #include "prior/resampling.h"
 #include "tests/support/support.h"
 
+#include <complex.h>
+
 TEST(copy_rows_leaves_the_gaps_alone) {
     /* rows, length, the two leads, and an offset that spoils 16-byte alignment */
     static const size_t CASES[][5] = {{1, 1, 1, 1, 0},   {7, 5, 11, 6, 0}, {65, 4, 12, 8, 0},
@@ -49,6 +51,31 @@ TEST(take_reads_each_sample_at_the_indices) {
     SL_DO(backend, take, to, from.device, to_device(indices, count, sizeof(int)), batch, count,
           size);
     EXPECT_DEVICE(to, expected, batch * count, 0);
+}
+
+TEST(a_pose_shifts_mirrors_and_turns_and_returns) {
+    static const sl_shape CASES[] = {{1, 1, 2, 2}, {3, 7, 10, 2}, {2, 20, 33, 2}};
+    EACH(sl_shape, s, CASES) {
+        for (int mirrors = 0; mirrors < 4; mirrors++) {
+            const sl_pose pose = {below(4), below(4), mirrors / 2, mirrors % 2, 0.6f, 0.8f};
+            const array image = random_array(sl_size(*s), 0, 1);
+            double complex *expected = NEW(double complex, image.count / 2);
+            for (int at = 0; at < (int)image.count / 2; at++) {
+                const int y = (at / s->width + 3 * pose.down * s->height - pose.down) % s->height;
+                const int x = (at + 3 * pose.right * s->width - pose.right) % s->width;
+                expected[at - at % sl_pixels(*s) +
+                         (size_t)(pose.mirror_y ? s->height - 1 - y : y) * s->width +
+                         (pose.mirror_x ? s->width - 1 - x : x)] =
+                    (0.6 + 0.8 * I) * ((float complex *)image.host)[at];
+            }
+            const sl_pose *how = to_device(&pose, 1, sizeof pose);
+            float *seen = blank(image.count), *back = blank(image.count);
+            SL_DO(backend, pose, seen, image.device, *s, how, false);
+            SL_DO(backend, pose, back, seen, *s, how, true);
+            EXPECT_DEVICE(seen, (double *)expected, image.count, 1e-6);
+            EXPECT_DEVICE(back, widened(image.host, image.count), image.count, 1e-6);
+        }
+    }
 }
 
 TYPED_TEST(shuffle_follows_pixel_unshuffle_and_returns) {

@@ -41,7 +41,7 @@ TEST(api_cancels_then_runs_and_results_outlive_their_inputs) {
     assert_non_null(sl_result_array(result, "recon", shape));
     assert_memory_equal(shape, ((size_t[]){30, 27, 0, 0}), sizeof shape);
     assert_null(sl_result_array(result, "samples", shape));
-    EXPECT_NEAR(sl_result_number(result, "evaluations.forward"), 3, 0);
+    EXPECT_NEAR(sl_result_number(result, "evaluations.forward"), 3 + 2 * 2, 0);
     EXPECT_NEAR(sl_result_number(result, "lines.0"), 12, 0);
     assert_true(isnan(sl_result_number(result, "metrics.absent")));
     sl_result_free(result);

@@ -52,7 +52,7 @@ static int stalls_in(int steps) {
     sl_local *local = NULL;
     sl_lines_create(pool, WIDTH, 0, WIDTH, &lines);
     sl_subspace_create(pool, op, cloud, CLOUD, CLOUD, &subspace);
-    sl_local_create(pool, op, 3, &local);
+    sl_local_create(pool, op, (sl_local_settings){3, 1}, &local);
     expect_no_error();
     sl_logdet_choose(backend, &subspace, 1, &lines, steps);
     sl_local_choose(local, cloud, CLOUD, 0.01, &lines, steps);

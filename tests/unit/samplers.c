@@ -9,6 +9,9 @@ static const char DPS[] = "edm-tiny/dps";
 static const sl_sampler PAPER = {SL_SAMPLER_DPS, 6, 10, 0.004, .guidance = 1};
 static const sl_sampler FORWARD = {SL_SAMPLER_FORWARD,   3, 0.5, 0.01, .eta = 0.6,
                                    {6, 0.5, 0.002, true}};
+static const sl_sampler FINAL = {
+    SL_SAMPLER_FORWARD, 3, 0.5, 0.01, .eta = 1, {6, 0.5, 0.002, true}, .paired = true,
+    .poses = true};
 
 /* A batch of two-channel images, from NCHW to NHWC. */
 static float *packed(const float *planar, float scale) {
@@ -136,7 +139,7 @@ TEST(forward_step_has_its_closed_form_for_a_unitary_operator) {
 TEST(a_recorded_step_repeats_the_direct_one_at_every_level) {
     const sl_problem problem = small_problem("edm-tiny", 1);
     const size_t size = sl_size(problem.image);
-    const sl_sampler samplers[] = {PAPER, FORWARD};
+    const sl_sampler samplers[] = {PAPER, FORWARD, FINAL};
     EACH(sl_sampler, sampler, samplers) {
         sl_chain chains[2];
         for (int recorded = 0; recorded < 2; recorded++) {
@@ -157,12 +160,27 @@ TEST(a_recorded_step_repeats_the_direct_one_at_every_level) {
 TEST(a_sample_is_the_same_alone_and_in_a_batch) {
     const sl_problem problem = small_problem("edm-tiny", 1);
     const size_t size = sl_size(problem.image);
-    const sl_sampler samplers[] = {PAPER, FORWARD};
+    const sl_sampler samplers[] = {PAPER, FORWARD, FINAL};
     EACH(sl_sampler, sampler, samplers) {
         const double *together = drawn(&problem, *sampler, 0, 8);
         EXPECT_CLOSE(drawn(&problem, *sampler, 5, 1), together + 5 * size, size, 2e-5);
         assert_true(fabs(together[0] - together[size]) > 1e-4);
     }
+}
+
+TEST(the_noise_of_a_pair_cancels) {
+    const sl_problem problem = small_problem("edm-gated", 1);
+    const size_t size = sl_size(problem.image);
+    sl_chain chain = chain_for(&problem, &FINAL, random_array(3 * size, 0, 0).device, 3);
+    chain.noise.sample = 2;
+    sl_chain_add_noise(&chain, 0.5, 7);
+    double *expected = NEW(double, 3 * size);
+    for (size_t i = 0; i < 3 * size; i++) {
+        float z[4];
+        sl_random_normal4(z, (sl_noise){.sample = 1 + i / size / 2, .step = 7}, i % size / 4);
+        expected[i] = (i / size == 1 ? -0.5 : 0.5) * z[i % size % 4];
+    }
+    EXPECT_DEVICE(chain.x, expected, 3 * size, 2e-6);
 }
 
 TEST(a_cloud_is_split_to_fit_or_its_need_is_stated) {
@@ -179,19 +197,21 @@ TEST(a_cloud_is_split_to_fit_or_its_need_is_stated) {
     assert_int_equal(sl_draw(&problem, &(sl_drawing){FORWARD, 12}, NULL), SL_NO_MEMORY);
 }
 
-TEST(a_shelf_keeps_two_networks_while_they_fit) {
+TEST(a_shelf_keeps_the_last_three_networks_while_they_fit) {
+    static const int BATCHES[] = {1, 2, 3, 1, 4, 3};
     sl_shelf *shelf = sl_shelf_new(pool);
     const sl_prior *prior = golden_prior("edm-gated");
-    const sl_network *found[4];
-    for (int i = 0; i < 4; i++)
-        sl_shelf_get(shelf, backend, (sl_network_key){prior, {1 + i % 2, 8, 8, 2}}, SIZE_MAX,
+    const sl_network *found[SL_COUNT(BATCHES)];
+    for (int i = 0; i < SL_COUNT(BATCHES); i++) {
+        sl_shelf_get(shelf, backend, (sl_network_key){prior, {BATCHES[i], 8, 8, 2}}, SIZE_MAX,
                      &found[i]);
-    expect_no_error();
-    assert_true(found[0] == found[2] && found[1] == found[3]);
-    assert_true(found[0]->plan.batch == 1 && found[1]->plan.batch == 2);
+        expect_no_error();
+        assert_int_equal(found[i]->plan.batch, BATCHES[i]);
+    }
+    assert_true(found[0] == found[3] && found[1] == found[4] && found[2] == found[5]);
     const sl_prepared *nodes = found[0]->nodes;
-    sl_shelf_get(shelf, backend, found[0]->key, 0, &found[2]);
-    assert_true(found[2]->nodes == nodes && !found[1]->nodes);
+    sl_shelf_get(shelf, backend, found[0]->key, found[1]->weight_bytes, &found[3]);
+    assert_true(found[3]->nodes == nodes && found[1]->nodes && !found[2]->nodes);
 }
 
 /* Each layer rounds by up to 2^-8, and these networks are some tens of layers deep. */

@@ -115,9 +115,9 @@ TEST(the_subspace_has_its_true_rank) {
 }
 
 enum { ROW = 2 * WIDTH };
-static const double RIDGE = 0.05;
+static const double RIDGE = 0.05, IMAGINARY = 0.3;
 
-/* The trace of the posterior covariance of one band, given all these lines at once. */
+/* The weighted trace of the posterior covariance of one band, given all these lines at once. */
 static double remaining_error(const double *covariance, sl_coils row_maps, const int *order,
                               int count) {
     const size_t block = (size_t)2 * row_maps.coils, rows = count * block;
@@ -127,9 +127,13 @@ static double remaining_error(const double *covariance, sl_coils row_maps, const
     const double *ac = dense_product(a, covariance, rows, ROW, ROW, false);
     const double *solved = dense_solve(
         dense_ridge(dense_product(ac, a, rows, ROW, rows, true), rows, RIDGE), ac, rows, ROW);
-    for (size_t i = 0; i < ROW; i++)
-        trace += covariance[i * ROW + i];
-    return trace - *dense_product(ac, solved, 1, rows * ROW, 1, true);
+    for (size_t i = 0; i < ROW; i++) {
+        double variance = covariance[i * ROW + i];
+        for (size_t r = 0; r < rows; r++)
+            variance -= ac[r * ROW + i] * solved[r * ROW + i];
+        trace += (i % 2 ? IMAGINARY : 1) * variance;
+    }
+    return trace;
 }
 
 static double *band_covariance(const double *x, int height, int first, int end) {
@@ -170,7 +174,8 @@ TEST(local_picks_what_a_dense_posterior_picks) {
             take_best(&expected, scores);
         }
         sl_local *local = NULL;
-        assert_int_equal(sl_local_create(pool, op, 3, &local), SL_OK);
+        assert_int_equal(sl_local_create(pool, op, (sl_local_settings){3, IMAGINARY}, &local),
+                         SL_OK);
         assert_int_equal(sl_local_choose(local, cloud.device, CLOUD, RIDGE, &found, ADDED), SL_OK);
         assert_memory_equal(found.order, expected.order, sizeof(int) * (PREFIX + ADDED));
     }
@@ -186,7 +191,8 @@ TEST(local_does_not_spend_lines_on_mirrored_pairs) {
     }
     sl_lines lines = prefix();
     sl_local *local = NULL;
-    assert_int_equal(sl_local_create(pool, mri_with(maps, NULL, 0), 3, &local), SL_OK);
+    assert_int_equal(
+        sl_local_create(pool, mri_with(maps, NULL, 0), (sl_local_settings){3, 1}, &local), SL_OK);
     assert_int_equal(
         sl_local_choose(local, array_of(cloud.host, cloud.count).device, CLOUD, 1e-3, &lines, 4),
         SL_OK);

@@ -28,6 +28,15 @@ static void take(sl_backend *backend, float *to, const float *from, const int *i
             to[n * count + i] = from[n * size + indices[i]];
 }
 
+static void pose(sl_backend *backend, float *to, const float *from, sl_shape s, const sl_pose *how,
+                 bool back) {
+#pragma omp parallel for collapse(2)
+    for (int n = 0; n < s.batch; n++)
+        for (int y = 0; y < s.height; y++)
+            for (int x = 0; x < s.width; x++)
+                sl_pose_pixel(to, from, s, *how, back, n, y, x);
+}
+
 /* One row of the coarse image and its two rows of the fine one. */
 SL_VECTORISED static void shuffle_row(float *restrict to, const float *restrict from, sl_shape fine,
                                       bool to_fine) {
@@ -91,6 +100,7 @@ void sl_cpu_fill_layout(sl_operations *table) {
     table->copy_rows = copy_rows;
     table->transpose = transpose;
     table->take = take;
+    table->pose = pose;
     table->shuffle = shuffle;
     table->resample = resample;
 }

@@ -16,6 +16,11 @@ static void take(sl_backend *backend, float *to, const float *from, const int *i
     SL_LAUNCH(backend, take, to, from, indices, batch, count, size);
 }
 
+static void pose(sl_backend *backend, float *to, const float *from, sl_shape s, const sl_pose *how,
+                 bool back) {
+    SL_LAUNCH(backend, pose, to, from, s, how, back);
+}
+
 static void shuffle(sl_backend *backend, void *to, const void *from, sl_shape fine, bool to_fine) {
     SL_LAUNCH(backend, shuffle, to, from, fine, to_fine);
 }
@@ -142,6 +147,7 @@ void sl_cuda_fill_kernels(sl_operations *table) {
     table->copy_rows = copy_rows;
     table->transpose = transpose;
     table->take = take;
+    table->pose = pose;
     table->shuffle = shuffle;
     table->resample = resample;
     table->epilogue = epilogue;
