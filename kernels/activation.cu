@@ -5,9 +5,8 @@ namespace {
 
 /* With dy, it gives the gradient. */
 template <typename L>
-__global__ void modulate(stored<L> *__restrict__ to, const stored<L> *__restrict__ dy,
-                         const stored<L> *__restrict__ x, const stored<L> *__restrict__ extra,
-                         float extra_weight, sl_modulation m) {
+__global__ void modulate(stored<L> *to, const stored<L> *__restrict__ dy, const stored<L> *x,
+                         const stored<L> *__restrict__ extra, float extra_weight, sl_modulation m) {
     constexpr int V = L::V;
     const tile<L> t(m.shape);
     if (!t.active)

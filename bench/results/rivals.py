@@ -132,8 +132,9 @@ def maps(runs: Runs, scans: dict[str, Array]) -> str:
     for name, scan in scans.items():
         if scan.ndim == 3:
             np.save(path := runs.folder / f"{name}-maps.npy", bart.coil_maps(scan, 16))
-            found = runs.many([(scan, words), (scan, [*words, "--maps", path])])
-            rows.append([f"`{name}`", *(f"{r['calibration']['maps_misfit']:.2%}" for r in found)])
-            rows[-1] += [f"{psnr:.2f}" for psnr in metric(found, "psnr_head")]
+            ways: list[Options] = [["--refit-maps", "off"], ["--maps", path], []]
+            found = runs.many((scan, [*words, *way]) for way in ways)
+            misfits = (f"{r['calibration']['maps_misfit']:.2%}" for r in found[:2])
+            rows.append([f"`{name}`", *misfits, *(f"{p:.2f}" for p in metric(found, "psnr_head"))])
     title = "Our ESPIRiT maps and BART's uncropped ones, from 16 lines, in our solver at R = 4."
-    return table(title, ["Scan", "Unexplained", "BART's", "PSNR", "BART's"], rows)
+    return table(title, ["Scan", "Unexplained", "BART's", "PSNR", "BART's", "Refitted"], rows)

@@ -75,11 +75,15 @@ typedef struct {
     size_t (*conv_bytes)(sl_backend *, const sl_conv_shape *); /* that it would hold */
     void (*conv_destroy)(void *conv);
     void (*conv_forward)(sl_backend *, sl_conv *, void *y, const void *x, const sl_epilogue *);
+    /* conv_forward into y, then modulate_forward into `to`. Where y is not needed, give `to`. */
+    void (*conv_modulate)(sl_backend *, sl_conv *, void *to, void *y, const void *x,
+                          const sl_epilogue *, const sl_modulation *);
     void (*conv_backward)(sl_backend *, sl_conv *, void *dx, const void *dy);
     void (*epilogue)(sl_backend *, void *y, sl_shape, const sl_epilogue *); /* on its own */
     /* Forward writes the norm's moments, and backward reads them in place of the statistics. */
     void (*norm_forward)(sl_backend *, void *y, const sl_norm *);
     void (*norm_backward)(sl_backend *, const sl_gradient dx[2], const void *dy, const sl_norm *);
+    /* y may be x. */
     void (*modulate_forward)(sl_backend *, void *y, const void *x, const sl_modulation *);
     void (*modulate_backward)(sl_backend *, sl_gradient dx, const void *dy, const void *x,
                               const sl_modulation *);

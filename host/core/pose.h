@@ -9,11 +9,15 @@ typedef struct {
     float cosine, sine;
 } sl_pose;
 
+SL_PORTABLE int sl_wrapped(int i, int n) {
+    return i < n ? i : i % n;
+}
+
 /* Moves one pixel of a batch. The way `back` undoes the way there. */
 SL_PORTABLE void sl_pose_pixel(float *to, const float *from, sl_shape s, sl_pose pose, bool back,
                                size_t sample, int y, int x) {
-    const int row = ((pose.mirror_y ? s.height - 1 - y : y) + pose.down) % s.height;
-    const int column = ((pose.mirror_x ? s.width - 1 - x : x) + pose.right) % s.width;
+    const int row = sl_wrapped((pose.mirror_y ? s.height - 1 - y : y) + pose.down, s.height);
+    const int column = sl_wrapped((pose.mirror_x ? s.width - 1 - x : x) + pose.right, s.width);
     const size_t seen = 2 * ((sample * s.height + y) * s.width + x);
     const size_t own = 2 * ((sample * s.height + row) * s.width + column);
     const float re = from[back ? seen : own], im = from[(back ? seen : own) + 1];

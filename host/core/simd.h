@@ -8,3 +8,6 @@
 #else
 #define SL_VECTORISED
 #endif
+
+/* For what such a function calls, or what is to be compiled anew for constant arguments. */
+#define SL_INLINE static inline __attribute__((always_inline))

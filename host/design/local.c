@@ -17,14 +17,15 @@ struct sl_local {
     sl_backend *backend;
     sl_bands bands;
     int d, m, candidates;
-    const float *taper;     /* [d, d] */
-    float *covariance;      /* [bands, d, d] */
-    float *s, *q;           /* [bands, candidates, m, m] */
-    float *block, *z, *y;   /* [bands, m, d] */
-    float *small;           /* [bands, m, m] */
-    float *seen_z, *seen_y; /* [bands, candidates, m, m]: B_j Z' and B_j Y' */
-    float *spread;          /* [candidates, m, d]: B_j C for one band */
-    double *gains;          /* [bands, candidates] */
+    const float *taper;   /* [d, d] */
+    float *covariance;    /* [bands, d, d] */
+    float *s, *q;         /* [bands, candidates, m, m] */
+    float *block, *z, *y; /* [bands, m, d] */
+    float *small;         /* [bands, m, m] */
+    float *both;          /* [bands, 2m, d]: Z above Y, so that the blocks are read once */
+    float *seen;          /* [bands, candidates, m, 2m]: B_j Z' beside B_j Y' */
+    float *spread;        /* [candidates, m, d]: B_j C for one band */
+    double *gains;        /* [bands, candidates] */
 };
 
 static const float *make_taper(sl_pool *pool, const sl_operator *op, sl_shape unit, double length,
@@ -87,23 +88,23 @@ sl_status sl_local_create(sl_pool *pool, const sl_operator *op, sl_local_setting
                     .z = SL_DEVICE_NEW(pool, be, float, n *m *d),
                     .y = SL_DEVICE_NEW(pool, be, float, n *m *d),
                     .small = SL_DEVICE_NEW(pool, be, float, n *m *m),
-                    .seen_z = SL_DEVICE_NEW(pool, be, float, pairs *m *m),
-                    .seen_y = SL_DEVICE_NEW(pool, be, float, pairs *m *m),
+                    .both = SL_DEVICE_NEW(pool, be, float, 2 * n * m * d),
+                    .seen = SL_DEVICE_NEW(pool, be, float, 2 * pairs * m * m),
                     .spread = SL_DEVICE_NEW(pool, be, float, op->candidates *m *d),
                     .gains = SL_DEVICE_NEW(pool, be, double, pairs)};
     *local = l;
     return pool->error->status;
 }
 
-/* Dense matrices, one after another. */
+/* Matrices, one after another, whose rows are `lead` apart. */
 typedef struct {
     const float *values;
-    int rows, columns;
+    int rows, columns, lead;
     bool transposed;
 } stack;
 
 static stack plain(const float *values, int rows, int columns) {
-    return (stack){values, rows, columns, false};
+    return (stack){values, rows, columns, columns};
 }
 
 static stack flipped(stack s) {
@@ -120,8 +121,8 @@ static void product(const sl_local *l, float *c, int batch, float alpha, stack a
           &(sl_gemm){c,
                      n,
                      (size_t)m * n,
-                     {a.values, a.columns, (size_t)a.rows * a.columns, a.transposed},
-                     {b.values, b.columns, (size_t)b.rows * b.columns, b.transposed},
+                     {a.values, a.lead, (size_t)a.rows * a.lead, a.transposed},
+                     {b.values, b.lead, (size_t)b.rows * b.lead, b.transposed},
                      m,
                      n,
                      k,
@@ -167,14 +168,17 @@ static void compute_scores(const sl_local *l) {
 /* Needs Z, and C as it was before the line was taken. */
 static void update_scores(const sl_local *l) {
     const int n = l->bands.count, pairs = n * l->candidates;
-    const stack z = plain(l->z, l->m, l->d), y = plain(l->y, l->m, l->d);
+    const stack z = plain(l->z, l->m, l->d);
     const stack blocks = plain(l->bands.blocks, l->candidates * l->m, l->d);
-    const stack seen_z = plain(l->seen_z, l->m, l->m), seen_y = plain(l->seen_y, l->m, l->m);
+    const stack seen_z = {l->seen, l->m, l->m, 2 * l->m},
+                seen_y = {l->seen + l->m, l->m, l->m, 2 * l->m};
+    const size_t size = (size_t)l->m * l->d, bytes = sizeof(float) * size;
     product(l, l->y, n, 1, z, plain(l->covariance, l->d, l->d), 0);
     product(l, l->small, n, 1, z, flipped(z), 0);
     product(l, l->y, n, -0.5f, plain(l->small, l->m, l->m), z, 1);
-    product(l, l->seen_z, n, 1, blocks, flipped(z), 0);
-    product(l, l->seen_y, n, 1, blocks, flipped(y), 0);
+    SL_DO(l->backend, copy_rows, l->both, 2 * bytes, l->z, bytes, n, bytes);
+    SL_DO(l->backend, copy_rows, l->both + size, 2 * bytes, l->y, bytes, n, bytes);
+    product(l, l->seen, n, 1, blocks, flipped(plain(l->both, 2 * l->m, l->d)), 0);
     product(l, l->s, pairs, -1, seen_z, flipped(seen_z), 1);
     product(l, l->q, pairs, -1, seen_y, flipped(seen_z), 1);
     product(l, l->q, pairs, -1, seen_z, flipped(seen_y), 1);

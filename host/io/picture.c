@@ -69,8 +69,11 @@ sl_status sl_png_parse(sl_pool *pool, sl_bytes file, const char *path, size_t ma
 
 sl_status sl_png_encode(sl_pool *pool, const unsigned char *rgb, int height, int width,
                         sl_bytes *file) {
-    png_image image = {
-        .version = PNG_IMAGE_VERSION, .width = width, .height = height, .format = PNG_FORMAT_RGB};
+    png_image image = {.version = PNG_IMAGE_VERSION,
+                       .width = width,
+                       .height = height,
+                       .format = PNG_FORMAT_RGB,
+                       .flags = PNG_IMAGE_FLAG_FAST};
     png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
     unsigned char *data = sl_alloc(pool, size, 1);
     SL_TRY(pool->error->status);

@@ -95,8 +95,7 @@ typedef struct {
 } lanes;
 
 /* sum += a b, lane by lane. */
-static inline __attribute__((always_inline)) void add_product(lanes *restrict sum, const lanes *a,
-                                                              const lanes *b) {
+SL_INLINE void add_product(lanes *restrict sum, const lanes *a, const lanes *b) {
 #pragma omp simd
     for (int l = 0; l < LANES; l++) {
         sum->re[l] += a->re[l] * b->re[l] - a->im[l] * b->im[l];

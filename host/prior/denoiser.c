@@ -102,6 +102,19 @@ static void shuffle(const sl_denoiser *d, void *to, sl_shape to_shape, const voi
     SL_DO(d->backend, shuffle, to, from, to_fine ? to_shape : from_shape, to_fine);
 }
 
+static void convolve(const sl_denoiser *d, const sl_step *step, const sl_epilogue *epilogue) {
+    sl_conv *conv = d->ready[step->node].conv;
+    const void *x = buffer(d, d->graph->nodes[step->node].in[0]);
+    void *y = buffer(d, step->node);
+    if (!step->modulates) {
+        SL_DO(d->backend, conv_forward, conv, y, x, epilogue);
+        return;
+    }
+    void *to = buffer(d, step->node + 1);
+    SL_DO(d->backend, conv_modulate, conv, to, d->plan->buffers[step->node].bytes ? y : to, x,
+          epilogue, (sl_modulation[]){modulation_of(d, step + 1)});
+}
+
 static void run_forward(const sl_denoiser *d, const sl_step *step) {
     sl_backend *be = d->backend;
     const sl_node *node = &d->graph->nodes[step->node];
@@ -111,13 +124,14 @@ static void run_forward(const sl_denoiser *d, const sl_step *step) {
     void *y = buffer(d, step->node);
     switch (node->kind) {
     case SL_NODE_CONV:
-        SL_DO(be, conv_forward, d->ready[step->node].conv, y, x, &epilogue);
+        convolve(d, step, &epilogue);
         return;
     case SL_NODE_NORM:
         SL_DO(be, norm_forward, y, (sl_norm[]){norm_of(d, step)});
         break;
     case SL_NODE_MODULATE:
-        SL_DO(be, modulate_forward, y, x, (sl_modulation[]){modulation_of(d, step)});
+        if (!step[-1].modulates)
+            SL_DO(be, modulate_forward, y, x, (sl_modulation[]){modulation_of(d, step)});
         break;
     case SL_NODE_GATE:
         SL_DO(be, gate_forward, y, x, other, vector_of(d, node, 0), shape);

@@ -128,6 +128,19 @@ static void plan_backward(planner *p, int index) {
                                 : (sl_scaled){dy.buffer, dy.weight * node->scale[i]});
 }
 
+/* A convolution whose modulation is its only reader then needs no buffer of its own. */
+static void join_modulations(const planner *p) {
+    for (int i = 1; i < p->graph->node_count; i++) {
+        const sl_node *node = &p->graph->nodes[i];
+        if (node->kind != SL_NODE_MODULATE || node->in[0] != i - 1 || node[-1].kind != SL_NODE_CONV)
+            continue;
+        p->plan->steps[i - 1].modulates = true;
+        p->plan->buffers[i].first = i - 1;
+        if (p->plan->buffers[i - 1].last == i)
+            p->plan->buffers[i - 1].bytes = 0;
+    }
+}
+
 sl_status sl_plan_graph(sl_pool *pool, sl_backend *backend, const sl_graph *graph, int batch,
                         bool gradient, sl_plan *plan) {
     const int nodes = graph->node_count, output = nodes - 1;
@@ -150,6 +163,7 @@ sl_status sl_plan_graph(sl_pool *pool, sl_backend *backend, const sl_graph *grap
             plan_backward(&p, i);
         plan->gradient = p.gradients[0];
     }
+    join_modulations(&p);
     return sl_arena_plan(pool->error, plan->buffers, plan->buffer_count, &plan->bytes);
 }
 

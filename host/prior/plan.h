@@ -31,6 +31,7 @@ typedef struct {
     int statistics;     /* of the node's output, if a norm reads it */
     int kept;           /* a norm's moments or attention's weights, from forward to backward */
     int scratch;        /* for this step alone */
+    bool modulates;     /* a convolution that also makes the next node, a modulation of it */
 } sl_step;
 
 typedef struct {

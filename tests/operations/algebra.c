@@ -14,15 +14,16 @@ static array padded_matrices(sl_matrices *m, int batch, int rows, int columns, b
 }
 
 TEST(gemm_honours_transposes_leads_and_strides) {
-    static const int CASES[][4] = {{1, 1, 1, 1}, {5, 3, 7, 1}, {4, 4, 4, 3}, {33, 17, 65, 2}};
-    for (int i = 0; i < SL_COUNT(CASES) * 8; i++) {
-        const int *size = CASES[i / 8];
+    static const int CASES[][4] = {{1, 1, 1, 1},    {5, 3, 7, 1},    {4, 4, 4, 3},
+                                   {33, 17, 65, 2}, {37, 16, 23, 3}, {7, 32, 5, 1}};
+    for (int i = 0; i < SL_COUNT(CASES) * 12; i++) {
+        const int *size = CASES[i / 12];
         sl_gemm g = {.m = size[0],
                      .n = size[1],
                      .k = size[2],
                      .batch = size[3],
                      .alpha = 0.5f,
-                     .beta = i & 4 ? -2 : 0};
+                     .beta = (const float[]){0, 1, -2}[i / 4 % 3]};
         sl_matrices out;
         const array a = padded_matrices(&g.a, g.batch, g.m, g.k, i & 1);
         const array b = padded_matrices(&g.b, g.batch, g.k, g.n, i & 2);

@@ -38,6 +38,29 @@ static void check_statistics(const float *found, const void *tensor, sl_shape s)
     }
 }
 
+/* y is the convolution with that epilogue. */
+static void check_modulated(sl_conv *conv, sl_shape s, const void *x, sl_epilogue e,
+                            const double *y) {
+    const size_t count = sl_size(s), channels = s.channels;
+    const array v = random_array(3 * channels, 0, 1);
+    for (int full = 0; full < 2; full++) {
+        const sl_modulation m = full ? (sl_modulation){s, v.device, v.device + channels,
+                                                       v.device + 2 * channels, below(2)}
+                                     : (sl_modulation){s, .silu = true};
+        double *expected = NEW(double, count);
+        for (size_t i = 0; i < count; i++) {
+            const float *own = v.host + i % channels;
+            const double z = full ? (y[i] + own[0]) * own[channels] + own[2 * channels] : y[i];
+            expected[i] = m.silu ? z / (1 + exp(-z)) : z;
+        }
+        float *to = blank(count), *kept = full ? to : blank(count);
+        SL_DO(backend, conv_modulate, conv, to, kept, x, &e, &m);
+        EXPECT_TENSOR(to, expected, count, 4e-6, 4);
+        if (kept != to)
+            EXPECT_TENSOR(kept, y, count, 2e-6, 2);
+    }
+}
+
 static void check_conv(sl_conv_shape s) {
     s.in.type = s.out.type = precision;
     const size_t in = sl_size(s.in), out = sl_size(s.out), channels = s.out.channels;
@@ -66,6 +89,9 @@ static void check_conv(sl_conv_shape s) {
         if (growing[stage].statistics)
             check_statistics(statistics, found, s.out);
     }
+    sl_epilogue last = growing[SL_COUNT(growing) - 1];
+    last.statistics = NULL;
+    check_modulated(conv, s.out, x.device, last, y);
     float *found = blank(in);
     SL_DO(backend, conv_backward, conv, found, dy.device);
     EXPECT_TENSOR(found, dx, in, 2e-6, 1);

@@ -4,8 +4,9 @@
 #include <lapacke.h>
 #include <omp.h>
 
-static bool multiply_one(const sl_gemm *g, size_t i) {
-    return dnnl_sgemm(g->a.transposed ? 'T' : 'N', g->b.transposed ? 'T' : 'N', g->m, g->n, g->k,
+static bool multiply_one(const sl_cpu *cpu, const sl_gemm *g, size_t i) {
+    return cpu->narrow_gemm(g, i) ||
+           dnnl_sgemm(g->a.transposed ? 'T' : 'N', g->b.transposed ? 'T' : 'N', g->m, g->n, g->k,
                       g->alpha, (const float *)g->a.values + i * g->a.stride, g->a.lead,
                       (const float *)g->b.values + i * g->b.stride, g->b.lead, g->beta,
                       (float *)g->c + i * g->c_stride, g->c_lead) == dnnl_success;
@@ -17,10 +18,10 @@ static void gemm(sl_backend *backend, const sl_gemm *g) {
     if (g->batch >= omp_get_max_threads()) {
 #pragma omp parallel for reduction(+ : failures)
         for (int i = 0; i < g->batch; i++)
-            failures += !multiply_one(g, i);
+            failures += !multiply_one((sl_cpu *)backend, g, i);
     } else {
         for (int i = 0; i < g->batch; i++)
-            failures += !multiply_one(g, i);
+            failures += !multiply_one((sl_cpu *)backend, g, i);
     }
     if (failures)
         sl_fail(backend->error, SL_DEVICE_FAILED, "oneDNN failed in a matrix product");

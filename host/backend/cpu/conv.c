@@ -70,9 +70,20 @@ static void conv_forward(sl_backend *backend, sl_conv *conv, void *y, const void
     if (conv->direct)
         sl_direct_forward(backend, conv->direct, y, x);
     else
-        cpu->winograd(cpu, &conv->passes[0], y, x, e);
+        cpu->winograd(cpu, &conv->passes[0], y, x, e, NULL, NULL);
     SL_DO(backend, epilogue, y, conv->out,
           conv->direct ? e : &(sl_epilogue){.statistics = e->statistics});
+}
+
+static void conv_modulate(sl_backend *backend, sl_conv *conv, void *to, void *y, const void *x,
+                          const sl_epilogue *e, const sl_modulation *m) {
+    const sl_cpu *cpu = (sl_cpu *)backend;
+    if (conv->direct || e->statistics) {
+        conv_forward(backend, conv, y, x, e);
+        SL_DO(backend, modulate_forward, to, y, m);
+    } else {
+        cpu->winograd(cpu, &conv->passes[0], y, x, e, to, m);
+    }
 }
 
 static void conv_backward(sl_backend *backend, sl_conv *conv, void *dx, const void *dy) {
@@ -80,7 +91,7 @@ static void conv_backward(sl_backend *backend, sl_conv *conv, void *dx, const vo
     if (conv->direct)
         sl_direct_backward(backend, conv->direct, dx, dy);
     else
-        cpu->winograd(cpu, &conv->passes[1], dx, dy, &(sl_epilogue){0});
+        cpu->winograd(cpu, &conv->passes[1], dx, dy, &(sl_epilogue){0}, NULL, NULL);
 }
 
 void sl_cpu_fill_conv(sl_operations *table) {
@@ -88,5 +99,6 @@ void sl_cpu_fill_conv(sl_operations *table) {
     table->conv_bytes = conv_bytes;
     table->conv_destroy = conv_destroy;
     table->conv_forward = conv_forward;
+    table->conv_modulate = conv_modulate;
     table->conv_backward = conv_backward;
 }

@@ -36,9 +36,11 @@ struct sl_cpu {
     size_t (*winograd_scratch)(const sl_cpu *, const sl_winograd *);
     /* From a convolution's weights; with `flipped`, for that convolution's gradient. */
     void (*winograd_transform)(const sl_winograd *, const float *weights, bool flipped);
-    /* It leaves out the epilogue's statistics. */
+    /* It leaves out the epilogue's statistics. With a modulation, it acts as `conv_modulate`. */
     void (*winograd)(const sl_cpu *, const sl_winograd *, float *y, const float *x,
-                     const sl_epilogue *);
+                     const sl_epilogue *, float *to, const sl_modulation *);
+    /* Product i of the batch, on this thread, if it is narrow enough; returns whether it was. */
+    bool (*narrow_gemm)(const sl_gemm *, size_t i);
     size_t (*dense_maps)(const sl_dense_lines *);
     size_t (*dense_scratch)(const sl_cpu *, const sl_dense_lines *, int most_lines);
     void (*dense_arrange)(const sl_dense_lines *, const float *maps);

@@ -30,11 +30,12 @@ static void take(sl_backend *backend, float *to, const float *from, const int *i
 
 static void pose(sl_backend *backend, float *to, const float *from, sl_shape s, const sl_pose *how,
                  bool back) {
-#pragma omp parallel for collapse(2)
+    const sl_pose own = *how;
+#pragma omp parallel for collapse(2) firstprivate(s, own)
     for (int n = 0; n < s.batch; n++)
         for (int y = 0; y < s.height; y++)
             for (int x = 0; x < s.width; x++)
-                sl_pose_pixel(to, from, s, *how, back, n, y, x);
+                sl_pose_pixel(to, from, s, own, back, n, y, x);
 }
 
 /* One row of the coarse image and its two rows of the fine one. */
@@ -70,11 +71,10 @@ static void shuffle(sl_backend *backend, void *to, const void *from, sl_shape fi
         shuffle_row((float *)to + i, (const float *)from + i, fine, to_fine);
 }
 
-SL_VECTORISED static void resample_row(float *restrict to, const float *restrict image, int y,
-                                       const sl_resampling *r) {
-    const size_t channels = r->in.channels;
+SL_INLINE void resample_channels(float *restrict to, const float *restrict image, int y,
+                                 const sl_resampling *r, size_t channels) {
+    memset(to, 0, sizeof(float) * channels * r->out.width);
     for (int x = 0; x < r->out.width; x++, to += channels) {
-        memset(to, 0, sizeof(float) * channels);
         for (int i = r->rows.start[y]; i < r->rows.start[y + 1]; i++) {
             for (int j = r->columns.start[x]; j < r->columns.start[x + 1]; j++) {
                 const size_t pixel = (size_t)r->rows.index[i] * r->in.width + r->columns.index[j];
@@ -85,6 +85,15 @@ SL_VECTORISED static void resample_row(float *restrict to, const float *restrict
             }
         }
     }
+}
+
+/* Padding and cropping act on a complex image, whose two channels are not worth a loop. */
+SL_VECTORISED static void resample_row(float *to, const float *image, int y,
+                                       const sl_resampling *r) {
+    if (r->in.channels == 2)
+        resample_channels(to, image, y, r, 2);
+    else
+        resample_channels(to, image, y, r, r->in.channels);
 }
 
 static void resample(sl_backend *backend, void *to, const void *from, const sl_resampling *r) {

@@ -94,44 +94,67 @@ static void cholesky(small_matrix l, const float *s, double ridge, int m) {
     }
 }
 
+/* p [m, length] = inverse(l) p. */
+SL_VECTORISED static void substitute(small_matrix l, float *p, size_t m, size_t length) {
+    enum { RUN = 64 };
+    for (size_t first = 0; first < length; first += RUN) {
+        const size_t count = SL_MIN(length - first, RUN);
+        for (size_t i = 0; i < m; i++) {
+            double sums[RUN];
+            for (size_t j = 0; j < count; j++)
+                sums[j] = p[i * length + first + j];
+            for (size_t k = 0; k < i; k++)
+                for (size_t j = 0; j < count; j++)
+                    sums[j] -= l[i][k] * p[k * length + first + j];
+            for (size_t j = 0; j < count; j++)
+                p[i * length + first + j] = (float)(sums[j] / l[i][i]);
+        }
+    }
+}
+
 static void whiten(sl_backend *backend, float *p, const float *s, float ridge, int batch, int m,
                    int length) {
 #pragma omp parallel for
     for (size_t b = 0; b < (size_t)batch; b++) {
         small_matrix l;
         cholesky(l, s + b * m * m, ridge, m);
-        for (size_t column = 0; column < (size_t)length; column++) {
-            float *x = p + b * m * length + column;
-            for (size_t i = 0; i < (size_t)m; i++) {
-                double sum = x[i * length];
-                for (size_t k = 0; k < i; k++)
-                    sum -= l[i][k] * x[k * length];
-                x[i * length] = (float)(sum / l[i][i]);
-            }
-        }
+        substitute(l, p + b * m * length, m, length);
     }
 }
 
 /* trace(inverse(L L') q) is the sum of w q w' over the rows w of inverse(L). */
-SL_VECTORISED static double solved_trace(small_matrix l, const float *q, int m) {
+SL_INLINE double trace_of_size(small_matrix l, const float *q, int m) {
     small_matrix inverse;
-    double trace = 0;
+    double sums[SL_MAX_BLOCK] = {0}, trace = 0;
     for (int i = 0; i < m; i++) {
-        double *w = inverse[i];
-        for (int j = 0; j < m; j++)
+        double w[SL_MAX_BLOCK], mixed[SL_MAX_BLOCK];
+        for (int j = 0; j < m; j++) {
             w[j] = i == j;
-        for (int k = 0; k < i; k++)
+            mixed[j] = 0;
+        }
+        for (int k = 0; k < i; k++) {
+#pragma omp simd
             for (int j = 0; j < m; j++)
                 w[j] -= l[i][k] * inverse[k][j];
-        for (int j = 0; j < m; j++)
-            w[j] /= l[i][i];
-        for (int k = 0; k <= i; k++) {
-#pragma omp simd reduction(+ : trace)
-            for (int j = 0; j < m; j++)
-                trace += w[k] * q[k * m + j] * w[j];
         }
+        for (int j = 0; j < m; j++)
+            inverse[i][j] = w[j] * (1 / l[i][i]);
+        for (int k = 0; k <= i; k++) {
+#pragma omp simd
+            for (int j = 0; j < m; j++)
+                mixed[j] += inverse[i][k] * q[k * m + j];
+        }
+        for (int j = 0; j < m; j++)
+            sums[j] += mixed[j] * inverse[i][j];
     }
+    for (int j = 0; j < m; j++)
+        trace += sums[j];
     return trace;
+}
+
+/* Any scan of 8 coils or more has 16 rows, and a known size keeps them in registers. */
+SL_VECTORISED static double solved_trace(small_matrix l, const float *q, int m) {
+    return m == 16 ? trace_of_size(l, q, 16) : trace_of_size(l, q, m);
 }
 
 static void local_gain(sl_backend *backend, double *gains, const float *s, const float *q,

@@ -181,6 +181,12 @@ static void conv_forward(sl_backend *backend, sl_conv *conv, void *y, const void
     SL_DO(backend, epilogue, y, conv->shape.out, e);
 }
 
+static void conv_modulate(sl_backend *backend, sl_conv *conv, void *to, void *y, const void *x,
+                          const sl_epilogue *e, const sl_modulation *m) {
+    conv_forward(backend, conv, y, x, e);
+    SL_DO(backend, modulate_forward, to, y, m);
+}
+
 static void conv_backward(sl_backend *backend, sl_conv *conv, void *dx, const void *dy) {
     execute(backend, conv, BACKWARD, dx, dy);
 }
@@ -190,5 +196,6 @@ void sl_cuda_fill_conv(sl_operations *table) {
     table->conv_bytes = conv_bytes;
     table->conv_destroy = conv_destroy;
     table->conv_forward = conv_forward;
+    table->conv_modulate = conv_modulate;
     table->conv_backward = conv_backward;
 }

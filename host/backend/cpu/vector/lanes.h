@@ -15,13 +15,12 @@
 #define SL_WITH_LANES(name, lanes) SL_JOIN(name, lanes)
 #define SL_WIDE(name) SL_WITH_LANES(name, SL_LANES)
 
-#define SL_INLINE static inline __attribute__((always_inline))
-
 enum { LANES = SL_LANES };
 typedef float vec __attribute__((vector_size(4 * SL_LANES), aligned(4), may_alias));
 typedef uint32_t vec_bits __attribute__((vector_size(4 * SL_LANES)));
 
 void SL_WIDE(sl_cpu_fill_winograd)(sl_cpu *cpu);
+void SL_WIDE(sl_cpu_fill_product)(sl_cpu *cpu);
 void SL_WIDE(sl_cpu_fill_lines)(sl_cpu *cpu);
 void SL_WIDE(sl_cpu_fill_norm)(sl_operations *table);
 void SL_WIDE(sl_cpu_fill_activation)(sl_operations *table);

@@ -48,3 +48,27 @@ void SL_WIDE(sl_multiply)(const sl_product *p) {
             panel(p, column, 1);
     }
 }
+
+/* oneDNN packs both matrices, which costs as much as the product when b has few columns. */
+static bool narrow_gemm(const sl_gemm *g, size_t i) {
+    enum { MOST_COLUMNS = 32, MOST_FLOATS = 1 << 15 };
+    const size_t n = g->n;
+    if (n % LANES || n > MOST_COLUMNS || n * g->k > MOST_FLOATS || g->k == 0 ||
+        (g->beta != 0 && g->beta != 1))
+        return false;
+    float scaled[MOST_FLOATS] __attribute__((aligned(64)));
+    const float *b = (const float *)g->b.values + i * g->b.stride;
+    const size_t down = g->b.transposed ? 1 : g->b.lead, across = g->b.transposed ? g->b.lead : 1;
+    for (size_t k = 0; k < (size_t)g->k; k++)
+        for (size_t j = 0; j < n; j++)
+            scaled[k * n + j] = g->alpha * b[k * down + j * across];
+    SL_WIDE(sl_multiply)
+    (&(sl_product){(float *)g->c + i * g->c_stride, (const float *)g->a.values + i * g->a.stride,
+                   scaled, g->c_lead, n, g->a.transposed ? 1 : g->a.lead,
+                   g->a.transposed ? g->a.lead : 1, g->m, g->n, g->k, g->beta == 1});
+    return true;
+}
+
+void SL_WIDE(sl_cpu_fill_product)(sl_cpu *cpu) {
+    cpu->narrow_gemm = narrow_gemm;
+}
