@@ -53,7 +53,7 @@ def test_the_users_maps_and_scale_are_used(tmp_path, scan):
 
 def test_given_maps_are_refitted_only_on_request(tmp_path):
     k, maps = kspace_of(phantom(64, 48), 8), kspace_of(np.full((64, 48), 1e3), 8)
-    tilts = np.exp(0.2j * np.linspace(-1, 1, 48) * np.cos(2 * np.arange(8))[:, None, None])
+    tilts = np.exp(0.4j * np.linspace(-1, 1, 48) * np.cos(2 * np.arange(8))[:, None, None])
     tilted = saved(tmp_path / "maps.npy", tilts * centred(np.fft.ifft2, maps))
     kept, refitted = (
         run(saved(tmp_path / "k.npy", k), tmp_path / "out", *FIXED, "--maps", tilted, *more)
