@@ -114,7 +114,8 @@ sl_status sl_refit_maps(sl_pool *pool, sl_coils hybrid, const bool *taken, doubl
     float complex *products = SL_NEW(&scratch, float complex, maps.height *rows *ORDERS);
     double complex *system = SL_NEW(&scratch, double complex, ((size_t)TERMS + maps.coils) * TERMS);
     *refitted = sl_coils_like(pool, maps);
-    SL_TRY(pool->error->status);
+    if (!r.down || !r.across || !refitted->values)
+        return pool->error->status;
     for (int j = 0, middle = maps.width / 2; j < maps.width; j++) {
         for (int x = 0; taken[j] && x < maps.width; x++)
             r.waves[r.count * width + x] = (float complex)(
