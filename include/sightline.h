@@ -44,7 +44,7 @@
 extern "C" {
 #endif
 
-#define SL_VERSION "0.2.0"
+#define SL_VERSION "0.3.0"
 #define SL_API __attribute__((visibility("default")))
 
 typedef enum {

@@ -22,15 +22,18 @@ def espirit(kspace: Tensor, acs: slice, noise: float) -> Tensor:
     coils, height, width = kspace.shape
     rows = slice(height // 2 - 16, height // 2 + 16)
     region = kspace[:, rows, acs]
-    patches = region.unfold(1, 6, 1).unfold(2, 6, 1).permute(0, 3, 4, 1, 2).reshape(36 * coils, -1)
+    wide = 5 if region.shape[2] < 14 else 6
+    patches = (
+        region.unfold(1, 6, 1).unfold(2, wide, 1).permute(0, 3, 4, 1, 2).flatten(3).flatten(0, 2)
+    )
     u, s, _ = torch.linalg.svd(patches, full_matrices=False)
     u = u[
         :, s > max(0.0002**0.5 * float(s[0]), noise * 2**0.5 * sum(n**0.5 for n in patches.shape))
     ]
-    projector = (u @ u.mH).reshape(coils, 6, 6, coils, 6, 6) / 36
+    projector = (u @ u.mH).reshape(coils, 6, wide, coils, 6, wide) / (6 * wide)
     offsets = torch.arange(6)[:, None] - torch.arange(6)
     by_row = torch.einsum("aijbkl,iky->yabjl", projector, waves(offsets, height))
-    matrices = torch.einsum("yabjl,jlx->yxab", by_row, waves(offsets, width))
+    matrices = torch.einsum("yabjl,jlx->yxab", by_row, waves(offsets[:wide, :wide], width))
     down, across = (torch.hann_window(n + 2, False)[1:-1] for n in region.shape[1:])
     smooth = torch.zeros_like(kspace)
     smooth[:, rows, acs] = region * down[:, None] * across

@@ -230,6 +230,12 @@ static sl_status smooth_images(sl_error *error, sl_coils images, sl_coils kspace
     return sl_fourier(error, images, true);
 }
 
+/* Few lines hold too few patches of the full width to span maps that change quickly, as they do
+ * where a head touches the sides. */
+static int kernel_side(int samples) {
+    return SL_MIN(samples < 14 ? KERNEL - 1 : KERNEL, (samples + 1) / 2);
+}
+
 static sl_status find_maps(sl_pool *pool, sl_coils kspace, int rows, int columns, double noise,
                            sl_coils *maps, double *folded_share) {
     SL_SCOPED_POOL(scratch, pool->error);
@@ -238,8 +244,8 @@ static sl_status find_maps(sl_pool *pool, sl_coils kspace, int rows, int columns
                 .coils = kspace.coils};
     r.top = kspace.height / 2 - r.rows / 2;
     r.left = kspace.width / 2 - r.columns / 2;
-    r.kernel_rows = SL_MIN(KERNEL, (r.rows + 1) / 2);
-    r.kernel_columns = SL_MIN(KERNEL, (r.columns + 1) / 2);
+    r.kernel_rows = kernel_side(r.rows);
+    r.kernel_columns = kernel_side(r.columns);
     r.size = r.coils * r.kernel_rows * r.kernel_columns;
 
     const int span = 2 * r.kernel_columns - 1, threads = omp_get_max_threads();

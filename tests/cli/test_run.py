@@ -125,3 +125,12 @@ def test_the_measured_brain_reaches_its_floor(tmp_path):
     result = run(BRAIN, tmp_path, "--accel", 6)
     assert len(set(result["lines"])) == 30 and result["recon"].shape == (230, 180)
     assert result["metrics"]["psnr_head"] >= 31.3 and result["warnings"] == []
+
+
+def test_a_head_that_touches_the_sides_leaves_no_bands(tmp_path):
+    """Errors of the maps show in the rows where the head is widest."""
+    words = ["--accel", 6, "--policy", "poisson", "--samples", 1]
+    result = run(ROOT / "bench/data/colin27_t1.png", tmp_path, *words)
+    errors = ((result["recon"] - result["reference"]) ** 2).mean(1) ** 0.5
+    touching = (result["reference"] > 0.08 * result["reference"].max()).sum(1).argsort()[-20:]
+    assert errors[touching].mean() < 2 * np.median(errors)
