@@ -27,8 +27,9 @@ class Bench:
         self.options, self.scratch, self.device, self.agreed = options, scratch, "cpu", True
         self.input = scratch / "input.safetensors"
 
-    def ours(self, job: str, *paths: Path) -> Runner:
+    def ours(self, job: str, *paths: Path, automatic: bool = False) -> Runner:
         precision = "f32" if self.device == "cpu" or job == "product" else "bf16"
+        precision = "auto" if automatic else precision
         worker = self.options.build / "bench-worker"
         return Runner(f"sightline {precision}", [worker, job, self.device, precision, *paths])
 
@@ -109,7 +110,12 @@ class Bench:
             print("\nThe whole run is not measured: give --scan.")
             return
         peers = self.peers("run", [f"last{kind}+compile" for kind in ("", *self.bf16)], prior, scan)
-        self.compare(f"The default run on {scan.name}", [self.ours("run", prior, scan), *peers], 3)
+        runners = [
+            self.ours("run", prior, scan, automatic=True),
+            *peers,
+            self.ours("run", prior, scan),
+        ]
+        self.compare(f"The default run on {scan.name}", runners, 5)
         if not shutil.which("bart"):
             print("\nBART is not measured: it is not on the PATH.")
             return

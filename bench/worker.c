@@ -181,7 +181,9 @@ static void run_whole(void) {
     sl_scan *scan = NULL;
     sl_result *result = NULL;
     size_t shape[4];
-    if (sl_set(context, "device", words[DEVICE]) || sl_prior_load(context, words[PRIOR], &prior) ||
+    if (sl_set(context, "device", words[DEVICE]) ||
+        sl_set(context, "precision", words[PRECISION]) ||
+        sl_prior_load(context, words[PRIOR], &prior) ||
         sl_scan_load(context, words[INPUT], &scan) || sl_run(context, prior, scan, &result))
         sl_fail(&error, SL_BAD_INPUT, "%s", sl_message(context));
     check();

@@ -133,6 +133,10 @@ typedef struct {
      * of maps [bands, coils, W] and each j < W: blocks is [bands, W, 2 coils, 2W]. */
     void (*line_blocks)(sl_backend *, float *blocks, const float *maps, int bands, int coils,
                         int width);
+    /* to [bands, W, 2 coils, n] = such blocks, whose columns may be scaled, times the transpose of
+     * x [bands, n, 2W]. */
+    void (*line_product)(sl_backend *, float *to, const float *blocks, const float *x, int bands,
+                         int coils, int width, int n);
 
     /* ---- Parallel-beam projection, and its exact transpose ---- */
     void (*project)(sl_backend *, float *y, const float *x, const sl_radon *);
@@ -177,8 +181,8 @@ struct sl_backend {
     char device[24];    /* "cpu" or "cuda:N" */
     char hardware[320]; /* what it is, with library versions */
     size_t limit, used; /* bytes that sl_device_alloc may hand out, and has */
-    size_t cache; /* the bytes of one tensor that stay in cache; 0 if larger is always faster */
-    bool has_bf16;
+    size_t cache;    /* the bytes of one tensor that stay in cache; 0 if larger is always faster */
+    sl_type fastest; /* the one type that it has beside f32, or f32 */
 };
 
 #define SL_DO(backend, operation, ...) (backend)->operations->operation(backend, ##__VA_ARGS__)

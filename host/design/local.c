@@ -131,6 +131,16 @@ static void product(const sl_local *l, float *c, int batch, float alpha, stack a
                      beta});
 }
 
+/* to [count, candidates, m, n] = the blocks of `count` bands times the transposes of x [n, d]. */
+static void measure(const sl_local *l, float *to, const float *blocks, int count, const float *x,
+                    int n) {
+    if (l->bands.are_lines)
+        SL_DO(l->backend, line_product, to, blocks, x, count, l->m / 2, l->candidates, n);
+    else
+        product(l, to, count, 1, plain(blocks, l->candidates * l->m, l->d),
+                flipped(plain(x, n, l->d)), 0);
+}
+
 /* Pools the units of each band over the samples, then tapers. */
 static sl_status estimate_covariance(const sl_local *l, const float *samples, int count) {
     SL_SCOPED_POOL(pool, l->backend->error);
@@ -157,8 +167,7 @@ static void compute_scores(const sl_local *l) {
     const stack spread = plain(l->spread, l->m, l->d);
     for (size_t b = 0; b < (size_t)l->bands.count; b++) {
         const float *blocks = l->bands.blocks + b * rows * l->d;
-        product(l, l->spread, 1, 1, plain(blocks, (int)rows, l->d),
-                plain(l->covariance + b * l->d * l->d, l->d, l->d), 0);
+        measure(l, l->spread, blocks, 1, l->covariance + b * l->d * l->d, l->d);
         product(l, l->s + b * rows * l->m, l->candidates, 1, spread,
                 flipped(plain(blocks, l->m, l->d)), 0);
         product(l, l->q + b * rows * l->m, l->candidates, 1, spread, flipped(spread), 0);
@@ -169,7 +178,6 @@ static void compute_scores(const sl_local *l) {
 static void update_scores(const sl_local *l) {
     const int n = l->bands.count, pairs = n * l->candidates;
     const stack z = plain(l->z, l->m, l->d);
-    const stack blocks = plain(l->bands.blocks, l->candidates * l->m, l->d);
     const stack seen_z = {l->seen, l->m, l->m, 2 * l->m},
                 seen_y = {l->seen + l->m, l->m, l->m, 2 * l->m};
     const size_t size = (size_t)l->m * l->d, bytes = sizeof(float) * size;
@@ -178,7 +186,7 @@ static void update_scores(const sl_local *l) {
     product(l, l->y, n, -0.5f, plain(l->small, l->m, l->m), z, 1);
     SL_DO(l->backend, copy_rows, l->both, 2 * bytes, l->z, bytes, n, bytes);
     SL_DO(l->backend, copy_rows, l->both + size, 2 * bytes, l->y, bytes, n, bytes);
-    product(l, l->seen, n, 1, blocks, flipped(plain(l->both, 2 * l->m, l->d)), 0);
+    measure(l, l->seen, l->bands.blocks, n, l->both, 2 * l->m);
     product(l, l->s, pairs, -1, seen_z, flipped(seen_z), 1);
     product(l, l->q, pairs, -1, seen_y, flipped(seen_z), 1);
     product(l, l->q, pairs, -1, seen_z, flipped(seen_y), 1);

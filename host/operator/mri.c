@@ -113,7 +113,8 @@ static sl_status make_bands(const sl_operator *op, sl_pool *pool, sl_bands *band
         sl_to_device(&scratch, op->backend, rows, count * band, sizeof *rows);
     SL_TRY(pool->error->status);
     SL_DO(op->backend, line_blocks, blocks, device_rows, count, kept, maps.width);
-    *bands = (sl_bands){count, 2 * kept, {maps.height, 1, maps.width, 2}, first, NULL, blocks, 1};
+    *bands =
+        (sl_bands){count, 2 * kept, {maps.height, 1, maps.width, 2}, first, NULL, blocks, 1, true};
     return pool->error->status;
 }
 

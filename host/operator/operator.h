@@ -18,6 +18,7 @@ typedef struct {
     const int *values; /* on the device: each unit's indices in the image; NULL if in order */
     float *blocks;     /* on the device: [count, candidates, rows, a unit's size] */
     float share;       /* of a measurement that is one unit's; below 1 where rays cross several */
+    bool are_lines;    /* whether the blocks come from `line_blocks` */
 } sl_bands;
 
 typedef struct sl_operator sl_operator;

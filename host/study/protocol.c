@@ -266,7 +266,7 @@ sl_status sl_protocol_resolve(sl_pool *pool, sl_task task, const sl_settings *s,
                        .seed = (uint64_t)SL_OR(s->seed, 0),
                        .convention = SL_OR(s->convention, SL_CONVENTION_PAPER)};
     /* CT and rows are fitted far more closely than bf16 resolves. */
-    p->precision = p->operator_kind == SL_MRI ? SL_BF16 : SL_F32;
+    p->exact = p->operator_kind != SL_MRI;
     p->origin = SL_OR(s->origin, scan->is_kspace ? SL_MEASURED : SL_SIMULATED);
     if (p->origin == SL_MEASURED && !scan->is_kspace)
         WRONG(&r, "--origin measured needs k-space: measurements of an image are simulated");

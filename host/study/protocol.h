@@ -35,7 +35,8 @@ typedef struct {
     sl_beam beam;
     sl_simulation simulation; /* no coils unless k-space is simulated */
     uint64_t seed;
-    sl_type precision; /* for auto, until the device is known */
+    bool exact;        /* whether `auto` needs f32 */
+    sl_type precision; /* once the device is known */
     int origin;
 } sl_protocol;
 

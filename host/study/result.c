@@ -28,10 +28,13 @@ static void keep_warning(void *user, const char *text) {
 }
 
 sl_type sl_choose_precision(sl_result *result, const sl_settings *settings,
-                            const sl_backend *backend, sl_type automatic) {
-    if (settings->precision == SL_BF16 && !backend->has_bf16)
+                            const sl_backend *backend, bool exact) {
+    if (settings->precision == SL_BF16 && backend->fastest != SL_BF16)
         sl_warn(&result->monitor, "bf16 is for GPUs: the CPU computes in f32");
-    return sl_precision_for(settings, backend->has_bf16, automatic);
+    if (settings->precision == SL_I16 && backend->fastest != SL_I16)
+        sl_warn(&result->monitor,
+                "i16 is for CPUs with AVX2 or AVX-512 VNNI: this device computes in f32");
+    return sl_precision_for(settings, backend->fastest, exact);
 }
 
 void sl_result_add_array(sl_result *result, sl_result_entry entry) {

@@ -45,7 +45,7 @@ void sl_result_stamp(sl_result *result, const sl_backend *backend);
 
 /* sl_precision_for, with a warning where the device lacks what was asked. */
 sl_type sl_choose_precision(sl_result *result, const sl_settings *settings,
-                            const sl_backend *backend, sl_type automatic);
+                            const sl_backend *backend, bool exact);
 
 /* The values must live as long as the result's pool. */
 void sl_result_add_array(sl_result *result, sl_result_entry entry);

@@ -43,7 +43,7 @@ static sl_status sample(sl_context *context, const void *inputs, sl_result *resu
     float *drawn = SL_DEVICE_NEW(&pool, backend, float, drawing.count *sl_size(shape));
     SL_TRY(pool.error->status);
     sl_result_stamp(result, backend);
-    const sl_type precision = sl_choose_precision(result, s, backend, SL_F32);
+    const sl_type precision = sl_choose_precision(result, s, backend, true);
     SL_TRY(sl_draw(&(sl_problem){backend, prior, shape, .precision = precision,
                                  sl_context_shelf(context, &pool, prior)},
                    &drawing, drawn));

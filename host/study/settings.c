@@ -147,7 +147,7 @@ static const entry TABLE[] = {
      WIDE, AT(seed), 0, 9007199254740991.0},
     {{"device", "auto|cpu|cuda[:N]", "where to compute (default auto)", WORK},
      DEVICE, AT(device)},
-    {{"precision", SL_PRECISIONS, "of the network on a GPU (default auto); verify uses f32", WORK},
+    {{"precision", SL_PRECISIONS, "of the network (default auto); verify uses f32", WORK},
      CHOICE, AT(precision)},
     {{"threads", "N", "CPU threads (default: every core allowed)", WORK},
      WHOLE, AT(threads), 1, 1024},
@@ -160,9 +160,9 @@ const sl_setting *sl_setting_at(size_t index) {
     return index < (size_t)SL_COUNT(TABLE) ? &TABLE[index].about : NULL;
 }
 
-sl_type sl_precision_for(const sl_settings *settings, bool has_bf16, sl_type automatic) {
+sl_type sl_precision_for(const sl_settings *settings, sl_type fastest, bool exact) {
     const int asked = SL_OR(settings->precision, SL_PRECISION_AUTO);
-    return !has_bf16 ? SL_F32 : asked == SL_PRECISION_AUTO ? automatic : (sl_type)asked;
+    return asked == (int)fastest || (asked == SL_PRECISION_AUTO && !exact) ? fastest : SL_F32;
 }
 
 bool sl_setting_varies(const char *name) {

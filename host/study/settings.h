@@ -37,7 +37,7 @@ typedef struct {
 enum { SL_PRESET_FAST, SL_PRESET_PAPER };
 
 #define SL_PRECISIONS SL_TYPES "|auto"
-enum { SL_PRECISION_AUTO = SL_BF16 + 1 };
+enum { SL_PRECISION_AUTO = SL_I16 + 1 };
 
 enum { SL_PREPARE_ACQUIRED, SL_PREPARE_PAPER };
 
@@ -74,8 +74,9 @@ void sl_settings_clear(sl_settings *settings);
 sl_status sl_settings_set(sl_error *error, sl_settings *settings, const char *name,
                           const char *value);
 
-/* The type that they ask for, or `automatic` for auto. A device without bf16 takes f32. */
-sl_type sl_precision_for(const sl_settings *settings, bool has_bf16, sl_type automatic);
+/* The type that they ask for if the device has it, and otherwise f32. For auto it is the fastest,
+ * unless the work must be exact. */
+sl_type sl_precision_for(const sl_settings *settings, sl_type fastest, bool exact);
 
 /* Whether a sweep takes a list of values for it. */
 bool sl_setting_varies(const char *name);

@@ -21,7 +21,7 @@ sl_status sl_task_start(sl_pool *pool, sl_context *context, sl_task task, const 
     SL_TRY(sl_context_device(context, pool, &a->problem.backend));
     a->problem.shelf = sl_context_shelf(context, pool, prior);
     sl_result_stamp(result, a->problem.backend);
-    p->precision = sl_choose_precision(result, s, a->problem.backend, p->precision);
+    p->precision = sl_choose_precision(result, s, a->problem.backend, p->exact);
     sl_result_set(
         result, "data",
         json_string(sl_choice_name(pool, "measured|simulated|drawn from the prior", p->origin)));

@@ -74,7 +74,8 @@ static void fill_entry(const indexer *x, const sl_volume *volume, sl_hash hash,
         *e = (sl_entry){.problem = sl_format(x->pool, "%s", problem.message)};
         return;
     }
-    p.precision = sl_precision_for(x->settings, x->index->on_gpu, p.precision);
+    /* Every CPU has the same keys, so that a sweep resumes on any node. */
+    p.precision = sl_precision_for(x->settings, x->index->on_gpu ? SL_BF16 : SL_I16, p.exact);
     e->joins_batch = p.samples < x->index->batch && p.target_nrmse == 0;
     e->preparation = sl_preparation_key(x->pool, &p);
     e->key =

@@ -110,3 +110,43 @@ TYPED_TEST(conv_and_its_gradient_match_direct_sums) {
     EACH(sl_conv_shape, s, CASES)
     check_conv(*s);
 }
+
+/* Over n channels a weight is rounded by 1.5e-5 sqrt(n) of its size, which the transforms amplify
+ * tenfold at a patch's worst corner; the inputs' rounding adds less. This allows twice that. */
+static void check_rounded(sl_conv_shape s, double mean, double deviation, double size) {
+    s.in.type = s.out.type = SL_I16;
+    const size_t in = sl_size(s.in), out = sl_size(s.out);
+    const array x = random_array(in, mean * size, deviation * size),
+                dy = random_array(out, mean * size, deviation * size);
+    const array w = random_array((size_t)s.out.channels * 9 * s.in.channels, mean, deviation);
+    double *y = NEW(double, out), *dx = NEW(double, in);
+    convolve(y, dx, &s, x.host, w.host, dy.host);
+    sl_conv *conv = SL_DO(backend, conv_create, &s, w.host);
+    expect_no_error();
+    sl_own(pool, backend->operations->conv_destroy, conv);
+    float *found = blank(out), *gradient = blank(in);
+    SL_DO(backend, conv_forward, conv, found, x.device, &(sl_epilogue){0});
+    SL_DO(backend, conv_backward, conv, gradient, dy.device);
+    EXPECT_DEVICE(found, y, out, 3e-4 * sqrt(s.in.channels));
+    EXPECT_DEVICE(gradient, dx, in, 3e-4 * sqrt(s.out.channels));
+    for (int kind = 0; kind < 2; kind++) {
+        x.host[0] = kind ? NAN : -INFINITY;
+        SL_DO(backend, conv_forward, conv, found, array_of(x.host, in).device, &(sl_epilogue){0});
+        assert_false(isfinite(*tensor_values(found, 1)));
+    }
+}
+
+/* Equal weights and inputs give the largest sums. */
+TEST(rounded_conv_stays_close_at_any_scale_and_never_overflows) {
+    static const sl_conv_shape CASES[] = {{{1, 1, 1, 16}, {1, 1, 1, 3}, 3, 1, 1, 1, true},
+                                          {{2, 23, 21, 48}, {2, 23, 21, 32}, 3, 1, 1, 1, true},
+                                          {{1, 9, 7, 96}, {1, 9, 7, 80}, 3, 1, 1, 1, true},
+                                          {{1, 5, 6, 512}, {1, 5, 6, 32}, 3, 1, 1, 1, true}};
+    if (backend->fastest != SL_I16)
+        skip();
+    EACH(sl_conv_shape, s, CASES) {
+        check_rounded(*s, 0, 1, 1e-20);
+        check_rounded(*s, 0, 1, 1e20);
+        check_rounded(*s, -1, 0, 1);
+    }
+}

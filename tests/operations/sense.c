@@ -6,8 +6,8 @@ typedef struct {
     size_t batch, coils, height, width;
 } geometry;
 
-static const geometry CASES[] = {{1, 1, 1, 1},  {2, 3, 5, 7},  {1, 2, 6, 8}, {3, 1, 2, 33},
-                                 {1, 5, 13, 4}, {1, 2, 17, 6}, {1, 2, 2, 70}};
+static const geometry CASES[] = {{1, 1, 1, 1},  {2, 3, 5, 7},  {1, 2, 6, 8},  {3, 1, 2, 33},
+                                 {1, 5, 13, 4}, {1, 2, 17, 6}, {1, 2, 2, 70}, {1, 1, 3, 2}};
 
 static double complex at(array a, size_t i) {
     return a.host[2 * i] + I * (double)a.host[2 * i + 1];
@@ -106,5 +106,23 @@ TEST(line_blocks_are_the_real_form_of_each_line) {
         float *found = blank(count);
         SL_DO(backend, line_blocks, found, maps.device, (int)bands, (int)g->coils, (int)width);
         EXPECT_DEVICE(found, expected, count, 1e-6);
+    }
+}
+
+TEST(line_product_matches_the_scaled_blocks) {
+    EACH(geometry, g, CASES) {
+        const int bands = (int)g->batch, coils = (int)g->coils, width = (int)g->width;
+        const size_t n = g->height, d = 2 * g->width, rows = g->coils * d, all = bands * rows;
+        const array maps = random_array(all, 0, 1), x = random_array(bands * n * d, 0, 1);
+        float *blocks = blank(all * d), *found = blank(all * n);
+        SL_DO(backend, line_blocks, blocks, maps.device, bands, coils, width);
+        SL_DO(backend, multiply, blocks, random_array(d, 0, 1).device, (int)all, d);
+        const double *b = tensor_values(blocks, all * d);
+        double *expected = NEW(double, all *n);
+        for (size_t i = 0; i < all * n; i++)
+            for (size_t k = 0; k < d; k++)
+                expected[i] += b[i / n * d + k] * x.host[(i / n / rows * n + i % n) * d + k];
+        SL_DO(backend, line_product, found, blocks, x.device, bands, coils, width, (int)n);
+        EXPECT_DEVICE(found, expected, all * n, 2e-6);
     }
 }

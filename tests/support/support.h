@@ -31,7 +31,8 @@ void add_test(const char *name, CMUnitTestFunction test);
 #define TYPED_TEST(name)                                                                           \
     static void name##_once(void);                                                                 \
     TEST(name) {                                                                                   \
-        for (int type = SL_F32; type <= (backend->has_bf16 ? SL_BF16 : SL_F32); type++) {          \
+        for (int type = SL_F32; type <= (backend->fastest == SL_BF16 ? SL_BF16 : SL_F32);          \
+             type++) {                                                                             \
             precision = type;                                                                      \
             name##_once();                                                                         \
         }                                                                                          \

@@ -217,7 +217,7 @@ TEST(a_shelf_keeps_the_last_three_networks_while_they_fit) {
 /* Each layer rounds by up to 2^-8, and these networks are some tens of layers deep. */
 TEST(bf16_follows_f32_through_each_family_of_network) {
     static const char *const NAMES[] = {"edm-tiny", "edm-bilinear", "edm-gated", "diffusers-odd"};
-    if (!backend->has_bf16)
+    if (backend->fastest != SL_BF16)
         skip();
     for (int i = 0; i < SL_COUNT(NAMES); i++) {
         const sl_prior *prior = golden_prior(NAMES[i]);

@@ -127,7 +127,7 @@ TEST(slow_default_run_agrees_with_the_cpus) {
 
 /* On one mask, so that only the arithmetic differs. */
 static void check_bf16(const char *path, const char *budget) {
-    if (!backend->has_bf16)
+    if (backend->fastest != SL_BF16)
         skip();
     double psnr[2];
     for (int type = SL_F32; type <= SL_BF16; type++) {
@@ -143,4 +143,18 @@ static void check_bf16(const char *path, const char *budget) {
 
 TEST(slow_bf16_stays_within_a_tenth_of_a_decibel) {
     check_bf16("bench/data/colin27_t1.png", "33");
+}
+
+TEST(i16_stays_within_a_hundredth_of_a_decibel) {
+    if (backend->fastest != SL_I16)
+        skip();
+    double psnr[2];
+    for (int i = 0; i < 2; i++) {
+        const char *const settings[] = {"policy",    "poisson",          "samples", "1",
+                                        "precision", i ? "auto" : "f32", NULL};
+        const sl_result *result = run_on("cpu", "bench/data/colin27_t1.png", settings);
+        assert_non_null(strstr(sl_result_json(result), i ? "\"i16\"" : "\"f32\""));
+        psnr[i] = sl_result_number(result, "metrics.psnr_head");
+    }
+    assert_true(psnr[1] != psnr[0] && fabs(psnr[1] - psnr[0]) < 0.01);
 }

@@ -78,6 +78,14 @@ static int fill_vector(sl_cpu *cpu) {
     return 4;
 }
 
+static bool has_integers(int lanes) {
+#ifdef __x86_64__
+    if (lanes == 16)
+        return __builtin_cpu_supports("avx512vnni");
+#endif
+    return lanes == 8;
+}
+
 sl_backend *sl_cpu_open(sl_error *error) {
     sl_cpu *cpu = calloc(1, sizeof *cpu);
     if (!cpu) {
@@ -114,7 +122,8 @@ sl_backend *sl_cpu_open(sl_error *error) {
                              .error = error,
                              .device = "cpu",
                              .limit = installed / 4 * 3,
-                             .cache = (size_t)CACHE_A_THREAD * cpu->threads};
+                             .cache = (size_t)CACHE_A_THREAD * cpu->threads,
+                             .fastest = has_integers(lanes) ? SL_I16 : SL_F32};
     const dnnl_version_t *version = dnnl_version();
     snprintf(cpu->base.hardware, sizeof cpu->base.hardware,
              "threads %d, %d-bit vectors, oneDNN %d.%d.%d", cpu->threads, 32 * lanes,

@@ -15,7 +15,7 @@ typedef struct {
     float *weights; /* transformed */
 } sl_winograd;
 
-/* What `sense_normal` needs to work by matrix products. */
+/* What transforms by matrix products need. */
 typedef struct {
     int coils, height, width;
     float *waves; /* [width] complex: exp(2 pi i j / width) */
@@ -47,6 +47,10 @@ struct sl_cpu {
     /* One line at least must have a weight. */
     void (*dense_normal)(const sl_cpu *, const sl_dense_lines *, float *to, const float *x,
                          const float *weights, int batch);
+    /* `line_product`, with the height as its n. It needs no maps, and scratch for W / 2 + 1 lines.
+     */
+    void (*dense_measure)(const sl_cpu *, const sl_dense_lines *, float *to, const float *blocks,
+                          const float *x, int bands);
 };
 
 /* Grows the scratch. Returns whether it could. */

@@ -57,6 +57,13 @@ static int most_dense_lines(int width) {
     return SL_MIN(width, rest == 1 ? 64 : 256);
 }
 
+static void fill_waves(const sl_dense_lines *d) {
+    for (size_t j = 0; j < (size_t)d->width; j++) {
+        d->waves[2 * j] = (float)cos(2 * SL_PI * (double)j / d->width);
+        d->waves[2 * j + 1] = (float)sin(2 * SL_PI * (double)j / d->width);
+    }
+}
+
 static bool prepare_dense(sl_cpu *cpu, sl_sense *s) {
     sl_dense_lines *d = &s->dense;
     *d = (sl_dense_lines){s->coils, s->height, s->width, fftwf_alloc_real((size_t)2 * s->width)};
@@ -65,10 +72,7 @@ static bool prepare_dense(sl_cpu *cpu, sl_sense *s) {
     if (!d->waves || !d->maps ||
         !sl_cpu_reserve(cpu, cpu->dense_scratch(cpu, d, s->most_dense_lines)))
         return false;
-    for (size_t j = 0; j < (size_t)s->width; j++) {
-        d->waves[2 * j] = (float)cos(2 * SL_PI * (double)j / s->width);
-        d->waves[2 * j + 1] = (float)sin(2 * SL_PI * (double)j / s->width);
-    }
+    fill_waves(d);
     cpu->dense_arrange(d, s->maps);
     return true;
 }
@@ -218,6 +222,19 @@ static void line_blocks(sl_backend *backend, float *blocks, const float *maps, i
     }
 }
 
+/* The symmetries of the waves save seven eighths of the products. */
+static void line_product(sl_backend *backend, float *to, const float *blocks, const float *x,
+                         int bands, int coils, int width, int n) {
+    sl_cpu *cpu = (sl_cpu *)backend;
+    sl_dense_lines d = {coils, n, width};
+    const size_t scratch = cpu->dense_scratch(cpu, &d, width / 2 + 1);
+    if (!sl_cpu_reserve(cpu, scratch + (size_t)2 * width))
+        return;
+    d.waves = cpu->scratch + scratch;
+    fill_waves(&d);
+    cpu->dense_measure(cpu, &d, to, blocks, x, bands);
+}
+
 void sl_cpu_fill_sense(sl_operations *table) {
     table->sense_create = sense_create;
     table->sense_destroy = sense_destroy;
@@ -225,4 +242,5 @@ void sl_cpu_fill_sense(sl_operations *table) {
     table->sense_decode = sense_decode;
     table->sense_normal = sense_normal;
     table->line_blocks = line_blocks;
+    table->line_product = line_product;
 }

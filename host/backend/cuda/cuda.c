@@ -158,7 +158,7 @@ sl_backend *sl_cuda_open(sl_error *error, int ordinal, const char *version, size
         sl_fail(error, SL_NO_MEMORY, "out of memory");
         return NULL;
     }
-    cuda->base = (sl_backend){.operations = &cuda->operations, .error = error, .has_bf16 = true};
+    cuda->base = (sl_backend){.operations = &cuda->operations, .error = error, .fastest = SL_BF16};
     cuda->operations = (sl_operations){.close = close_cuda,
                                        .allocate = allocate,
                                        .release = release,

@@ -98,10 +98,18 @@ static void sense_normal(sl_backend *backend, sl_sense *s, float *to, const floa
     }
 }
 
+static void line_product(sl_backend *backend, float *to, const float *blocks, const float *x,
+                         int bands, int coils, int width, int n) {
+    const int rows = 2 * coils * width, d = 2 * width;
+    const sl_matrices a = {blocks, d, (size_t)rows * d}, b = {x, d, (size_t)n * d, true};
+    SL_DO(backend, gemm, &(sl_gemm){to, n, (size_t)rows * n, a, b, rows, n, d, bands, 1, 0});
+}
+
 void sl_cuda_fill_sense(sl_operations *table) {
     table->sense_create = sense_create;
     table->sense_destroy = sense_destroy;
     table->sense_encode = sense_encode;
     table->sense_decode = sense_decode;
     table->sense_normal = sense_normal;
+    table->line_product = line_product;
 }

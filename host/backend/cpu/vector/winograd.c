@@ -1,11 +1,12 @@
 /* 3 x 3 convolutions by Winograd's F(4 x 4, 3 x 3) (Lavin and Gray, 2016): a 6 x 6 patch gives 4 x
  * 4 outputs for 36 products in place of 144. A thread transforms a few patches, multiplies, and
- * transforms back, all in cache.
+ * transforms back, all in cache. Each transform prefetches the next patch's pixels, a few at a
+ * time: in a burst, the requests would stall as the loads do.
  *
  * The polynomials are evaluated at 0, +-A, +-B and infinity. These points lose about a third as
  * much to rounding as the usual 1 and 2, and their powers are exact in a float.
  */
-#include "backend/cpu/vector/product.h"
+#include "backend/cpu/vector/integer.h"
 
 #include <omp.h>
 
@@ -15,18 +16,29 @@
 enum { SIDE = 4, SPAN = 6, POINTS = SPAN * SPAN, PATCHES = SL_PRODUCT_ROWS };
 enum { SMALL_WEIGHTS = 1 << 19 };
 
+SL_INLINE bool is_rounded(const sl_winograd *w) {
+    return SL_HAS_INTEGERS && w->in.type == SL_I16 && w->in.channels % SL_INTEGER_CHANNELS == 0;
+}
+
 static size_t weights_size(const sl_winograd *w) {
     return POINTS * whole_vectors(w->out.channels) * w->in.channels;
 }
 
-/* Floats from one point's patches to the next's. The extra line spreads them over the cache. */
-static size_t point_lead(const sl_winograd *w) {
-    return PATCHES * whole_vectors(SL_MAX(w->in.channels, w->out.channels)) + 16;
+/* Small weights are cheap to read again, so few patches go together and stay in the nearest cache.
+ */
+static size_t most_patches(const sl_winograd *w) {
+    return weights_size(w) < SMALL_WEIGHTS ? PATCHES / 3 : PATCHES;
 }
 
-/* Each point's products replace the inputs of the point before it. */
+/* Floats from one point's patches to the next's. The extra line spreads them over the cache. */
+static size_t point_lead(const sl_winograd *w) {
+    return most_patches(w) * whole_vectors(SL_MAX(w->in.channels, w->out.channels)) + 16;
+}
+
+/* Each point's products replace the inputs of the point before it. After them, one patch waits to
+ * be rounded. */
 static size_t thread_scratch(const sl_winograd *w) {
-    return (POINTS + 1) * point_lead(w);
+    return (POINTS + 1) * point_lead(w) + POINTS * whole_vectors(w->in.channels) * is_rounded(w);
 }
 
 /* Each thread's patches, then the vectors of a `target`, then a pixel of zeros. */
@@ -64,6 +76,8 @@ static void transform_weights(const sl_winograd *w, const float *weights, bool f
             for (size_t p = 0; p < POINTS; p++)
                 w->weights[(p * columns + first) * in + at] = (float)whole[p / SPAN][p % SPAN];
         }
+        for (size_t p = 0; is_rounded(w) && p < POINTS; p++)
+            SL_WIDE(sl_round_panel)(w->weights + (p * columns + first) * in, in, width);
     }
 }
 
@@ -100,8 +114,8 @@ static place place_of(sl_shape s, size_t patch) {
                    (int)(patch % across) * SIDE};
 }
 
-SL_INLINE void read_channels(float *to, size_t lead, const float *pixels[SPAN][SPAN], size_t c,
-                             int n) {
+SL_INLINE void read_channels(float *to, size_t lead, const float *pixels[SPAN][SPAN], size_t next,
+                             size_t c, int n) {
     vec half[SPAN][SPAN], d[SPAN], points[SPAN];
     for (int x = 0; x < SPAN; x++) {
         for (int y = 0; y < SPAN; y++)
@@ -112,6 +126,8 @@ SL_INLINE void read_channels(float *to, size_t lead, const float *pixels[SPAN][S
         for (int x = 0; x < SPAN; x++)
             d[x] = half[x][y];
         to_points(points, d);
+        for (int x = SPAN - SIDE; x < SPAN; x++)
+            __builtin_prefetch(pixels[y][x] + next + c);
         for (int x = 0; x < SPAN; x++, to += lead)
             store(to + c, points[x], LANES);
     }
@@ -125,7 +141,7 @@ static void read_patch(float *to, size_t lead, const float *image, sl_shape s, p
             pixels[i][j] = y < 0 || y >= s.height || x < 0 || x >= s.width
                                ? zeros
                                : image + ((at.sample * s.height + y) * s.width + x) * s.channels;
-    EACH_VECTOR(c, n, s.channels, read_channels(to, lead, pixels, c, n));
+    EACH_VECTOR(c, n, s.channels, read_channels(to, lead, pixels, (size_t)SIDE * s.channels, c, n));
 }
 
 typedef struct {
@@ -135,59 +151,69 @@ typedef struct {
     bool silu;
     sl_residual residuals[2];
     size_t lead;
+    float unit; /* of the patch in hand */
 } target;
+
+SL_INLINE void fetch_outputs(const target *t, size_t at) {
+    if (t->image)
+        __builtin_prefetch(t->image + at);
+    if (t->modulated)
+        __builtin_prefetch(t->modulated + at);
+    if (t->residuals[0].values)
+        __builtin_prefetch((const float *)t->residuals[0].values + at);
+}
+
+/* Runs the statements for each pixel i of a patch that lies in the image, with `at` its index. */
+#define EACH_PIXEL(...)                                                                            \
+    do {                                                                                           \
+        _Pragma("GCC unroll 16") for (int i = 0; i < SIDE * SIDE; i++) {                           \
+            const size_t at = first + c + i / SIDE * down + i % SIDE * across;                     \
+            if (i / SIDE < rows && i % SIDE < columns) {                                           \
+                __VA_ARGS__;                                                                       \
+            }                                                                                      \
+        }                                                                                          \
+    } while (0)
 
 /* `rows` and `columns` of the patch lie in the image, from index `first` on. */
 SL_INLINE void write_channels(const target *t, const float *from, size_t first, int rows,
                               int columns, size_t c, int n) {
-    const size_t lead = t->lead, channels = t->shape.channels;
-    vec half[SPAN][SIDE], row[SIDE];
+    const size_t lead = t->lead, across = t->shape.channels, down = across * t->shape.width;
+    vec half[SPAN][SIDE], v[SIDE * SIDE];
     for (int x = 0; x < SPAN; x++)
         from_points(half[x], from + x * lead + c, SPAN * lead);
-    for (int y = 0; y < rows; y++) {
-        const size_t i = first + y * channels * t->shape.width + c;
-        from_points(row, (float *)half + (size_t)y * LANES, (size_t)SIDE * LANES);
-        for (int x = 0; x < SIDE; x++)
-            row[x] += load(t->bias + c, LANES);
-        for (const sl_residual *r = t->residuals; r < t->residuals + 2; r++)
-            for (int x = 0; r->values && x < columns; x++)
-                row[x] += r->weight * load((const float *)r->values + i + x * channels, n);
-        for (int x = 0; t->image && x < columns; x++)
-            store(t->image + i + x * channels, row[x], n);
-        if (!t->modulated)
-            continue;
-        for (int x = 0; x < SIDE; x++)
-            row[x] = row[x] * load(t->gain + c, LANES) + load(t->shift + c, LANES);
-        for (int x = 0; t->silu && x < SIDE; x++)
-            row[x] = silu(row[x]);
-        for (int x = 0; x < columns; x++)
-            store(t->modulated + i + x * channels, row[x], n);
-    }
+    for (size_t y = 0; y < SIDE; y++)
+        from_points(v + y * SIDE, (float *)half + y * LANES, (size_t)SIDE * LANES);
+    const vec bias = load(t->bias + c, LANES), gain = load(t->gain + c, LANES),
+              shift = load(t->shift + c, LANES);
+    for (int i = 0; i < SIDE * SIDE; i++)
+        v[i] = v[i] * t->unit + bias;
+    for (const sl_residual *r = t->residuals; r < t->residuals + 2; r++)
+        if (r->values)
+            EACH_PIXEL(v[i] += r->weight * load((const float *)r->values + at, n));
+    if (t->image)
+        EACH_PIXEL(store(t->image + at, v[i], n));
+    if (t->silu)
+        EACH_PIXEL(fetch_outputs(t, at + SIDE * across);
+                   store(t->modulated + at, silu(v[i] * gain + shift), n));
+    else
+        EACH_PIXEL(fetch_outputs(t, at + SIDE * across);
+                   if (t->modulated) store(t->modulated + at, v[i] * gain + shift, n));
 }
 
 static size_t index_of(sl_shape s, place at) {
     return ((at.sample * s.height + at.top) * s.width + at.left) * s.channels;
 }
 
-static void write_patch(target t, const float *from, place at) {
+static void write_patch(target t, const float *from, float unit, place at) {
+    t.unit = unit;
     const sl_shape s = t.shape;
     const int rows = SL_MIN(s.height - at.top, SIDE), columns = SL_MIN(s.width - at.left, SIDE);
     const size_t first = index_of(s, at);
-    if (columns < SIDE || s.channels % LANES)
+    if (rows < SIDE || columns < SIDE || s.channels % LANES)
         EACH_VECTOR(c, n, s.channels, write_channels(&t, from, first, rows, columns, c, n));
     else /* a copy with fewer tests in its loops */
         for (size_t c = 0; c < (size_t)s.channels; c += LANES)
-            write_channels(&t, from, first, rows, SIDE, c, LANES);
-}
-
-/* Starts a patch's pixels on their way into the second-level cache. */
-static void fetch(const float *image, sl_shape s, place at) {
-    enum { LINE = 16 };
-    for (int y = 0; image && y < SL_MIN(s.height - at.top, SIDE); y++) {
-        const float *row = image + index_of(s, at) + (size_t)y * s.width * s.channels;
-        for (int i = 0; i < SL_MIN(s.width - at.left, SIDE) * s.channels; i += LINE)
-            __builtin_prefetch(row + i, 0, 2);
-    }
+            write_channels(&t, from, first, SIDE, SIDE, c, LANES);
 }
 
 static void multiply_point(const sl_winograd *w, size_t point, float *to, int patches) {
@@ -199,28 +225,27 @@ static void multiply_point(const sl_winograd *w, size_t point, float *to, int pa
             .c_lead = columns, .b_lead = width,    .a_lead = whole_vectors(in),
             .a_step = 1,       .rows = patches,    .columns = (int)width,
             .depth = (int)in};
-        SL_WIDE(sl_multiply)(&product);
+        if (is_rounded(w))
+            SL_WIDE(sl_multiply_rounded)(&product);
+        else
+            SL_WIDE(sl_multiply)(&product);
     }
 }
 
-/* The products keep the arithmetic busy and the memory idle, so the outputs are fetched meanwhile.
- */
 static void convolve_patches(const sl_winograd *w, const target *t, const float *x,
                              const float *zeros, float *points, size_t first, int count) {
     const size_t in = whole_vectors(w->in.channels), out = whole_vectors(w->out.channels);
-    for (int i = 0; i < count; i++)
-        read_patch(points + t->lead + i * in, t->lead, x, w->in, place_of(w->in, first + i), zeros);
-    for (int point = 0; point < POINTS; point++) {
-        if (point >= POINTS - count) {
-            const place at = place_of(w->out, first + point - (POINTS - count));
-            fetch(t->image, w->out, at);
-            fetch(t->modulated, w->out, at);
-            fetch(t->residuals[0].values, w->out, at);
-        }
-        multiply_point(w, point, points + point * t->lead, count);
+    float units[PATCHES], *unrounded = points + (POINTS + 1) * t->lead;
+    for (int i = 0; i < count; i++) {
+        float *to = points + t->lead + i * in;
+        read_patch(is_rounded(w) ? unrounded : to, is_rounded(w) ? in : t->lead, x, w->in,
+                   place_of(w->in, first + i), zeros);
+        units[i] = is_rounded(w) ? SL_WIDE(sl_round_rows)(to, t->lead, unrounded, POINTS, in) : 1;
     }
+    for (int point = 0; point < POINTS; point++)
+        multiply_point(w, point, points + point * t->lead, count);
     for (int i = 0; i < count; i++)
-        write_patch(*t, points + i * out, place_of(w->out, first + i));
+        write_patch(*t, points + i * out, units[i], place_of(w->out, first + i));
 }
 
 static void convolve(const sl_cpu *cpu, const sl_winograd *w, float *y, const float *x,
@@ -245,9 +270,8 @@ static void convolve(const sl_cpu *cpu, const sl_winograd *w, float *y, const fl
                       m && m->silu,
                       {e->residuals[0], e->residuals[1]},
                       point_lead(w)};
-    /* Equal groups, of whole blocks of the product's rows. Small weights are cheap to read again,
-     * so their groups are kept within the smaller caches that go with narrow vectors. */
-    const size_t most = LANES < 16 && weights_size(w) < SMALL_WEIGHTS ? PATCHES / 2 : PATCHES;
+    /* Equal groups, of whole blocks of the product's rows. */
+    const size_t most = most_patches(w);
     const size_t groups = (patches + threads * most - 1) / (threads * most) * threads;
     const size_t group = ((patches + groups - 1) / groups + 3) / 4 * 4;
 #pragma omp parallel for num_threads(cpu->threads)
