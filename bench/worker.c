@@ -170,7 +170,7 @@ static void choose_once(void) {
 
 static void round_job(void) {
     set_up_mri();
-    sl_local_create(&pool, problem.op, (sl_local_settings){7, 0.3}, &local);
+    sl_local_create(&pool, problem.op, (sl_local_settings){7, 0.15}, &local);
     serve(choose_once, "");
 }
 

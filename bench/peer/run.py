@@ -101,7 +101,7 @@ class Local:
             torch.view_as_real(z.resolve_conj()) for z in (entries.conj(), 1j * entries.conj())
         ]
         self.blocks = torch.stack(parts, 3).reshape(bands, width, -1, 2 * width)
-        pixel, weights = torch.arange(2 * width) // 2, torch.tensor([1, 0.3**0.5]).repeat(width)
+        pixel, weights = torch.arange(2 * width) // 2, torch.tensor([1, 0.15**0.5]).repeat(width)
         self.taper = torch.exp(-((pixel[:, None] - pixel) ** 2) / 98) * weights[:, None] * weights
         self.taper[self.taper < 1e-9] = 0
         self.blocks /= weights
@@ -165,8 +165,8 @@ def default_run(denoise: Network, kspace: Tensor, signal_level: float) -> Tensor
 
     local = Local(maps)
     for stream, total in ((3, count + (budget - count + 1) // 2), (4, budget)):
-        cloud = draw(8, stream, levels(1, 0.04, 8))
-        local.choose(cloud, lines, total, max(deviation**2 / 2, 1.8e-5))
+        cloud = draw(8, stream, levels(1, 0.08, 8))
+        local.choose(cloud, lines, total, max(deviation**2 / 4, 1.8e-5))
     pilot = as_complex(draw(1, 2, levels(0.25, 0.04, 8), MOST_SAMPLES)).mean(0)
     maps = refit(maps, white, lines, pilot, max(deviation, 0.003))
     image = as_complex(draw(2, 2, levels(0.25, 0.01, 25))).mean(0)

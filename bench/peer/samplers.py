@@ -96,7 +96,7 @@ def forward_only(
     for step, (sigma, following) in enumerate(sigmas):
         level = x.new_full((1,), sigma)
         v = denoised = denoise(x, level) if cloud else posed(x, level, step)
-        ridge = max((1 if cloud else 0.4) * (deviation / sigma) ** 2, 0.002)
+        ridge = max((3 if cloud else 0.4) * (deviation / sigma) ** 2, 0.002)
         p = r = zero_filled - mri.normal(v)
         energy = dot(r, r)
         for _ in range(6):
@@ -105,8 +105,10 @@ def forward_only(
             v, r = v + length * p, r - length * q
             energy, before = dot(r, r), energy
             p = r + energy / before * p
-        if cloud or not following:
-            x = v + following / sigma * (x - denoised)
+        if not following:
+            x = v
+        elif cloud:
+            x = v + following * (0.51**0.5 * (x - denoised) / sigma + 0.7 * noise(step + 1))
         else:
             x = v + 0.6 * following * noise(step + 1) + 0.5 * (v - denoised)
             x += 0 if previous is None else 0.6 * (v - previous)

@@ -38,7 +38,7 @@ def main() -> None:
         "fit": lambda: trust.fit(runs, tuning(8), list(scans.values())),
         "measured": lambda: rivals.measured(runs, scan, tuning(4)),
         "simulated": lambda: rivals.simulated(runs, unseen(12), tuning(4)),
-        "harder": lambda: rivals.harder(runs, unseen(6)),
+        "harder": lambda: rivals.harder(runs, unseen(12)),
         "maps": lambda: rivals.maps(runs, {o.scan.stem: scan, **scans}),
         "coverage": lambda: trust.coverage(runs, unseen(12), {o.scan.stem: scan, **scans}),
         "lesions": lambda: trust.lesions(runs, unseen(12)),

@@ -88,6 +88,8 @@ def simulated(runs: Runs, slices: list[Array], tuning: list[Array]) -> str:
     found = {f"`{rule}`": each(runs, slices, [*setting, "--policy", rule]) for rule in RULES}
     tuned = tuned_poisson(runs, tuning, 6)
     found[f"tuned: {named(tuned)}"] = each(runs, slices, [*setting, *tuned])
+    found["tuned, with 12 ACS"] = each(runs, slices, [*setting, *tuned, "--acs", 12])
+    found["`local`, with the tuned ACS"] = each(runs, slices, [*setting, *tuned[-2:]])
     # Half the list away is the other subject, or another contrast.
     others = np.roll([r["lines"] for r in found["`local`"]], len(slices) // 2, 0).tolist()
     found["`local`'s mask of another slice"] = runs.many(

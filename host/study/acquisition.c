@@ -9,7 +9,7 @@
 /* Where the maps carry the image's phase, an imaginary error hardly shows in the magnitude. */
 static sl_local_settings local_settings(const sl_acquisition *a) {
     return (sl_local_settings){a->protocol.operator_kind == SL_MRI ? 7 : 3,
-                               a->scanner->carries_phase ? 0.3 : 1};
+                               a->scanner->carries_phase ? 0.15 : 1};
 }
 
 /* What the rules take a measurement's variance to be. `local` treats image rows as independent,
@@ -19,7 +19,7 @@ static double assumed_variance(const sl_acquisition *a) {
     const double variance = pow(a->problem.noise, 2);
     if (a->protocol.operator_kind != SL_MRI)
         return fmax(2 * variance, 0.01);
-    return fmax((a->protocol.policy == SL_POLICY_LOCAL ? 0.5 : 2) * variance, 1.8e-5);
+    return fmax((a->protocol.policy == SL_POLICY_LOCAL ? 0.25 : 2) * variance, 1.8e-5);
 }
 
 /* Runs a stage inside its profiler range, and adds its time. */

@@ -8,7 +8,7 @@ enum { BLURS = 2, MOST_RADIUS = 20, FITTED_STEPS = 25 };
 static const double BLUR[BLURS] = {1.5, 5};
 
 /* Fitted by bench/results/trust.py. */
-static const double WEIGHTS[] = {1.1941, 1.665, 1.0755}, ERROR_PER_HALF_WIDTH = 0.585;
+static const double WEIGHTS[] = {1.2204, 1.532, 1.2337}, ERROR_PER_HALF_WIDTH = 0.571;
 
 static void blur_along(float *to, const float *from, sl_shape s, double deviation, bool down) {
     const int length = down ? s.height : s.width, step = down ? s.width : 1,

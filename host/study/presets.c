@@ -44,7 +44,7 @@ static void use_forward(sl_protocol *p, const sl_prior *prior) {
      */
     if (p->operator_kind == SL_MRI) {
         p->cloud_sampler =
-            (sl_sampler){SL_SAMPLER_FORWARD, 8, 1, 0.04, .eta = 0, {6, 1, 0.002, true}};
+            (sl_sampler){SL_SAMPLER_FORWARD, 8, 1, 0.08, .eta = 0.7, {6, 3, 0.002, true}};
         p->final_sampler = (sl_sampler){SL_SAMPLER_FORWARD,
                                         25,
                                         0.25,
