@@ -124,7 +124,7 @@ def test_k_space_that_is_not_centred_gets_a_warning(tmp_path, kspace):
 def test_the_measured_brain_reaches_its_floor(tmp_path):
     result = run(BRAIN, tmp_path, "--accel", 6)
     assert len(set(result["lines"])) == 30 and result["recon"].shape == (230, 180)
-    assert result["metrics"]["psnr_head"] >= 31.3 and result["warnings"] == []
+    assert result["metrics"]["psnr_head"] >= 31.8 and result["warnings"] == []
 
 
 def test_a_head_that_touches_the_sides_leaves_no_bands(tmp_path):
