@@ -91,9 +91,10 @@ def table(title: str, head: Sequence[str], rows: Iterable[Sequence[str]]) -> str
     return f"{title}\n\n" + "\n".join(lines) + "\n"
 
 
-def load_slices(folder: Path, pattern: str, count: int) -> list[Array]:
-    """Spread evenly through a folder's `.npz` files, whose key `slices` is [n, H, W]."""
+def load_slices(folder: Path, pattern: str, count: int | None = None) -> list[Array]:
+    """All, or so many spread evenly, of a folder's `.npz` files, whose key `slices` is [n, H, W]."""
     slices = [x for path in sorted(folder.glob(f"{pattern}.npz")) for x in np.load(path)["slices"]]
+    count = count or max(len(slices), 1)
     if len(slices) < count:
         raise ValueError(f"{folder} has {len(slices)} slices, and {count} are needed")
     return [

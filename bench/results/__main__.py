@@ -12,7 +12,7 @@ from runs import Runs, load_slices
 
 from . import rivals, trust
 
-PARTS = ("fit", "measured", "simulated", "harder", "maps", "coverage", "lesions")
+PARTS = ("fit", "measured", "simulated", "every", "harder", "maps", "coverage", "lesions")
 
 
 def main() -> None:
@@ -38,6 +38,7 @@ def main() -> None:
         "fit": lambda: trust.fit(runs, tuning(8), list(scans.values())),
         "measured": lambda: rivals.measured(runs, scan, tuning(4)),
         "simulated": lambda: rivals.simulated(runs, unseen(12), tuning(4)),
+        "every": lambda: rivals.every_slice(runs, unseen(), tuning(4)),
         "harder": lambda: rivals.harder(runs, unseen(12)),
         "maps": lambda: rivals.maps(runs, {o.scan.stem: scan, **scans}),
         "coverage": lambda: trust.coverage(runs, unseen(12), {o.scan.stem: scan, **scans}),

@@ -11,6 +11,7 @@ from runs import Array, Result, Runs, metric, table
 RULES = ("local", "logdet", "variance", "entropy", "center-out", "poisson")
 BART_WEIGHTS = (0.001, 0.003, 0.01, 0.03)
 Options = list[object]
+SIMULATED: Options = ["--accel", 6, "--acs", 12, "--samples", 1]
 
 
 def head_psnr(image: Array, reference: Array) -> float:
@@ -84,16 +85,15 @@ def measured(runs: Runs, scan: Array, tuning: list[Array]) -> str:
 
 
 def simulated(runs: Runs, slices: list[Array], tuning: list[Array]) -> str:
-    setting: Options = ["--accel", 6, "--acs", 12, "--samples", 1]
-    found = {f"`{rule}`": each(runs, slices, [*setting, "--policy", rule]) for rule in RULES}
+    found = {f"`{rule}`": each(runs, slices, [*SIMULATED, "--policy", rule]) for rule in RULES}
     tuned = tuned_poisson(runs, tuning, 6)
-    found[f"tuned: {named(tuned)}"] = each(runs, slices, [*setting, *tuned])
-    found["tuned, with 12 ACS"] = each(runs, slices, [*setting, *tuned, "--acs", 12])
-    found["`local`, with the tuned ACS"] = each(runs, slices, [*setting, *tuned[-2:]])
+    found[f"tuned: {named(tuned)}"] = each(runs, slices, [*SIMULATED, *tuned])
+    found["tuned, with 12 ACS"] = each(runs, slices, [*SIMULATED, *tuned, "--acs", 12])
+    found["`local`, with the tuned ACS"] = each(runs, slices, [*SIMULATED, *tuned[-2:]])
     # Half the list away is the other subject, or another contrast.
     others = np.roll([r["lines"] for r in found["`local`"]], len(slices) // 2, 0).tolist()
     found["`local`'s mask of another slice"] = runs.many(
-        (x, ["run", *setting, "--policy", runs.mask(lines), "--seed", i])
+        (x, ["run", *SIMULATED, "--policy", runs.mask(lines), "--seed", i])
         for i, (x, lines) in enumerate(zip(slices, others, strict=True))
     )
     ours = metric(found["`local`"], "psnr")
@@ -108,6 +108,24 @@ def simulated(runs: Runs, slices: list[Array], tuning: list[Array]) -> str:
     ]
     title = f"Simulated from {len(slices)} slices: R = 6, 12 ACS, one final sample."
     return table(title, ["Policy", "PSNR", "SSIM", "`local` over it"], rows)
+
+
+def every_slice(runs: Runs, slices: list[Array], tuning: list[Array]) -> str:
+    """The closest rivals of `simulated`, on more slices than all of them could afford."""
+    tuned = tuned_poisson(runs, tuning, 6)
+
+    def psnr(options: Options) -> Array:
+        return metric(each(runs, slices, [*SIMULATED, *options]), "psnr")
+
+    local: Options = ["--policy", "local"]
+    pairs: list[tuple[Options, Options]] = [
+        (local, ["--policy", "poisson"]),
+        (local, [*tuned[:-1], 12]),
+        ([*local, *tuned[-2:]], tuned),
+        (local, tuned),
+    ]
+    rows = [[named(a), named(b), paired(psnr(a) - psnr(b))] for a, b in pairs]
+    return table(f"The same on all {len(slices)} slices.", ["Ours", "Rival", "Gain"], rows)
 
 
 def harder(runs: Runs, slices: list[Array]) -> str:
