@@ -92,7 +92,7 @@ def table(title: str, head: Sequence[str], rows: Iterable[Sequence[str]]) -> str
 
 
 def load_slices(folder: Path, pattern: str, count: int | None = None) -> list[Array]:
-    """All, or so many spread evenly, of a folder's `.npz` files, whose key `slices` is [n, H, W]."""
+    """All, or so many spread evenly, of a folder's `.npz` files with `slices` [n, H, W]."""
     slices = [x for path in sorted(folder.glob(f"{pattern}.npz")) for x in np.load(path)["slices"]]
     count = count or max(len(slices), 1)
     if len(slices) < count:
