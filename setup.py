@@ -50,6 +50,19 @@ def make_private(native: Path) -> None:
     table.unlink()
 
 
+def prefer_nvidia_wheels(module: Path) -> None:
+    """Has the CUDA module look first where pip puts the libraries that PyTorch uses.
+
+    Both then load the same set, whichever is imported first.
+    """
+    packages = ("cu13", "cudnn", "cuda_runtime", "cublas", "cufft", "cusolver")
+    folders = [f"$ORIGIN/../../nvidia/{name}/lib" for name in packages]
+    folders.append(
+        subprocess.check_output(["patchelf", "--print-rpath", module], text=True).strip()
+    )
+    subprocess.run(["patchelf", "--set-rpath", ":".join(folders), module], check=True)
+
+
 class BuildNative(build_py):
     def run(self) -> None:
         if self.editable_mode:
@@ -60,6 +73,8 @@ class BuildNative(build_py):
         subprocess.run(["make", f"BUILD={BUILD}", "all"], check=True)
         subprocess.run(["tools/stage.sh", BUILD, native], check=True)
         make_private(native)
+        if (module := native / "libsightline-cuda.so").exists():
+            prefer_nvidia_wheels(module)
 
 
 class Wheel(bdist_wheel):

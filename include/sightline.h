@@ -33,7 +33,8 @@
  *
  * The library never prints or exits. The caller frees each handle, in any order; freeing NULL does
  * nothing. A context belongs to one thread at a time. Priors and scans do not change once loaded,
- * so contexts may share them.
+ * so contexts may share them. Every call selects its own GPU, and leaves the thread's current one
+ * as it was, if that is in use.
  */
 #ifndef SIGHTLINE_H
 #define SIGHTLINE_H
@@ -139,8 +140,8 @@ SL_API sl_status sl_prior_load(sl_context *context, const char *folder, sl_prior
 SL_API void sl_prior_free(sl_prior *prior);
 
 /* Opens the device that is set, and keeps it with the prior's networks ready on it, for later
- * calls. They must come from this thread, and ignore "device", "threads" and "memory". NULL lets it
- * go, as freeing the context does. */
+ * calls, which ignore "device", "threads" and "memory". The number of threads holds only for calls
+ * from this thread. NULL lets it go, as freeing the context does. */
 SL_API sl_status sl_hold_device(sl_context *context, sl_prior *prior);
 
 /* Loads one slice of a fastMRI .h5, .npy, .cfl or .png file. */

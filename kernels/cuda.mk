@@ -36,7 +36,10 @@ $(BUILD)/%.cu.o: %.cu
 		-Xcompiler -fPIC,-fvisibility=hidden,-Wall -c $< -o $@
 endif
 
+# RUNPATH yields to LD_LIBRARY_PATH, where RPATH would not. So a cluster's modules or PyTorch's wheels
+# supply all of NVIDIA's libraries, and none comes from the toolkit that we were built with.
 $(BUILD)/libsightline-cuda.so: $(call objects,$(CUDA_SOURCES) $(KERNEL_SOURCES) host/core/error.c)
 	@echo "link $@"
-	@$(CC) $(CFLAGS) -shared -Wl,--no-undefined $(filter %.o,$^) $(NEARBY) $(CUDA_LIBS) -o $@
+	@$(CC) $(CFLAGS) -shared -Wl,--no-undefined $(filter %.o,$^) $(NEARBY) $(CUDA_LIBS) \
+		-Wl,--enable-new-dtags -o $@
 endif

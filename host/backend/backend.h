@@ -40,6 +40,8 @@ typedef struct {
 typedef struct {
     /* ---- The device and its memory ---- */
     void (*close)(sl_backend *);
+    /* Has the device keep to that many bytes. Call it before anything is allocated. */
+    void (*set_memory)(sl_backend *, size_t bytes);
     void *(*allocate)(sl_backend *, size_t bytes); /* aligned to 256, undefined; NULL on failure */
     void (*release)(sl_backend *, void *memory);
     void (*upload)(sl_backend *, void *to, const void *host_from, size_t bytes);
@@ -183,6 +185,7 @@ struct sl_backend {
     size_t limit, used; /* bytes that sl_device_alloc may hand out, and has */
     size_t cache;    /* the bytes of one tensor that stay in cache; 0 if larger is always faster */
     sl_type fastest; /* the one type that it has beside f32, or f32 */
+    const char *fallback; /* a warning, if this stands in for a GPU that did not open; or NULL */
 };
 
 #define SL_DO(backend, operation, ...) (backend)->operations->operation(backend, ##__VA_ARGS__)
@@ -190,8 +193,12 @@ struct sl_backend {
 #define SL_SUM_AS(type_, ...) ((sl_sum){{__VA_ARGS__}, .type = (type_)})
 #define SL_SUM_BY(factors, ...) ((sl_sum){{__VA_ARGS__}, factors})
 
-/* What libsightline-cuda.so exports under the name SL_CUDA_ENTRY. The signature carries the version
- * and the table's size, so that a module from another build is refused. */
-typedef sl_backend *(*sl_cuda_entry)(sl_error *error, int ordinal, const char *version,
-                                     size_t table_bytes);
-#define SL_CUDA_ENTRY "sl_cuda_open"
+/* What libsightline-cuda.so exports under the name SL_CUDA_MODULE. The version and the table's size
+ * let a module from another build be refused. */
+typedef struct {
+    const char *version;
+    size_t table_bytes;
+    int (*count)(sl_error *error); /* the cards that this process sees; none is a failure */
+    sl_backend *(*open)(sl_error *error, int ordinal);
+} sl_gpu_module;
+#define SL_CUDA_MODULE "sl_cuda_module"

@@ -1,42 +1,32 @@
 #include "backend/device.h"
 
 #include "backend/cpu/cpu.h"
-#include "core/home.h"
+#include "backend/gpu.h"
 
-#include <dlfcn.h>
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static void close_backend(void *backend) {
     SL_DO((sl_backend *)backend, close);
 }
 
-/* The NVIDIA libraries take 0.1 s and 260 MB to load, so look for a driver first. */
-static bool has_driver(void) {
-    return dlopen("libcuda.so.1", RTLD_LAZY) != NULL;
+static sl_backend *open_gpu(sl_error *error, int ordinal) {
+    const sl_gpu_module *module = sl_gpu_load(error);
+    return module ? module->open(error, ordinal) : NULL;
 }
 
-static sl_backend *open_cuda(sl_error *error, int ordinal) {
-    SL_SCOPED_POOL(pool, error);
-    const char *path = sl_beside_library(&pool, "libsightline-cuda.so");
-    if (!has_driver()) {
-        sl_fail(error, SL_DEVICE_FAILED, "no GPU: this machine has no NVIDIA driver");
+/* The first card that opens, or else the CPU. */
+static sl_backend *open_any(sl_pool *pool) {
+    sl_error first = {0}, later = {0};
+    sl_backend *opened = NULL;
+    for (int i = 0, count = sl_gpu_count(&first); !opened && i < count; i++, later.status = SL_OK)
+        opened = open_gpu(i ? &later : &first, i);
+    if (!opened && !(opened = sl_cpu_open(pool->error)))
         return NULL;
-    }
-    if (access(path, F_OK) != 0) {
-        sl_fail(error, SL_DEVICE_FAILED, "no GPU backend: build again with nvcc on the PATH");
-        return NULL;
-    }
-    /* The module stays loaded: the CUDA runtime does not survive being unloaded. */
-    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    const sl_cuda_entry entry = module ? (sl_cuda_entry)dlsym(module, SL_CUDA_ENTRY) : NULL;
-    if (!entry) {
-        sl_fail(error, SL_DEVICE_FAILED, "the GPU backend does not load: %s", dlerror());
-        return NULL;
-    }
-    return entry(error, ordinal, SL_VERSION, sizeof(sl_operations));
+    opened->error = pool->error;
+    opened->fallback = sl_gpu_fallback(pool, &first, opened->device);
+    return opened;
 }
 
 typedef struct {
@@ -54,29 +44,13 @@ sl_status sl_device_open(sl_pool *pool, const char *name, int threads, sl_backen
     if (threads > 0 && sl_own(pool, restore_threads, saved))
         omp_set_num_threads(threads);
 
-    sl_backend *opened = NULL;
-    if (strncmp(name, "cuda", 4) == 0) {
-        opened = open_cuda(pool->error, name[4] ? (int)strtol(name + 5, NULL, 10) : 0);
-    } else {
-        sl_error no_gpu = {0};
-        if (strcmp(name, "auto") == 0)
-            opened = open_cuda(&no_gpu, 0);
-        if (opened)
-            opened->error = pool->error;
-        else
-            opened = sl_cpu_open(pool->error);
-    }
+    sl_backend *opened = strcmp(name, "auto") == 0 ? open_any(pool)
+                         : strcmp(name, "cpu") == 0
+                             ? sl_cpu_open(pool->error)
+                             : open_gpu(pool->error, name[4] ? (int)strtol(name + 5, NULL, 10) : 0);
     if (opened && sl_own(pool, close_backend, opened))
         *backend = opened;
     return pool->error->status;
-}
-
-int sl_gpu_count(void) {
-    sl_error absent = {0};
-    int count = 0;
-    for (sl_backend *gpu = NULL; (gpu = open_cuda(&absent, count)); count++)
-        close_backend(gpu);
-    return count;
 }
 
 typedef struct {

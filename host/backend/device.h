@@ -3,12 +3,10 @@
 
 #include "backend/backend.h"
 
-/* Opens "cpu", "cuda", "cuda:N" or "auto": a GPU where there is a driver and a card, else the CPU.
- * With `threads` 0, OpenMP's own setting stands. */
+/* Opens "cpu", "cuda", "cuda:N" or "auto": the first card that opens, or else the CPU. The
+ * backend's `fallback` says if a GPU was passed over. With `threads` 0, OpenMP's own setting
+ * stands. */
 sl_status sl_device_open(sl_pool *pool, const char *name, int threads, sl_backend **backend);
-
-/* How many of cuda:0, cuda:1, ... open. */
-int sl_gpu_count(void);
 
 /* Undefined contents. NULL once the pool's error is set. Past the backend's limit it fails with the
  * amount needed. */

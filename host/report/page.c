@@ -105,8 +105,9 @@ static void write_problems(sl_pool *pool, FILE *out, const json_t *summary) {
 
 void sl_write_page(sl_pool *pool, FILE *out, const char *folder, const json_t *summary) {
     const json_t *groups = sl_json_at(summary, "groups"), *cases = sl_json_at(summary, "cases");
-    fprintf(out, "%s<p%s>%s</p>\n", HEAD,
-            json_array_size(sl_json_at(summary, "problems")) ? " class='alert'" : "",
+    const bool alert = json_array_size(sl_json_at(summary, "problems")) ||
+                       json_object_size(sl_json_at(summary, "fallback"));
+    fprintf(out, "%s<p%s>%s</p>\n", HEAD, alert ? " class='alert'" : "",
             sl_quote_html(pool, sl_summary_note(pool, summary)));
     if (json_object_size(sl_json_at(summary, "warnings"))) {
         fputs("<h2>Warnings</h2>\n", out);

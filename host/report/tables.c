@@ -49,13 +49,18 @@ static const char *counted(sl_pool *pool, json_t *counts) {
 }
 
 const char *sl_summary_note(sl_pool *pool, const json_t *s) {
+    const char *warnings = "", *fallback = NULL;
+    json_t *cells = NULL;
+    json_object_foreach (json_object_get(s, "fallback"), fallback, cells)
+        warnings = sl_format(pool, "%s Warning: for %lld cells, %s.", warnings,
+                             json_integer_value(cells), fallback);
     return sl_format(pool,
                      "Data: %s. Cells: %.0f of %.0f done, %.0f failed, %.0f missing. Metrics are "
-                     "of single slices; convention: %s.",
+                     "of single slices; convention: %s.%s",
                      counted(pool, json_object_get(s, "data")), sl_json_number_at(s, "cells.done"),
                      sl_json_number_at(s, "cells.total"), sl_json_number_at(s, "cells.failed"),
                      sl_json_number_at(s, "cells.missing"),
-                     counted(pool, json_object_get(s, "convention")));
+                     counted(pool, json_object_get(s, "convention")), warnings);
 }
 
 static const char *spread(sl_pool *pool, const json_t *arm, const char *score, int digits) {

@@ -7,7 +7,8 @@
 
 typedef enum { SL_MARKDOWN, SL_LATEX, SL_HTML } sl_language;
 
-/* Where the data came from, how many cells are done, and whose metrics these are. Plain text. */
+/* Where the data came from, how many cells are done, whose metrics these are, and whether a GPU
+ * was passed over. Plain text. */
 const char *sl_summary_note(sl_pool *pool, const json_t *summary);
 
 /* One for each group. */

@@ -45,8 +45,8 @@ sl_status sl_tally_create(sl_pool *pool, const json_t *plan, sl_tally *t) {
     t->slice_of = SL_NEW(pool, int, t->units);
     t->cells = SL_NEW(pool, sl_scored, t->units * t->points);
     t->problems = sl_json_own(pool, json_array());
-    t->facts = sl_json_own(
-        pool, json_pack("{s{} s{} s{} s{}}", "data", "convention", "hardware", "warnings"));
+    t->facts = sl_json_own(pool, json_pack("{s{} s{} s{} s{} s{}}", "data", "convention",
+                                           "hardware", "fallback", "warnings"));
     SL_TRY(pool->error->status);
     for (int point = 0; point < t->points; point++) {
         const sl_arm arm = name_arm(pool, json_array_get(points, point));
@@ -127,8 +127,12 @@ void sl_tally_add(sl_tally *t, sl_pool *pool, const sl_stored_cell *cell) {
     count_fact(t, "data", sl_json_string_at(r, "data"));
     count_fact(t, "convention", sl_json_string_at(r, "metrics.convention"));
     count_fact(t, "hardware", sl_json_string_at(r, "hardware"));
-    for (size_t i = 0; i < json_array_size(sl_json_at(r, "warnings")); i++)
-        count_fact(t, "warnings",
-                   without_numbers(
-                       pool, sl_json_string_at(json_array_get(sl_json_at(r, "warnings"), i), "")));
+    const char *fallback = sl_json_string_at(r, "fallback");
+    if (*fallback)
+        count_fact(t, "fallback", fallback);
+    for (size_t i = 0; i < json_array_size(sl_json_at(r, "warnings")); i++) {
+        const char *warning = sl_json_string_at(json_array_get(sl_json_at(r, "warnings"), i), "");
+        if (strcmp(warning, fallback) != 0)
+            count_fact(t, "warnings", without_numbers(pool, warning));
+    }
 }

@@ -31,8 +31,9 @@ typedef struct {
     sl_scored *cells;         /* [units, points] */
     long failed, missing;
     json_t *problems; /* the first few cells that failed or are missing */
-    json_t
-        *facts; /* for "data", "convention", "hardware" and "warnings": the cells with each value */
+    /* For "data", "convention", "hardware", "fallback" and "warnings": the cells with each value.
+     */
+    json_t *facts;
 } sl_tally;
 
 sl_status sl_tally_create(sl_pool *pool, const json_t *plan, sl_tally *tally);

@@ -93,7 +93,7 @@ sl_status sl_context_device(sl_context *context, sl_pool *pool, sl_backend **bac
     }
     SL_TRY(sl_device_open(pool, *s->device ? s->device : "auto", SL_OR(s->threads, 0), backend));
     if (SL_GIVEN(s->memory))
-        (*backend)->limit = (size_t)(s->memory * 1e9);
+        SL_DO(*backend, set_memory, (size_t)(s->memory * 1e9));
     return SL_OK;
 }
 

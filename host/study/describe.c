@@ -1,11 +1,10 @@
 #include "study/describe.h"
 
+#include "backend/gpu.h"
 #include "prior/network.h"
 #include "study/result.h"
 
 #include <string.h>
-
-enum { MAX_GPUS = 64 };
 
 json_t *sl_prior_record(const sl_prior *prior) {
     json_int_t parameters = 0;
@@ -82,26 +81,36 @@ sl_status sl_describe_scan(sl_context *context, const sl_scan *scan, sl_result *
     return sl_result_make(context, describe_input, scan, result);
 }
 
+static sl_status describe_device(sl_error *error, const char *name, json_t *devices) {
+    SL_SCOPED_POOL(pool, error);
+    sl_backend *backend = NULL;
+    SL_TRY(sl_device_open(&pool, name, 0, &backend));
+    json_array_append_new(devices, json_pack("{ss so sf}", "device", backend->device, "hardware",
+                                             sl_json_text(backend->hardware), "memory_limit_gb",
+                                             round(1e-8 * (double)backend->limit) / 10));
+    return SL_OK;
+}
+
 static sl_status describe_all_devices(sl_context *context, const void *inputs, sl_result *result) {
+    SL_SCOPED_POOL(pool, &context->error);
     sl_result_set(result, "version", json_string(SL_VERSION));
     json_t *devices = json_array();
     sl_result_set(result, "devices", devices);
     SL_TRY(context->error.status);
-    for (int gpu = -1; gpu < MAX_GPUS; gpu++) {
-        sl_error absent = {0};
-        SL_SCOPED_POOL(pool, gpu < 0 ? &context->error : &absent);
-        sl_backend *backend = NULL;
-        if (sl_device_open(&pool, gpu < 0 ? "cpu" : sl_format(&pool, "cuda:%d", gpu), 0,
-                           &backend)) {
-            if (gpu == 0)
-                sl_result_set(result, "cuda", sl_json_text(absent.message));
-            break;
-        }
-        json_array_append_new(devices,
-                              json_pack("{ss so sf}", "device", backend->device, "hardware",
-                                        sl_json_text(backend->hardware), "memory_limit_gb",
-                                        round(1e-8 * (double)backend->limit) / 10));
+    SL_TRY(describe_device(pool.error, "cpu", devices));
+    sl_error first = {0};
+    for (int gpu = 0, count = sl_gpu_count(&first); gpu < count; gpu++) {
+        sl_error own = {0};
+        if (describe_device(&own, sl_format(&pool, "cuda:%d", gpu), devices))
+            sl_fail(&first, own.status, "%s", own.message);
     }
+    if (first.status != SL_OK)
+        sl_result_set(result, "cuda", sl_json_text(first.message));
+    sl_result_note_fallback(
+        result,
+        sl_gpu_fallback(
+            &pool, &first,
+            sl_json_string_at(devices, json_array_size(devices) > 1 ? "1.device" : "0.device")));
     return context->error.status;
 }
 

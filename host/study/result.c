@@ -19,12 +19,28 @@ void sl_result_stamp(sl_result *result, const sl_backend *backend) {
     sl_result_set(result, "device", json_string(backend->device));
     sl_result_set(result, "hardware", sl_json_text(backend->hardware));
     sl_result_set(result, "warnings", json_array());
+    sl_result_note_fallback(result, backend->fallback);
 }
 
+void sl_result_note_fallback(sl_result *result, const char *warning) {
+    if (!warning)
+        return;
+    sl_result_set(result, "fallback", sl_json_text(warning));
+    sl_warn(&result->monitor, "%s", warning);
+}
+
+/* The slices of a volume may all give the same one. */
 static void keep_warning(void *user, const char *text) {
     const sl_result *result = user;
-    json_array_append_new(json_object_get(result->record, "warnings"), sl_json_text(text));
-    sl_warn(result->caller, "%s", text);
+    json_t *kept = json_object_get(result->record, "warnings"), *warning = sl_json_text(text);
+    bool said = false;
+    for (size_t i = 0; i < json_array_size(kept); i++)
+        said |= json_equal(json_array_get(kept, i), warning);
+    if (!said) {
+        json_array_append(kept, warning);
+        sl_warn(result->caller, "%s", text);
+    }
+    json_decref(warning);
 }
 
 sl_type sl_choose_precision(sl_result *result, const sl_settings *settings,

@@ -40,8 +40,11 @@ sl_status sl_result_make(sl_context *context, sl_result_maker make, const void *
 /* Steals the reference. NULL is recorded as a lack of memory. */
 void sl_result_set(sl_result *result, const char *key, json_t *value);
 
-/* Sets "format", "version", "device" and "hardware". */
+/* Sets "format", "version", "device" and "hardware", and notes the backend's fallback. */
 void sl_result_stamp(sl_result *result, const sl_backend *backend);
+
+/* Warns that a GPU did not open, and sets "fallback". NULL does nothing. */
+void sl_result_note_fallback(sl_result *result, const char *warning);
 
 /* sl_precision_for, with a warning where the device lacks what was asked. */
 sl_type sl_choose_precision(sl_result *result, const sl_settings *settings,

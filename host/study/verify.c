@@ -116,8 +116,8 @@ static sl_status verify(sl_context *context, const void *inputs, sl_result *resu
     sl_backend *backend = NULL;
     SL_TRY(read_case(&pool, in->path, in->prior, &c));
     SL_TRY(sl_context_device(context, &pool, &backend));
-    SL_TRY(evaluate(&pool, backend, in->prior, &c, errors));
     sl_result_stamp(result, backend);
+    SL_TRY(evaluate(&pool, backend, in->prior, &c, errors));
     sl_result_set(result, "prior", sl_prior_record(in->prior));
     sl_result_set(result, "output_error", sl_json_number(errors[OUT]));
     sl_result_set(result, "gradient_error", sl_json_number(errors[VJP]));

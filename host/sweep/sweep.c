@@ -4,6 +4,7 @@
 #include "io/store.h"
 #include "report/report.h"
 #include "study/protocol.h"
+#include "sweep/devices.h"
 #include "sweep/slurm.h"
 #include "sweep/worker.h"
 
@@ -33,30 +34,6 @@ static sl_status find_shard(sl_pool *pool, const char *text, sl_index *index) {
     index->first = index->plan->cells * (long)part / (long)parts;
     index->end = index->plan->cells * ((long)part + 1) / (long)parts;
     return SL_OK;
-}
-
-static bool is_cpu(const json_t *names, size_t index) {
-    return strcmp(sl_json_string_at(json_array_get(names, index), ""), "cpu") == 0;
-}
-
-/* The devices' names. Without a number, auto and cuda stand for every GPU. */
-static json_t *find_devices(sl_pool *pool, const sl_context *context) {
-    json_t *given = json_object_get(context->given, "device"),
-           *names = sl_json_own(pool, json_array());
-    for (size_t i = 0; i < SL_MAX(json_array_size(given), 1); i++) {
-        const char *name = given ? json_string_value(json_array_get(given, i)) : "auto";
-        const bool automatic = strcmp(name, "auto") == 0;
-        const int gpus = automatic || strcmp(name, "cuda") == 0 ? sl_gpu_count() : 0;
-        for (int gpu = 0; gpu < gpus; gpu++)
-            json_array_append_new(names, json_sprintf("cuda:%d", gpu));
-        if (gpus == 0)
-            json_array_append_new(names, json_string(automatic ? "cpu" : name));
-    }
-    for (size_t i = 1; i < json_array_size(names); i++)
-        if (is_cpu(names, i) != is_cpu(names, 0))
-            sl_fail(pool->error, SL_BAD_SETTING,
-                    "--device lists both the CPU and a GPU, whose results differ by rounding");
-    return names;
 }
 
 /* Settings that no input can take are wrong usage, and must not replace a good plan. */
@@ -138,26 +115,30 @@ static void warn_of_refusals(const sl_index *index) {
 
 typedef struct {
     sl_queue *queue;
-    const char *device;
+    const char *device, *fallback;
     pthread_t thread;
     bool started;
 } helper;
 
 static void *help(void *thing) {
-    sl_work(((helper *)thing)->queue, ((helper *)thing)->device);
+    const helper *h = thing;
+    sl_work(h->queue, h->device, h->fallback);
     return NULL;
 }
 
 /* The first device works in the caller's thread. */
-static sl_status run_cells(sl_pool *pool, sl_queue *queue, const json_t *devices) {
-    const size_t count = json_array_size(devices);
+static sl_status run_cells(sl_pool *pool, sl_queue *queue, const sl_devices *devices) {
+    if (devices->failure.status)
+        SL_REFUSE(pool->error, devices->failure.status, "%s", devices->failure.message);
+    const size_t count = json_array_size(devices->names);
     helper *helpers = SL_NEW(pool, helper, count);
     SL_TRY(pool->error->status);
     for (size_t i = 1; i < count; i++) {
-        helpers[i] = (helper){queue, json_string_value(json_array_get(devices, i))};
+        helpers[i] = (helper){queue, json_string_value(json_array_get(devices->names, i)),
+                              devices->fallback};
         helpers[i].started = pthread_create(&helpers[i].thread, NULL, help, &helpers[i]) == 0;
     }
-    sl_work(queue, sl_json_string_at(devices, "0"));
+    sl_work(queue, sl_json_string_at(devices->names, "0"), devices->fallback);
     for (size_t i = 1; i < count; i++)
         if (helpers[i].started)
             pthread_join(helpers[i].thread, NULL);
@@ -171,6 +152,7 @@ static sl_status sweep(sl_context *context, const void *inputs, sl_result *resul
     const bool dry = s->dry_run == 1, runs = !dry && !SL_GIVEN(s->slurm);
     sl_sweep_plan plan;
     sl_queue queue;
+    sl_devices devices;
     if (SL_GIVEN(s->slurm) ? *s->shard : *s->sbatch)
         SL_REFUSE(pool.error, SL_BAD_SETTING,
                   "--sbatch needs --slurm, and --slurm makes its own shards");
@@ -179,10 +161,14 @@ static sl_status sweep(sl_context *context, const void *inputs, sl_result *resul
                   "a sweep cannot tell when a rule of your own has changed, so it takes none");
     SL_TRY(sl_folder_check(pool.error, r->folder));
     SL_TRY(sl_store_exists(r->folder) ? sl_store_plan(&pool, r->folder, &(json_t *){NULL}) : SL_OK);
-    const json_t *devices = find_devices(&pool, context);
-    SL_TRY(pool.error->status);
+    SL_TRY(sl_find_devices(&pool, json_object_get(context->given, "device"), &devices));
+    /* A sweep whose cells are all stored needs no device, and only its index can tell. */
+    if (runs && devices.failure.status && !sl_store_has_cells(r->folder))
+        SL_REFUSE(pool.error, devices.failure.status, "%s", devices.failure.message);
+    if (!SL_GIVEN(s->slurm)) /* the jobs will find their own */
+        sl_result_note_fallback(result, devices.fallback);
     SL_TRY(sl_plan_sweep(&pool, context, r->prior, r->inputs, r->count, r->folder, &plan));
-    sl_index index = {&plan, .on_gpu = !is_cpu(devices, 0), runs};
+    sl_index index = {&plan, .on_gpu = devices.on_gpu, runs};
     index.batch = SL_OR(s->batch, index.on_gpu ? GPU_BATCH : 1);
     SL_TRY(find_shard(&pool, s->shard, &index));
     SL_TRY(check_usage(&pool, &plan));
@@ -194,7 +180,7 @@ static sl_status sweep(sl_context *context, const void *inputs, sl_result *resul
     sl_queue_start(&queue, &index, pool.error);
     const double operations = queue.operations_left;
     SL_TRY(dry                  ? list_cells(&index, result)
-           : index.wanted_count ? run_cells(&pool, &queue, devices)
+           : index.wanted_count ? run_cells(&pool, &queue, &devices)
                                 : SL_OK);
     const long cells = index.end - index.first;
     /* Of several shards, the last to finish reports. */

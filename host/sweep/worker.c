@@ -178,7 +178,7 @@ static sl_status run_slice(worker *w, int input, int position) {
     return error->status;
 }
 
-void sl_work(sl_queue *queue, const char *device) {
+void sl_work(sl_queue *queue, const char *device, const char *fallback) {
     sl_error opening = {0};
     SL_SCOPED_POOL(pool, &opening);
     const sl_sweep_plan *plan = queue->index->plan;
@@ -188,6 +188,7 @@ void sl_work(sl_queue *queue, const char *device) {
         sl_queue_stop(queue, &opening);
         return;
     }
+    w.context->backend->fallback = fallback;
     w.context->monitor = sl_queue_monitor(queue);
     w.retired.error = &w.context->error;
     for (int input = 0, position = 0;

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from program import refuse, succeed
+from program import QUICK, info, refuse, succeed
 from sweeps import GRID, stamps, table
 
 CONFIG = """
@@ -118,3 +118,25 @@ def test_a_machine_without_slurm_says_so(tmp_path, swept):
         2,
         env={"PATH": str(tmp_path)},
     )
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "warns"),
+    [
+        ("SLURM_GPUS_ON_NODE", "2", True),
+        ("SLURM_JOB_GPUS", "0", True),
+        ("SLURM_STEP_GPUS", "0,1", True),
+        ("SLURM_GPUS_ON_NODE", "0", False),
+        ("SLURM_JOB_ID", "7", False),
+    ],
+)
+def test_a_job_with_a_gpu_never_takes_the_cpu_in_silence(tmp_path, scan, variable, value, warns):
+    if "no NVIDIA driver" not in info().get("cuda", ""):
+        pytest.skip("this needs a machine without NVIDIA's driver")
+    words = ["run", scan, *QUICK, "--device", "auto", "--out", tmp_path]
+    said = succeed(*words, env={variable: value}).stderr
+    expected = (
+        "warning: a GPU that Slurm allocated did not open, so the work goes to the CPU "
+        "(no GPU: this machine has no NVIDIA driver)"
+    )
+    assert (expected in said, "GPU" in said) == (warns, warns)

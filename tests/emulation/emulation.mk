@@ -1,33 +1,41 @@
 # make test-emulated builds everything again in $(BUILD)/emulated, under AddressSanitizer and UBSan,
-# with the emulator in the place of NVIDIA's libraries.
+# with the emulator in the place of NVIDIA's libraries. make emulator builds only the emulator and its
+# module, without those checks, for whole runs.
 
 HOST_CUDA := -x c++ -std=c++17 -Itests/emulation/include -Iinclude -Ihost -I. $(CUDA_CFLAGS)
 EMULATED_BUILD := $(BUILD)/emulated
 SANITIZED := -O2 -g -fsanitize=address,undefined,bounds-strict -fno-sanitize-recover=all
 EMULATED_MAKE = $(MAKE) --no-print-directory EMULATED=1 BUILD=$(EMULATED_BUILD) CFLAGS='$(SANITIZED)'
 
-.PHONY: test-emulated emulated-programs emulated-runs test-descriptors
+FAST_EMULATOR := $(BUILD)/emulator
+
+.PHONY: emulator test-emulated emulated-programs emulated-runs test-plans
 
 ifeq ($(HAVE_CUDA),)
-test-emulated:
+emulator test-emulated:
 	@echo "error: the emulation needs nvcc, and the headers of CUDA and cuDNN" >&2; false
 else ifndef EMULATED
 
-test-emulated: all test-descriptors $(VENV)/ready
+emulator: all
+	+@$(MAKE) --no-print-directory EMULATED=1 BUILD=$(FAST_EMULATOR) CFLAGS=-O2 \
+		$(FAST_EMULATOR)/libsightline-cuda.so $(FAST_EMULATOR)/weights
+	@cp -u $(BUILD)/sightline $(BUILD)/libsightline.so.0 $(FAST_EMULATOR)
+
+test-emulated: emulator test-plans $(VENV)/ready
 	@rm -f $(EMULATED_BUILD)/kernels.log
 	+@$(EMULATED_MAKE) emulated-runs
 	SIGHTLINE_BUILD=$(BUILD) SANITIZED='$(SANITIZED)' $(VENV)/bin/pytest tests/emulation
 
-# The real cuDNN, which checks descriptors without a driver.
-$(BUILD)/test-descriptors: $(call objects,tests/cuda/descriptors.c host/backend/cuda/dnn.c)
-$(BUILD)/test-descriptors: EXTRA_LIBS := $(CUDA_LDFLAGS) -l:libcudnn.so.9
-$(call objects,tests/cuda/descriptors.c): EXTRA_CFLAGS := $(CUDA_CFLAGS)
+# The real cuDNN, which plans without a driver.
+$(BUILD)/test-plans: $(call objects,tests/cuda/plans.c host/backend/cuda/dnn.c)
+$(BUILD)/test-plans: EXTRA_LIBS := $(CUDA_LDFLAGS) -l:libcudnn.so.9
+$(call objects,tests/cuda/plans.c): EXTRA_CFLAGS := $(CUDA_CFLAGS)
 
 $(BUILD)/paper-network/model.safetensors: tests/cli/networks.py $(VENV)/ready
 	$(VENV)/bin/python $< $(@D)
 
-test-descriptors: $(BUILD)/test-descriptors $(BUILD)/paper-network/model.safetensors
-	$(BUILD)/test-descriptors
+test-plans: $(BUILD)/test-plans $(BUILD)/paper-network/model.safetensors
+	$(BUILD)/test-plans
 
 else
 
@@ -43,7 +51,7 @@ $(call objects,$(addprefix tests/emulation/,threads.c standins/convolution.c sta
 
 $(EMULATOR): $(EMULATOR_OBJECTS)
 	@echo "link $@"
-	@$(CC) $(CFLAGS) -shared -Wl,-soname,$(@F) $^ $(LIBS) -o $@
+	@$(CC) $(CFLAGS) -shared -Wl,-soname,$(@F) $^ $(LIBS) -lfftw3f_threads -o $@
 
 $(BUILD)/%.cu.o: %.cu
 	@mkdir -p $(@D)
@@ -58,8 +66,9 @@ $(BUILD)/test-emulator: $(call objects,tests/emulation/examples.cu) $(EMULATOR)
 
 emulated-programs: test-programs $(BUILD)/test-emulator
 
-ON_EMULATOR := LD_LIBRARY_PATH=$(BUILD) SIGHTLINE_TEST_DEVICE=cuda OMP_NUM_THREADS=1 \
-	OPENBLAS_NUM_THREADS=1 EMULATOR_KERNELS=$(BUILD)/kernels.log
+# On the second card, while other code uses the first: an operation must select its own, or fault.
+ON_EMULATOR := LD_LIBRARY_PATH=$(BUILD) SIGHTLINE_TEST_DEVICE=cuda:1 EMULATOR_CARDS=uf \
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 EMULATOR_KERNELS=$(BUILD)/kernels.log
 ORDERS := forward reverse shuffled
 
 .PHONY: emulated-unit $(ORDERS:%=emulated-operations-%)

@@ -14,6 +14,20 @@ extern "C" {
 void emulator_fault(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
 #define EMULATOR_REQUIRE(condition, ...) ((condition) ? (void)0 : emulator_fault(__VA_ARGS__))
 
+/* ---- device.c ---- */
+
+/* The calling thread's card, on which this starts a context. */
+int emulator_card(void);
+
+/* Faults unless the card that owns `what` is the thread's. */
+void emulator_require_card(int card, const char *what);
+
+/* Host threads take turns in the emulator. The lock is recursive, and lasts for the block. */
+#define EMULATOR_LOCK                                                                              \
+    const int locked_ __attribute__((cleanup(emulator_unlock), unused)) = emulator_lock()
+int emulator_lock(void);
+void emulator_unlock(const int *unused);
+
 /* ---- streams.c ---- */
 
 /* run(arguments), at some later time and on a copy of the arguments. */
@@ -24,7 +38,7 @@ typedef struct {
 } emulator_work;
 
 void emulator_enqueue(cudaStream_t stream, emulator_work work);
-void emulator_finish_all(void);
+void emulator_finish_card(void);
 void emulator_forbid_in_capture(const char *call);
 
 /* ---- memory.c ---- */
@@ -32,11 +46,12 @@ void emulator_forbid_in_capture(const char *call);
 /* Device memory can be reached only while queued work runs. */
 void emulator_open_memory(bool open);
 
-/* The range must be aligned and lie in one live allocation. */
+/* The range must be aligned and lie in one live allocation of the thread's card. */
 void emulator_require_device(const void *address, size_t bytes, size_t alignment, const char *what);
 
-/* Faults on a host address anywhere in a kernel's argument. Returns whether it holds the address of
- * a sparse allocation: one too large to fill, which serves to check 64-bit indices. */
+/* Faults on an address of the host or of another card in a kernel's argument. Returns whether it
+ * holds the address of a sparse allocation: one too large to fill, which serves to check 64-bit
+ * indices. */
 bool emulator_check_argument(const void *argument, size_t bytes);
 
 /* ---- launch.c and threads.c ---- */

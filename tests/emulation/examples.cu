@@ -57,6 +57,8 @@ int main(int argc, char **argv) {
                               : is("misaligned")  ? misaligned
                               : is("past-shared") ? past_shared
                                                   : sound;
+    if (is("other-card"))
+        cudaSetDevice(1);
     const cudaError_t status =
         cudaLaunchKernelEx(&config, kernel, is("host-address") ? host : device);
     cudaMemcpyAsync(host, device, sizeof host, cudaMemcpyDeviceToHost, config.stream);

@@ -15,8 +15,7 @@ enum { MOST_THREADS = 1024, MOST_ARGUMENT_BYTES = 4096, MOST_KERNELS = 512, SPAR
 typedef struct {
     const char *kernel;
     size_t offset;
-    void *shared; /* all the __shared__ variables of the kernel's module */
-    size_t shared_bytes;
+    size_t module, shared_bytes; /* its thread-local storage holds all the __shared__ variables */
 } kernel_facts;
 
 typedef struct {
@@ -40,10 +39,7 @@ static int find_module(struct dl_phdr_info *module, size_t size, void *user) {
         shared_bytes += p->p_type == PT_TLS ? p->p_memsz : 0;
     }
     if (inside)
-        *facts = (kernel_facts){facts->kernel, offset,
-                                shared_bytes ? __tls_get_addr((size_t[]){module->dlpi_tls_modid, 0})
-                                             : NULL,
-                                shared_bytes};
+        *facts = (kernel_facts){facts->kernel, offset, module->dlpi_tls_modid, shared_bytes};
     return inside;
 }
 
@@ -85,10 +81,11 @@ static void run_grid(void *arguments) {
     const unsigned count = l->sparse && l->blocks > SPARSE_BLOCKS ? SPARSE_BLOCKS : l->blocks;
     unsigned *blocks = new_order(count), *threads = new_order(l->threads);
     emulator_position = (emulator_coordinates){.threads = {l->threads, 1, 1}, {l->blocks, 1, 1}};
+    void *shared = l->facts->shared_bytes ? __tls_get_addr((size_t[]){l->facts->module, 0}) : NULL;
     for (unsigned i = 0; i < count; i++) {
         emulator_position.block.x = l->blocks - count + blocks[i];
-        if (l->facts->shared)
-            memset(l->facts->shared, 0xff, l->facts->shared_bytes);
+        if (shared)
+            memset(shared, 0xff, l->facts->shared_bytes);
         emulator_run_block((emulator_work){l->run, l->arguments}, threads, l->threads);
     }
     free(blocks);
@@ -97,6 +94,7 @@ static void run_grid(void *arguments) {
 
 cudaError_t emulator_launch(const cudaLaunchConfig_t *config, const void *kernel,
                             emulator_work thread, bool sparse) {
+    EMULATOR_LOCK;
     const dim3 grid = config->gridDim, block = config->blockDim;
     EMULATOR_REQUIRE(grid.y == 1 && grid.z == 1 && block.y == 1 && block.z == 1 &&
                          config->dynamicSmemBytes == 0 && config->numAttrs == 0,

@@ -1,5 +1,5 @@
-/* Device memory: one range of addresses that is never reused, and that the host cannot touch. New
- * memory is NaN, and AddressSanitizer guards the gaps and what was freed. */
+/* Device memory: one range of addresses for all cards, that is never reused, and that the host
+ * cannot touch. New memory is NaN, and AddressSanitizer guards the gaps and what was freed. */
 #include "tests/emulation/emulator.h"
 
 #include <sanitizer/asan_interface.h>
@@ -18,6 +18,7 @@ typedef struct {
     char *start;
     size_t bytes;
     bool live;
+    int card;
 } allocation;
 
 static allocation allocations[MOST_ALLOCATIONS];
@@ -53,6 +54,7 @@ static size_t span_of(size_t bytes) {
 }
 
 cudaError_t cudaMalloc(void **devPtr, size_t size) {
+    EMULATOR_LOCK;
     emulator_forbid_in_capture("cudaMalloc");
     if (size > CAPACITY - used)
         return cudaErrorMemoryAllocation;
@@ -69,7 +71,7 @@ cudaError_t cudaMalloc(void **devPtr, size_t size) {
     }
     ASAN_POISON_MEMORY_REGION(top, ALIGNMENT);
     ASAN_POISON_MEMORY_REGION(start + size, span - ALIGNMENT - size);
-    allocations[allocation_count++] = (allocation){start, size, true};
+    allocations[allocation_count++] = (allocation){start, size, true, emulator_card()};
     top += span;
     used += size;
     *devPtr = start;
@@ -89,12 +91,15 @@ static allocation *find(const char *address) {
 }
 
 cudaError_t cudaFree(void *devPtr) {
+    EMULATOR_LOCK;
     emulator_forbid_in_capture("cudaFree");
+    emulator_card();
     if (!devPtr)
         return cudaSuccess;
-    emulator_finish_all();
+    emulator_finish_card();
     allocation *a = find(devPtr);
     EMULATOR_REQUIRE(a && a->live && a->start == devPtr, "cudaFree of what is no allocation");
+    emulator_require_card(a->card, "the memory that is freed");
     a->live = false;
     used -= a->bytes;
     madvise(a->start - ALIGNMENT, span_of(a->bytes), MADV_DONTNEED);
@@ -104,6 +109,7 @@ cudaError_t cudaFree(void *devPtr) {
 }
 
 cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {
+    EMULATOR_LOCK;
     *free = CAPACITY - used;
     *total = CAPACITY;
     return cudaSuccess;
@@ -115,15 +121,18 @@ __attribute__((destructor)) static void check_leaks(void) {
 
 void emulator_require_device(const void *address, size_t bytes, size_t alignment,
                              const char *what) {
+    EMULATOR_LOCK;
     const allocation *a = find(address);
     const char *start = address;
     EMULATOR_REQUIRE(a && a->live && start >= a->start && start + bytes <= a->start + a->bytes,
                      "%s (%zu bytes) is not inside an allocation on the device", what, bytes);
+    emulator_require_card(a->card, what);
     EMULATOR_REQUIRE((uintptr_t)address % alignment == 0, "%s is not aligned to %zu bytes", what,
                      alignment);
 }
 
 bool emulator_check_argument(const void *argument, size_t bytes) {
+    EMULATOR_LOCK;
     bool sparse = false;
     for (size_t at = 0; at + sizeof(char *) <= bytes; at += sizeof(char *)) {
         char *word = NULL;
@@ -134,6 +143,8 @@ bool emulator_check_argument(const void *argument, size_t bytes) {
         const allocation *a = find(word);
         EMULATOR_REQUIRE(a || mincore(word - (uintptr_t)word % PAGE, 1, &resident) != 0,
                          "a kernel was given a host address");
+        if (a)
+            emulator_require_card(a->card, "a kernel's argument");
         sparse |= a && a->bytes >= SPARSE;
     }
     return sparse;

@@ -14,6 +14,7 @@ typedef struct {
 
 struct CUstream_st {
     bool open;
+    int card;
     work_list queued;
 };
 
@@ -22,12 +23,13 @@ struct CUgraph_st {
 };
 
 struct CUgraphExec_st {
+    int card;
     work_list nodes;
 };
 
 static struct CUstream_st streams[MOST_STREAMS];
-static cudaStream_t capturing;
-static cudaGraph_t captured;
+static _Thread_local cudaStream_t capturing;
+static _Thread_local cudaGraph_t captured;
 
 static void append(work_list *list, emulator_work work) {
     if ((list->count & (list->count - 1)) == 0)
@@ -50,21 +52,25 @@ void emulator_forbid_in_capture(const char *call) {
 static void require_stream(cudaStream_t stream) {
     EMULATOR_REQUIRE(stream, "work on the default stream is not ordered with a non-blocking one");
     EMULATOR_REQUIRE(stream->open, "the stream was destroyed");
+    emulator_require_card(stream->card, "the stream");
 }
 
 void emulator_enqueue(cudaStream_t stream, emulator_work work) {
+    EMULATOR_LOCK;
     require_stream(stream);
     append(stream == capturing ? &captured->nodes : &stream->queued, work);
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags) {
+    EMULATOR_LOCK;
     for (*pStream = streams; (*pStream)->open; ++*pStream)
         EMULATOR_REQUIRE(*pStream + 1 < streams + MOST_STREAMS, "streams are leaking");
-    (*pStream)->open = true;
+    **pStream = (struct CUstream_st){true, emulator_card()};
     return cudaSuccess;
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+    EMULATOR_LOCK;
     emulator_forbid_in_capture("cudaStreamSynchronize");
     require_stream(stream);
     if (stream->queued.count == 0)
@@ -77,13 +83,14 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     return cudaSuccess;
 }
 
-void emulator_finish_all(void) {
+void emulator_finish_card(void) {
     for (int i = 0; i < MOST_STREAMS; i++)
-        if (streams[i].open)
+        if (streams[i].open && streams[i].card == emulator_card())
             cudaStreamSynchronize(&streams[i]);
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+    EMULATOR_LOCK;
     cudaStreamSynchronize(stream);
     stream->open = false;
     return cudaSuccess;
@@ -130,6 +137,7 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph) {
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
                                  unsigned long long flags) {
     *pGraphExec = calloc(1, sizeof **pGraphExec);
+    (*pGraphExec)->card = emulator_card();
     for (size_t i = 0; i < graph->nodes.count; i++)
         append(&(*pGraphExec)->nodes, graph->nodes.items[i]);
     return cudaSuccess;
@@ -149,6 +157,7 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
 }
 
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec) {
+    emulator_require_card(graphExec->card, "the graph");
     clear(&graphExec->nodes);
     free(graphExec);
     return cudaSuccess;

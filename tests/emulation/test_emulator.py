@@ -40,6 +40,7 @@ def call(*words, cwd=ROOT, text_in=None, **variables):
         ("past-shared", False, "out of bounds"),
         ("host-address", False, "given a host address"),
         ("default-stream", False, "default stream"),
+        ("other-card", False, "belongs to card 0, but the current one is 1"),
         ("leak", False, "never freed"),
     ],
 )
@@ -104,6 +105,11 @@ FAULTS = {
         ("solve(chain);", "solve(chain); SL_DO(be, allocate, 4);"),
         ("test-unit", "a_recorded_step*", "cudaMalloc is forbidden"),
     ),
+    "card not selected": (
+        "host/backend/cuda/algebra.c",
+        ("SL_ON_CARD_OF(backend);", ""),
+        ("test-operations", "gemm*", "but the current one is 0"),
+    ),
     "32-bit index": (
         "kernels/update.cu",
         ("x[i] *= pattern[i % size]", "x[static_cast<int>(i)] *= pattern[i % size]"),
@@ -129,7 +135,8 @@ def test_a_planted_fault_is_caught(scratch, fault):
             tests,
             cwd=scratch,
             LD_LIBRARY_PATH=str(build),
-            SIGHTLINE_TEST_DEVICE="cuda",
+            SIGHTLINE_TEST_DEVICE="cuda:1",
+            EMULATOR_CARDS="uf",
         )
     finally:
         (scratch / file).write_text(source)

@@ -19,6 +19,10 @@ static void close_cpu(sl_backend *backend) {
     free(cpu);
 }
 
+static void set_memory(sl_backend *backend, size_t bytes) {
+    backend->limit = bytes;
+}
+
 static void *allocate(sl_backend *backend, size_t bytes) {
     const bool large = bytes >= HUGE_PAGE;
     void *memory = NULL;
@@ -99,6 +103,7 @@ sl_backend *sl_cpu_open(sl_error *error) {
         return NULL;
     }
     cpu->operations = (sl_operations){.close = close_cpu,
+                                      .set_memory = set_memory,
                                       .allocate = allocate,
                                       .release = release,
                                       .upload = copy,

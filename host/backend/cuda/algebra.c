@@ -11,6 +11,7 @@ static cudaDataType data_type(sl_type type) {
 
 /* Read by columns, our c = a b is c' = b' a'. CUBLAS_COMPUTE_32F keeps floats out of TF32. */
 void sl_cuda_gemm(sl_backend *backend, const sl_gemm *g, sl_type in, sl_type out) {
+    SL_ON_CARD_OF(backend);
     const cublasStatus_t status = cublasGemmStridedBatchedEx(
         ((sl_cuda *)backend)->cublas, operation(g->b), operation(g->a), g->n, g->m, g->k, &g->alpha,
         g->b.values, data_type(in), g->b.lead, (long long)g->b.stride, g->a.values, data_type(in),
@@ -25,6 +26,7 @@ static void gemm(sl_backend *backend, const sl_gemm *g) {
 
 /* cuSOLVER's columns are our rows. */
 static void eigen(sl_backend *backend, float *values, float *matrix, int n) {
+    SL_ON_CARD_OF(backend);
     cusolverDnHandle_t solver = ((sl_cuda *)backend)->cusolver;
     int length = 0, info = 0;
     if (!sl_cuda_check_library(backend,

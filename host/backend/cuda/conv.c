@@ -1,24 +1,15 @@
 /* Convolutions and their data gradient: cuDNN, then our own kernel for the epilogue. */
-#include "backend/cuda/dnn.h"
-#include "backend/cuda/internal.h"
+#include "backend/cuda/plans.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { FORWARD, BACKWARD };
 enum { IN, OUT };
 
-/* Layers of one shape share their plans, which last as long as the device is open. */
-typedef struct sl_cuda_plan {
-    struct sl_cuda_plan *next;
-    sl_conv_shape shape;
-    int direction;
-    sl_dnn_pass pass;
-} sl_cuda_plan;
-
 struct sl_conv {
     sl_conv_shape shape;
     sl_conv_shape part; /* what one call to cuDNN takes */
+    int card;
     void *weights;
     void *padded[2]; /* the input and the output with their extra zeros, where they have any */
     const sl_dnn_pass *passes[2];
@@ -51,64 +42,13 @@ static size_t conv_bytes(sl_backend *backend, const sl_conv_shape *shape) {
 
 static void conv_destroy(void *thing) {
     sl_conv *conv = thing;
+    SL_ON_CARD(conv->card);
     cudaFree(conv->weights); /* first, since it waits for the convolutions */
     for (int i = 0; i < 2; i++) {
         cudaFree(conv->padded[i]);
         sl_dnn_unbind(&conv->bindings[i]);
     }
     free(conv);
-}
-
-static bool check(sl_backend *backend, const sl_conv_shape *s, cudnnStatus_t status,
-                  const char *doing) {
-    if (status != CUDNN_STATUS_SUCCESS)
-        sl_fail(backend->error, SL_DEVICE_FAILED,
-                "cuDNN could not %s a %d x %d convolution from [%d, %d, %d, %d] to %d channels: %s",
-                doing, s->kernel, s->kernel, s->in.batch, s->in.height, s->in.width, s->in.channels,
-                s->out.channels, cudnnGetErrorString(status));
-    return status == CUDNN_STATUS_SUCCESS;
-}
-
-static bool reserve_workspace(sl_cuda *cuda, size_t bytes) {
-    if (bytes <= cuda->conv_workspace_bytes)
-        return true;
-    SL_DO(&cuda->base, release, cuda->conv_workspace);
-    cuda->conv_workspace = SL_DO(&cuda->base, allocate, bytes);
-    cuda->conv_workspace_bytes = cuda->conv_workspace ? bytes : 0;
-    return cuda->conv_workspace != NULL;
-}
-
-/* NULL on failure. */
-static const sl_dnn_pass *find_plan(sl_cuda *cuda, const sl_conv_shape *shape, int direction) {
-    sl_cuda_plan *plan = cuda->plans;
-    while (plan && (plan->direction != direction ||
-                    memcmp(&plan->shape, shape, offsetof(sl_conv_shape, gradient)) != 0))
-        plan = plan->next;
-    if (!plan) {
-        sl_cuda_plan made = {cuda->plans, *shape, direction};
-        if (check(&cuda->base, shape, sl_dnn_describe(&made.pass, cuda->cudnn, shape, direction),
-                  "describe") &&
-            check(&cuda->base, shape, sl_dnn_plan(&made.pass, cuda->cudnn, SL_CUDA_MOST_WORKSPACE),
-                  "plan"))
-            plan = malloc(sizeof *plan);
-        if (!plan) {
-            sl_dnn_destroy(&made.pass);
-            sl_fail(cuda->base.error, SL_NO_MEMORY, "out of memory");
-            return NULL;
-        }
-        *plan = made;
-        cuda->plans = plan;
-    }
-    return reserve_workspace(cuda, plan->pass.workspace_bytes) ? &plan->pass : NULL;
-}
-
-void sl_cuda_forget_plans(sl_cuda *cuda) {
-    while (cuda->plans) {
-        sl_cuda_plan *plan = cuda->plans;
-        cuda->plans = plan->next;
-        sl_dnn_destroy(&plan->pass);
-        free(plan);
-    }
 }
 
 /* The device rounds them and pads their channels. */
@@ -136,7 +76,7 @@ static sl_conv *conv_create(sl_backend *backend, const sl_conv_shape *shape,
         sl_fail(backend->error, SL_NO_MEMORY, "out of memory");
         return NULL;
     }
-    *conv = (sl_conv){*shape, sl_dnn_shape(*shape)};
+    *conv = (sl_conv){*shape, sl_dnn_shape(*shape), ((sl_cuda *)backend)->ordinal};
     conv->weights = SL_DO(backend, allocate, weight_bytes(&conv->part));
     if (conv->weights)
         upload_weights(backend, conv, host_weights);
@@ -145,7 +85,8 @@ static sl_conv *conv_create(sl_backend *backend, const sl_conv_shape *shape,
             conv->padded[side] = SL_DO(backend, allocate, padded_bytes(conv, side));
     for (int direction = FORWARD; direction <= shape->gradient && !backend->error->status;
          direction++)
-        conv->passes[direction] = find_plan((sl_cuda *)backend, &conv->part, direction);
+        conv->passes[direction] =
+            sl_cuda_find_plan((sl_cuda *)backend, &conv->part, direction, conv->weights);
     if (backend->error->status == SL_OK)
         return conv;
     conv_destroy(conv);
@@ -153,6 +94,7 @@ static sl_conv *conv_create(sl_backend *backend, const sl_conv_shape *shape,
 }
 
 static void execute(sl_backend *backend, sl_conv *conv, int direction, void *to, const void *from) {
+    SL_ON_CARD(conv->card);
     const sl_cuda *cuda = (sl_cuda *)backend;
     const int source = direction == FORWARD ? IN : OUT, target = !source;
     char *sides[2];
@@ -165,10 +107,10 @@ static void execute(sl_backend *backend, sl_conv *conv, int direction, void *to,
         void *const tensors[] = {[SL_DNN_X] = sides[IN] + n * sl_shape_bytes(conv->part.in),
                                  [SL_DNN_W] = conv->weights,
                                  [SL_DNN_Y] = sides[OUT] + n * sl_shape_bytes(conv->part.out)};
-        check(backend, &conv->part,
-              sl_dnn_execute(conv->passes[direction], &conv->bindings[direction], cuda->cudnn,
-                             tensors, cuda->conv_workspace),
-              "run");
+        sl_cuda_check_conv(backend, &conv->part,
+                           sl_dnn_execute(conv->passes[direction], &conv->bindings[direction],
+                                          cuda->cudnn, tensors, cuda->conv_workspace),
+                           "run");
     }
     if (conv->padded[target])
         SL_LAUNCH(backend, window, to, own_shape(conv, target), sides[target],

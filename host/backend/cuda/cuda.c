@@ -1,21 +1,24 @@
 /* A GPU as a device: its handles, memory and profiler ranges. */
-#include "backend/cuda/internal.h"
+#include "backend/cuda/plans.h"
 
 #include <cufft.h>
 #include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* What cuBLAS's manual recommends for an H100. With its own workspace, cuBLAS allocates nothing. */
 enum { CUBLAS_WORKSPACE = 32 << 20, OLDEST_ARCHITECTURE = 8 };
 
+/* For the libraries' kernels and plans, which load as they are first used. */
+static const size_t LIBRARY_MEMORY = (size_t)1 << 30;
+
 bool sl_cuda_check(sl_backend *backend, cudaError_t status, const char *what) {
-    if (status != cudaSuccess)
-        sl_fail(backend->error,
-                status == cudaErrorMemoryAllocation ? SL_NO_MEMORY : SL_DEVICE_FAILED,
-                "%s failed on %s: %s", what, backend->device, cudaGetErrorString(status));
-    return status == cudaSuccess;
+    if (status == cudaSuccess)
+        return true;
+    cudaGetLastError(); /* or the next library to look, PyTorch too, would take it for its own */
+    sl_fail(backend->error, status == cudaErrorMemoryAllocation ? SL_NO_MEMORY : SL_DEVICE_FAILED,
+            "%s failed on %s: %s", what, backend->device, cudaGetErrorString(status));
+    return false;
 }
 
 bool sl_cuda_check_library(sl_backend *backend, int status, const char *what) {
@@ -27,6 +30,7 @@ bool sl_cuda_check_library(sl_backend *backend, int status, const char *what) {
 
 static void close_cuda(sl_backend *backend) {
     sl_cuda *cuda = (sl_cuda *)backend;
+    SL_ON_CARD(cuda->ordinal);
     if (cuda->stream)
         cudaStreamSynchronize(cuda->stream);
     sl_cuda_forget_plans(cuda);
@@ -40,28 +44,35 @@ static void close_cuda(sl_backend *backend) {
     cudaFree(cuda->conv_workspace);
     if (cuda->stream)
         cudaStreamDestroy(cuda->stream);
-    /* Setting a device starts a context on it, so leave the default one alone. */
-    if (cuda->previous_device > 0)
-        cudaSetDevice(cuda->previous_device);
     free(cuda);
 }
 
+static void set_memory(sl_backend *backend, size_t bytes) {
+    sl_cuda *cuda = (sl_cuda *)backend;
+    cuda->most_workspace = sl_dnn_most_workspace(SL_MIN(bytes, cuda->memory));
+    backend->limit = bytes - cuda->most_workspace;
+}
+
 static void *allocate(sl_backend *backend, size_t bytes) {
+    SL_ON_CARD_OF(backend);
     void *memory = NULL;
     return sl_cuda_check(backend, cudaMalloc(&memory, bytes), "an allocation") ? memory : NULL;
 }
 
 /* cudaFree waits for the work that may still use the memory. */
 static void release(sl_backend *backend, void *memory) {
+    SL_ON_CARD_OF(backend);
     cudaFree(memory);
 }
 
 static void wait(sl_backend *backend) {
+    SL_ON_CARD_OF(backend);
     sl_cuda_check(backend, cudaStreamSynchronize(((sl_cuda *)backend)->stream), "queued work");
 }
 
 static void transfer(sl_backend *backend, void *to, const void *from, size_t bytes,
                      enum cudaMemcpyKind kind) {
+    SL_ON_CARD_OF(backend);
     sl_cuda_check(backend, cudaMemcpyAsync(to, from, bytes, kind, ((sl_cuda *)backend)->stream),
                   "a copy");
     wait(backend);
@@ -83,14 +94,27 @@ static void end_range(sl_backend *backend) {
     nvtxRangePop();
 }
 
+static int count_cards(sl_error *error) {
+    int count = 0, driver = 0;
+    const cudaError_t status = cudaGetDeviceCount(&count);
+    if (status == cudaSuccess && count > 0)
+        return count;
+    cudaDriverGetVersion(&driver);
+    if (status == cudaErrorInsufficientDriver && driver > 0)
+        sl_fail(error, SL_DEVICE_FAILED,
+                "no GPU: the driver is for CUDA %d.%d, and this build needs CUDA %d", driver / 1000,
+                driver % 1000 / 10, CUDART_VERSION / 1000);
+    else
+        sl_fail(error, SL_DEVICE_FAILED, "no GPU: %s",
+                cudaGetErrorString(status ? status : cudaErrorNoDevice));
+    return 0;
+}
+
 static sl_status find_device(sl_error *error, int ordinal, struct cudaDeviceProp *card) {
-    int count = 0;
-    cudaError_t status = cudaGetDeviceCount(&count);
-    if (status != cudaSuccess)
-        SL_REFUSE(error, SL_DEVICE_FAILED, "no GPU: %s", cudaGetErrorString(status));
+    const int count = count_cards(error);
     if (ordinal >= count)
         SL_REFUSE(error, SL_DEVICE_FAILED, "no GPU cuda:%d: this process sees %d", ordinal, count);
-    status = cudaGetDeviceProperties(card, ordinal);
+    const cudaError_t status = cudaGetDeviceProperties(card, ordinal);
     if (status != cudaSuccess)
         SL_REFUSE(error, SL_DEVICE_FAILED, "no GPU: %s", cudaGetErrorString(status));
     if (card->major < OLDEST_ARCHITECTURE)
@@ -120,17 +144,19 @@ static bool start_libraries(sl_cuda *c) {
                                  "cusolverDnSetStream");
 }
 
-static bool start(sl_cuda *cuda, int ordinal, const struct cudaDeviceProp *card) {
+static bool start(sl_cuda *cuda, const struct cudaDeviceProp *card) {
+    SL_ON_CARD(cuda->ordinal);
     sl_backend *backend = &cuda->base;
-    size_t available = 0, total = 0;
+    size_t available = 0;
     int driver = 0, runtime = 0, blas = 0, fft = 0, solver = 0;
-    snprintf(backend->device, sizeof backend->device, "cuda:%d", ordinal);
-    cudaGetDevice(&cuda->previous_device);
-    if (!sl_cuda_check(backend, cudaSetDevice(ordinal), "starting") || !start_libraries(cuda) ||
-        !sl_cuda_check(backend, cudaMemGetInfo(&available, &total), "asking for free memory"))
+    snprintf(backend->device, sizeof backend->device, "cuda:%d", cuda->ordinal);
+    if (!sl_cuda_check(backend, cudaSetDevice(cuda->ordinal), "starting") ||
+        !start_libraries(cuda) ||
+        !sl_cuda_check(backend, cudaMemGetInfo(&available, &cuda->memory),
+                       "asking for free memory"))
         return false;
-    /* The rest is for the libraries' own plans and workspaces. */
-    backend->limit = available - SL_MIN(available / 2, 2 * SL_CUDA_MOST_WORKSPACE);
+    cuda->most_workspace = sl_dnn_most_workspace(cuda->memory);
+    backend->limit = available - SL_MIN(available / 2, cuda->most_workspace + LIBRARY_MEMORY);
     cudaDriverGetVersion(&driver);
     cudaRuntimeGetVersion(&runtime);
     cublasGetVersion(cuda->cublas, &blas);
@@ -145,12 +171,8 @@ static bool start(sl_cuda *cuda, int ordinal, const struct cudaDeviceProp *card)
     return true;
 }
 
-sl_backend *sl_cuda_open(sl_error *error, int ordinal, const char *version, size_t table_bytes) {
+static sl_backend *open_card(sl_error *error, int ordinal) {
     struct cudaDeviceProp card;
-    if (strcmp(version, SL_VERSION) != 0 || table_bytes != sizeof(sl_operations)) {
-        sl_fail(error, SL_DEVICE_FAILED, "libsightline-cuda.so is from another build");
-        return NULL;
-    }
     if (find_device(error, ordinal, &card) != SL_OK)
         return NULL;
     sl_cuda *cuda = calloc(1, sizeof *cuda);
@@ -158,8 +180,10 @@ sl_backend *sl_cuda_open(sl_error *error, int ordinal, const char *version, size
         sl_fail(error, SL_NO_MEMORY, "out of memory");
         return NULL;
     }
+    cuda->ordinal = ordinal;
     cuda->base = (sl_backend){.operations = &cuda->operations, .error = error, .fastest = SL_BF16};
     cuda->operations = (sl_operations){.close = close_cuda,
+                                       .set_memory = set_memory,
                                        .allocate = allocate,
                                        .release = release,
                                        .upload = upload,
@@ -173,8 +197,10 @@ sl_backend *sl_cuda_open(sl_error *error, int ordinal, const char *version, size
     sl_cuda_fill_attention(&cuda->operations);
     sl_cuda_fill_sense(&cuda->operations);
     sl_cuda_fill_algebra(&cuda->operations);
-    if (start(cuda, ordinal, &card))
+    if (start(cuda, &card))
         return &cuda->base;
     close_cuda(&cuda->base);
     return NULL;
 }
+
+const sl_gpu_module sl_cuda_module = {SL_VERSION, sizeof(sl_operations), count_cards, open_card};

@@ -5,6 +5,19 @@
 typedef cudnnBackendDescriptor_t descriptor;
 
 enum { MOST_ENGINES = 128 };
+
+/* cuDNN 9.8 added planning from a card's properties. */
+#if CUDNN_VERSION >= 90800
+#define PROPERTIES_FOR(owner, target)                                                              \
+    {                                                                                              \
+        CUDNN_ATTR_##owner##_DEVICEPROP, CUDNN_TYPE_BACKEND_DESCRIPTOR,                            \
+            (target)->properties != NULL, &(target)->properties                                    \
+    }
+#else
+#define PROPERTIES_FOR(owner, target)                                                              \
+    { .count = 0 }
+#endif
+
 static const int64_t IDS[SL_DNN_TENSORS] = {'x', 'w', 'y'};
 
 typedef struct {
@@ -160,32 +173,36 @@ static bool is_exact(descriptor configuration, sl_type type) {
 }
 
 /* On success the pass keeps the configuration. */
-static void try_engine(sl_dnn_pass *pass, cudnnHandle_t handle, descriptor *configuration,
-                       size_t most_workspace) {
+static void try_engine(sl_dnn_pass *pass, const sl_dnn_target *target, descriptor *configuration) {
     const attribute attributes[] = {
-        {CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1, &handle},
+        {CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, target->handle != NULL,
+         &target->handle},
+        PROPERTIES_FOR(EXECUTION_PLAN, target),
         {CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, configuration}};
     int64_t bytes = 0, count = 0;
     if (!is_exact(*configuration, pass->type) ||
         make(&pass->plan, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, attributes,
              SL_COUNT(attributes)))
         return;
-    if (cudnnBackendGetAttribute(pass->plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
-                                 CUDNN_TYPE_INT64, 1, &count, &bytes) ||
-        (size_t)bytes > most_workspace) {
+    const bool fits =
+        !cudnnBackendGetAttribute(pass->plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
+                                  CUDNN_TYPE_INT64, 1, &count, &bytes) &&
+        (size_t)bytes <= target->most_workspace;
+    pass->workspace_bytes = bytes;
+    if (!fits || (target->trial && target->trial(pass, target->user))) {
         forget(&pass->plan);
         return;
     }
-    pass->workspace_bytes = bytes;
     pass->configuration = *configuration;
     *configuration = NULL;
 }
 
-static void try_heuristics(sl_dnn_pass *pass, cudnnHandle_t handle, cudnnBackendHeurMode_t mode,
-                           size_t most_workspace) {
+static void try_heuristics(sl_dnn_pass *pass, const sl_dnn_target *target,
+                           cudnnBackendHeurMode_t mode) {
     const attribute attributes[] = {{CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH,
                                      CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
                                      &pass->held[SL_DNN_HELD - 1]},
+                                    PROPERTIES_FOR(ENGINEHEUR, target),
                                     {CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, 1, &mode}};
     descriptor heuristics = NULL, configurations[MOST_ENGINES] = {0};
     int64_t offered = 0, created = 0, found = 0;
@@ -204,16 +221,21 @@ static void try_heuristics(sl_dnn_pass *pass, cudnnHandle_t handle, cudnnBackend
         found = 0;
     for (int i = 0; i < created; i++) {
         if (i < found && !pass->plan)
-            try_engine(pass, handle, &configurations[i], most_workspace);
+            try_engine(pass, target, &configurations[i]);
         forget(&configurations[i]);
     }
     forget(&heuristics);
 }
 
-cudnnStatus_t sl_dnn_plan(sl_dnn_pass *pass, cudnnHandle_t handle, size_t most_workspace) {
-    try_heuristics(pass, handle, CUDNN_HEUR_MODE_A, most_workspace);
+/* Mode A is quick, but for some 1 x 1 gradients in f32 on an A100 it offers only engines that
+ * round. */
+cudnnStatus_t sl_dnn_plan(sl_dnn_pass *pass, const sl_dnn_target *target) {
+    try_heuristics(pass, target, CUDNN_HEUR_MODE_A);
     if (!pass->plan)
-        try_heuristics(pass, handle, CUDNN_HEUR_MODE_FALLBACK, most_workspace);
+        try_heuristics(pass, target, CUDNN_HEUR_MODE_B);
+    pass->is_last_resort = !pass->plan;
+    if (pass->is_last_resort)
+        try_heuristics(pass, target, CUDNN_HEUR_MODE_FALLBACK);
     return pass->plan ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_NOT_SUPPORTED;
 }
 

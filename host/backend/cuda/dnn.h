@@ -16,7 +16,24 @@ typedef struct {
     cudnnBackendDescriptor_t configuration, plan;
     size_t workspace_bytes;
     sl_type type;
+    bool is_last_resort; /* its engine is from the fallback list, which ignores speed */
 } sl_dnn_pass;
+
+/* What a plan is for: an open card, or without a GPU a descriptor of a card's properties. */
+typedef struct {
+    cudnnHandle_t handle;
+    cudnnBackendDescriptor_t properties;
+    size_t most_workspace;
+    /* Runs a plan once, since some fail only then. May be NULL. */
+    cudnnStatus_t (*trial)(const sl_dnn_pass *pass, void *user);
+    void *user;
+} sl_dnn_target;
+
+/* The workspace that a plan may take of that much memory. Give the card's whole, or the user's
+ * limit, and never what is free: the engine, and so the rounding, would follow other jobs. */
+static inline size_t sl_dnn_most_workspace(size_t memory) {
+    return memory / 16;
+}
 
 /* A pass's tensors for one layer. */
 typedef struct {
@@ -34,8 +51,9 @@ sl_conv_shape sl_dnn_shape(sl_conv_shape shape);
 cudnnStatus_t sl_dnn_describe(sl_dnn_pass *pass, cudnnHandle_t handle, const sl_conv_shape *shape,
                               bool backward);
 
-/* Takes the heuristics' first engine that is deterministic, sums in true float32, and fits. */
-cudnnStatus_t sl_dnn_plan(sl_dnn_pass *pass, cudnnHandle_t handle, size_t most_workspace);
+/* Takes the heuristics' first engine that is deterministic, sums in true float32, fits, and passes
+ * its trial. */
+cudnnStatus_t sl_dnn_plan(sl_dnn_pass *pass, const sl_dnn_target *target);
 
 cudnnStatus_t sl_dnn_execute(const sl_dnn_pass *pass, sl_dnn_binding *binding, cudnnHandle_t handle,
                              void *const tensors[SL_DNN_TENSORS], void *workspace);

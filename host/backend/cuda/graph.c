@@ -4,9 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct sl_recording {
+    cudaGraphExec_t graph;
+    int card;
+};
+
 /* A library may refuse to be captured. The caller then launches the work directly, as it also does
  * under SIGHTLINE_CUDA_GRAPHS=0. */
 static sl_recording *record(sl_backend *backend, void (*work)(const void *), const void *user) {
+    SL_ON_CARD_OF(backend);
     cudaStream_t stream = ((sl_cuda *)backend)->stream;
     const char *wanted = getenv("SIGHTLINE_CUDA_GRAPHS");
     if ((wanted && strcmp(wanted, "0") == 0) ||
@@ -26,17 +32,25 @@ static sl_recording *record(sl_backend *backend, void (*work)(const void *), con
     }
     if (graph)
         cudaGraphDestroy(graph);
-    return (sl_recording *)executable;
+    sl_recording *recording = executable ? malloc(sizeof *recording) : NULL;
+    if (recording)
+        *recording = (sl_recording){executable, ((sl_cuda *)backend)->ordinal};
+    else if (executable)
+        cudaGraphExecDestroy(executable);
+    return recording;
 }
 
 static void replay(sl_backend *backend, sl_recording *recording) {
-    sl_cuda_check(backend,
-                  cudaGraphLaunch((cudaGraphExec_t)recording, ((sl_cuda *)backend)->stream),
+    SL_ON_CARD(recording->card);
+    sl_cuda_check(backend, cudaGraphLaunch(recording->graph, ((sl_cuda *)backend)->stream),
                   "a graph");
 }
 
-static void recording_destroy(void *recording) {
-    cudaGraphExecDestroy(recording);
+static void recording_destroy(void *thing) {
+    sl_recording *recording = thing;
+    SL_ON_CARD(recording->card);
+    cudaGraphExecDestroy(recording->graph);
+    free(recording);
 }
 
 void sl_cuda_fill_graph(sl_operations *table) {

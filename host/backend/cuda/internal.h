@@ -3,31 +3,29 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "backend/cuda/current.h"
 #include "kernels/kernels.h"
 
 #include <cublas_v2.h>
 #include <cudnn.h>
 #include <cusolverDn.h>
 
-/* A convolution plan that asks for more workspace than this is passed over. */
-#define SL_CUDA_MOST_WORKSPACE ((size_t)1 << 30)
-
 typedef struct {
     sl_backend base;
     sl_operations operations;
-    int previous_device; /* the calling thread's, which closing restores */
+    int ordinal;
+    size_t memory; /* the card's whole */
     cudaStream_t stream;
     cudnnHandle_t cudnn;
     cublasHandle_t cublas;
     cusolverDnHandle_t cusolver;
     void *cublas_workspace;
     void *conv_workspace; /* shared by every convolution, and grown as they are planned */
-    size_t conv_workspace_bytes;
+    size_t conv_workspace_bytes, most_workspace;
     struct sl_cuda_plan *plans; /* one for each shape of convolution so far */
 } sl_cuda;
 
-SL_API sl_backend *sl_cuda_open(sl_error *error, int ordinal, const char *version,
-                                size_t table_bytes);
+SL_API extern const sl_gpu_module sl_cuda_module;
 
 void sl_cuda_fill_kernels(sl_operations *table);
 void sl_cuda_fill_graph(sl_operations *table);
@@ -35,8 +33,6 @@ void sl_cuda_fill_conv(sl_operations *table);
 void sl_cuda_fill_attention(sl_operations *table);
 void sl_cuda_fill_sense(sl_operations *table);
 void sl_cuda_fill_algebra(sl_operations *table);
-
-void sl_cuda_forget_plans(sl_cuda *cuda);
 
 /* The table's gemm, with a and b of type `in` and c of type `out`. Sums are float. */
 void sl_cuda_gemm(sl_backend *backend, const sl_gemm *g, sl_type in, sl_type out);
@@ -47,5 +43,11 @@ bool sl_cuda_check(sl_backend *backend, cudaError_t status, const char *what);
 /* The same for a library whose success is 0. */
 bool sl_cuda_check_library(sl_backend *backend, int status, const char *what);
 
+#define SL_ON_CARD_OF(backend) SL_ON_CARD(((sl_cuda *)(backend))->ordinal)
+
 #define SL_LAUNCH(backend, kernel, ...)                                                            \
-    sl_cuda_check(backend, sl_launch_##kernel(__VA_ARGS__, ((sl_cuda *)(backend))->stream), #kernel)
+    do {                                                                                           \
+        SL_ON_CARD_OF(backend);                                                                    \
+        sl_cuda_check(backend, sl_launch_##kernel(__VA_ARGS__, ((sl_cuda *)(backend))->stream),    \
+                      #kernel);                                                                    \
+    } while (0)

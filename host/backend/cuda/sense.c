@@ -14,11 +14,12 @@ struct sl_sense {
     float *work;
     const float *maps;
     cufftHandle plans[PLANS];
-    int planned;
+    int planned, card;
 };
 
 static void sense_destroy(void *thing) {
     sl_sense *sense = thing;
+    SL_ON_CARD(sense->card);
     cudaFree(sense->work); /* first, since it waits for the transforms */
     for (int i = 0; i < sense->planned; i++)
         cufftDestroy(sense->plans[i]);
@@ -26,6 +27,7 @@ static void sense_destroy(void *thing) {
 }
 
 static bool add_plan(sl_backend *backend, sl_sense *s, int rank, int *sides, int batch) {
+    SL_ON_CARD(s->card);
     cufftHandle *plan = &s->plans[s->planned];
     if (!sl_cuda_check_library(
             backend, cufftPlanMany(plan, rank, sides, NULL, 1, 0, NULL, 1, 0, CUFFT_C2C, batch),
@@ -49,7 +51,8 @@ static sl_sense *sense_create(sl_backend *backend, const float *maps, int coils,
                     pixels,
                     coils * pixels,
                     SL_DO(backend, allocate, 2 * sizeof(float) * coils * pixels),
-                    maps};
+                    maps,
+                    .card = ((sl_cuda *)backend)->ordinal};
     int sides[] = {height, width};
     if (s->work &&
         (rows_only ? add_plan(backend, s, 1, sides + 1, coils * height)
@@ -61,6 +64,7 @@ static sl_sense *sense_create(sl_backend *backend, const float *maps, int coils,
 }
 
 static void transform(sl_backend *backend, const sl_sense *s, int plan, int direction) {
+    SL_ON_CARD(s->card);
     cufftComplex *work = (cufftComplex *)s->work;
     sl_cuda_check_library(backend, cufftExecC2C(s->plans[plan], work, work, direction),
                           "cufftExecC2C");

@@ -11,15 +11,18 @@
 struct cublasContext {
     cudaStream_t stream;
     void *workspace;
+    int card;
 };
 
 cublasStatus_t cublasCreate_v2(cublasHandle_t *handle) {
     emulator_forbid_in_capture("cublasCreate");
     *handle = calloc(1, sizeof **handle);
+    (*handle)->card = emulator_card();
     return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
+    emulator_require_card(handle->card, "cuBLAS's handle");
     free(handle);
     return CUBLAS_STATUS_SUCCESS;
 }
@@ -31,7 +34,7 @@ cublasStatus_t cublasGetVersion_v2(cublasHandle_t handle, int *version) {
 
 /* This also drops the caller's workspace. */
 cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t streamId) {
-    *handle = (struct cublasContext){streamId, NULL};
+    *handle = (struct cublasContext){streamId, NULL, handle->card};
     return CUBLAS_STATUS_SUCCESS;
 }
 

@@ -8,6 +8,7 @@
 
 struct cudnnContext {
     cudaStream_t stream;
+    int card;
 };
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     int kept_bits;
     int note; /* or -1 */
     size_t workspace;
+    bool fails_to_run;
 } engine;
 
 static const engine ENGINES[] = {
@@ -23,6 +25,7 @@ static const engine ENGINES[] = {
     {CUDNN_HEUR_MODE_A, 1, 4, CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION, 0},
     {CUDNN_HEUR_MODE_A, 0, 23, -1, 0},
     {CUDNN_HEUR_MODE_A, 1, 23, -1, (size_t)100 << 30},
+    {CUDNN_HEUR_MODE_A, 1, 23, -1, 256, true},
     {CUDNN_HEUR_MODE_A, 8, 10, CUDNN_NUMERICAL_NOTE_TENSOR_CORE, 512},
     {CUDNN_HEUR_MODE_A, 4, 23, -1, 4096},
     {CUDNN_HEUR_MODE_FALLBACK, 1, 23, -1, 0},
@@ -39,10 +42,12 @@ const char *cudnnGetErrorString(cudnnStatus_t status) {
 
 cudnnStatus_t cudnnCreate(cudnnHandle_t *handle) {
     *handle = calloc(1, sizeof **handle);
+    (*handle)->card = emulator_card();
     return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t cudnnDestroy(cudnnHandle_t handle) {
+    emulator_require_card(handle->card, "cuDNN's handle");
     free(handle);
     return CUDNN_STATUS_SUCCESS;
 }
@@ -116,8 +121,12 @@ cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t descriptor) {
     if (d->finalized || !dnn_is_complete(d) ||
         (operation && !read_operation(&(dnn_convolution){0}, d)))
         return CUDNN_STATUS_BAD_PARAM;
-    if (d->type == CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR && !can_plan(configuration_of(d)))
-        return CUDNN_STATUS_NOT_SUPPORTED;
+    if (d->type == CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR) {
+        cudnnHandle_t handle = dnn_pointer(d, CUDNN_ATTR_EXECUTION_PLAN_HANDLE);
+        emulator_require_card(handle->card, "a plan's handle");
+        if (!can_plan(configuration_of(d)))
+            return CUDNN_STATUS_NOT_SUPPORTED;
+    }
     d->finalized = true;
     return CUDNN_STATUS_SUCCESS;
 }
@@ -189,6 +198,7 @@ static bool bind(dnn_tensor *t, const dnn_descriptor *pack) {
 
 cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t executionPlan,
                                   cudnnBackendDescriptor_t variantPack) {
+    emulator_require_card(handle->card, "cuDNN's handle");
     const dnn_descriptor *plan = (dnn_descriptor *)executionPlan;
     const dnn_descriptor *pack = (dnn_descriptor *)variantPack;
     dnn_convolution c;
@@ -197,6 +207,8 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
         !bind(&c.w, pack) || !bind(&c.y, pack))
         return CUDNN_STATUS_BAD_PARAM;
     const engine *e = &ENGINES[configuration_of(plan)->engine];
+    if (e->fails_to_run)
+        return CUDNN_STATUS_EXECUTION_FAILED;
     c.kept_bits = e->kept_bits;
     c.workspace = dnn_pointer(pack, CUDNN_ATTR_VARIANT_PACK_WORKSPACE);
     c.workspace_bytes = e->workspace;

@@ -10,6 +10,7 @@ enum { MOST_PLANS = 64, MOST_RANK = 3 };
 typedef struct {
     int rank, sides[MOST_RANK], size, batch; /* a rank of 0 marks a free handle */
     cudaStream_t stream;
+    int card;
 } fft_plan;
 
 typedef struct {
@@ -19,6 +20,11 @@ typedef struct {
 } transform;
 
 static fft_plan plans[MOST_PLANS];
+
+/* Another host thread may be planning a transform of its own. */
+__attribute__((constructor)) static void share_fftw(void) {
+    fftwf_make_planner_thread_safe();
+}
 
 static bool is_plan(cufftHandle plan) {
     return plan > 0 && plan < MOST_PLANS && plans[plan].rank;
@@ -31,12 +37,13 @@ cufftResult cufftGetVersion(int *version) {
 
 cufftResult cufftPlanMany(cufftHandle *plan, int rank, int *n, int *inembed, int istride, int idist,
                           int *onembed, int ostride, int odist, cufftType type, int batch) {
+    EMULATOR_LOCK;
     emulator_forbid_in_capture("cufftPlanMany");
     EMULATOR_REQUIRE(type == CUFFT_C2C && !inembed && !onembed,
                      "only packed complex transforms are emulated");
     if (rank < 1 || rank > MOST_RANK || batch < 1)
         return CUFFT_INVALID_SIZE;
-    fft_plan made = {.rank = rank, .size = 1, .batch = batch};
+    fft_plan made = {.rank = rank, .size = 1, .batch = batch, .card = emulator_card()};
     for (int i = 0; i < rank; i++) {
         if (n[i] < 1)
             return CUFFT_INVALID_SIZE;
@@ -56,8 +63,10 @@ cufftResult cufftSetStream(cufftHandle plan, cudaStream_t stream) {
 }
 
 cufftResult cufftDestroy(cufftHandle plan) {
+    EMULATOR_LOCK;
     if (!is_plan(plan))
         return CUFFT_INVALID_PLAN;
+    emulator_require_card(plans[plan].card, "a cuFFT plan");
     plans[plan].rank = 0;
     return CUFFT_SUCCESS;
 }
@@ -78,6 +87,7 @@ cufftResult cufftExecC2C(cufftHandle plan, cufftComplex *idata, cufftComplex *od
         return CUFFT_INVALID_PLAN;
     if (direction != CUFFT_FORWARD && direction != CUFFT_INVERSE)
         return CUFFT_INVALID_VALUE;
+    emulator_require_card(plans[plan].card, "a cuFFT plan");
     const size_t bytes = sizeof *idata * plans[plan].size * plans[plan].batch;
     emulator_require_device(idata, bytes, sizeof *idata, "cuFFT's input");
     emulator_require_device(odata, bytes, sizeof *odata, "cuFFT's output");

@@ -9,6 +9,7 @@
 
 struct cusolverDnContext {
     cudaStream_t stream;
+    int card;
 };
 
 typedef struct {
@@ -20,10 +21,12 @@ typedef struct {
 
 cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t *handle) {
     *handle = calloc(1, sizeof **handle);
+    (*handle)->card = emulator_card();
     return CUSOLVER_STATUS_SUCCESS;
 }
 
 cusolverStatus_t cusolverDnDestroy(cusolverDnHandle_t handle) {
+    emulator_require_card(handle->card, "cuSOLVER's handle");
     free(handle);
     return CUSOLVER_STATUS_SUCCESS;
 }
