@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from bart import Complex, read_kspace
+from runs import add_build_option
 
 STAGES = ("calibration", "selection", "cloud", "reconstruction")
 
@@ -29,7 +30,7 @@ def enlarged(kspace: Complex, coils: int, height: int, width: int) -> Complex:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scan", type=Path, help="fully sampled k-space, as a .cfl file")
-    parser.add_argument("--build", type=Path, default=Path("build"))
+    add_build_option(parser)
     options = parser.parse_args()
     kspace = read_kspace(options.scan)
     coils, height, width = kspace.shape

@@ -14,14 +14,14 @@ from safetensors.numpy import save_file
 from skimage.transform import iradon, radon
 
 from race import Runner
-from runs import Array
+from runs import Array, add_build_option
 
 SIDE, ANGLES, REPEATS = 512, 360, 5
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"))
+    add_build_option(parser)
     build = parser.parse_args().build
     y, x = np.mgrid[:SIDE, :SIDE] / SIDE
     image = np.exp(-((x - 0.45) ** 2 + 2 * (y - 0.6) ** 2) / 0.01).astype(np.float32)

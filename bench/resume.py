@@ -11,6 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from runs import add_build_option
+
 SLICES = 100
 GRID = "--accel 2 --policy local,poisson --seed 0,1,2,3,4 --acs 8 --cloud-steps 2 --steps 2 --quiet"
 
@@ -47,7 +49,7 @@ def finished_sweep(program: Path, top: Path, files: int) -> list[str | Path]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"))
+    add_build_option(parser)
     program = parser.parse_args().build / "sightline"
     print("| Cells | Median s | Range | Peak MB |\n|---|---|---|---|")
     for files in (10, 100):

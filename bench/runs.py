@@ -1,5 +1,6 @@
 """Runs of the program, side by side on all cores, each kept so that a study can resume."""
 
+import argparse
 import hashlib
 import json
 import os
@@ -16,6 +17,11 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Result = dict[str, Any]
 Job = tuple[Array, Sequence[object]]  # the data, then the command and its options
+
+
+def add_build_option(parser: argparse.ArgumentParser) -> None:
+    """The folder is made absolute, or a program in `.` would be sought on the PATH."""
+    parser.add_argument("--build", type=lambda text: Path(text).resolve(), default="build")
 
 
 def digest(*parts: bytes) -> str:

@@ -7,7 +7,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,16 +18,38 @@ from safetensors.torch import save_file
 import bart
 from peer.networks import PAPER_MNIST, PAPER_MRI, write_random
 from race import HERE, Runner, race
+from runs import add_build_option
 
 CPU_JOBS, GPU_JOBS = ("mnist", "large", "run"), ("round", "protocol")
 # The distance between answers over their size. A GPU's eager convolutions round to TF32.
 EXACT, ROUNDED = 1e-3, 0.1
 
 
+@dataclass(frozen=True)
+class Sizes:
+    """Of the GPU's jobs."""
+
+    network: dict[str, Any]
+    scan: tuple[int, int, int]  # coils, height, width
+    acs: int
+    product: int  # the side of the matrices that give the ceiling, on a GPU
+
+
+FULL = Sizes(PAPER_MRI, (16, 384, 320), 20, 8192)
+SMALL = Sizes(
+    PAPER_MRI
+    | {"img_resolution": 16, "channel_mult": [1, 1], "num_blocks": 1, "attn_resolutions": [8]},
+    (2, 16, 24),
+    8,
+    128,
+)
+
+
 class Bench:
     def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
         self.options, self.scratch, self.device, self.agreed = options, scratch, "cpu", True
         self.input = scratch / "input.safetensors"
+        self.sizes = SMALL if options.small else FULL
 
     def ours(self, job: str, *paths: Path, automatic: bool = False) -> Runner:
         precision = "f32" if self.device == "cpu" or job == "product" else "bf16"
@@ -33,12 +57,12 @@ class Bench:
         worker = self.options.build / "bench-worker"
         return Runner(f"sightline {precision}", [worker, job, self.device, precision, *paths])
 
+    def peer(self, job: str, form: str, *paths: Path) -> Runner:
+        device = self.options.peer_device or self.device
+        return Runner(form, [sys.executable, "-m", "peer", job, device, form, *paths])
+
     def peers(self, job: str, forms: list[str], *paths: Path) -> list[Runner]:
-        words = [sys.executable, "-m", "peer", job, self.device]
-        return [
-            Runner(form, [*words, form, *paths])
-            for form in ["eager", *(forms * self.options.tuned)]
-        ]
+        return [self.peer(job, form, *paths) for form in ["eager", *(forms * self.options.tuned)]]
 
     @functools.cached_property
     def bf16(self) -> list[str]:
@@ -46,12 +70,16 @@ class Bench:
 
     @functools.cached_property
     def large_prior(self) -> Path:
-        return write_random(PAPER_MRI, self.scratch / "large")
+        return write_random(self.sizes.network, self.scratch / "large")
 
     def ceiling(self) -> float:
         """Operations a second in the fastest large matrix product of our own precision."""
-        forms, paths = ["bf16"] * (self.device != "cpu"), (self.scratch, self.scratch)
-        runners = race([self.ours("product", *paths), *self.peers("product", forms, *paths)], 7)
+        on_gpu, paths = self.device != "cpu", (self.scratch, self.input)
+        save_file(
+            {"side": torch.tensor([float(self.sizes.product if on_gpu else 2048)])}, self.input
+        )
+        peers = [self.peer("product", form, *paths) for form in ["eager", *["bf16"] * on_gpu]]
+        runners = race([self.ours("product", *paths), *peers], self.options.repeats or 7)
         return max(r.facts["operations"] / min(r.seconds) for r in runners)
 
     def compare(self, title: str, runners: list[Runner], repeats: int) -> Runner:
@@ -126,47 +154,58 @@ class Bench:
         seconds = np.median([bart.reconstruct(*given)[1] for _ in range(3)])
         print(f"\nBART's ecalib and pics take {seconds:.2f} s on the same lines.")
 
-    def write_scan(self, steps: list[int]) -> None:
-        maps = torch.randn(16, 384, 320, 2) / 32**0.5
-        lines = torch.cat(
-            [torch.arange(150, 170), torch.arange(4, 150, 17), torch.arange(180, 320, 18)]
-        )
-        kspace = torch.randn(maps.shape) / 8 * torch.isin(torch.arange(320), lines)[:, None]
-        save_file(
-            {
-                "maps": maps,
-                "kspace": kspace,
-                "lines": lines.float(),
-                "steps": torch.tensor(steps).float(),
-            },
-            self.input,
-        )
-
     def protocol(self) -> None:
         steps = [max(2, round(n * self.options.share)) for n in (180, 300)]
-        self.write_scan(steps)
+        coils, _, width = self.sizes.scan
+        maps = torch.randn(*self.sizes.scan, 2) / (2 * coils) ** 0.5
+        columns = torch.arange(width)
+        taken = (abs(columns - width // 2 + 0.5) < self.sizes.acs / 2) | (columns % 18 == 4)
+        tensors = {
+            "maps": maps,
+            "kspace": torch.randn(maps.shape) / 8 * taken[:, None],
+            "lines": columns[taken].float(),
+            "steps": torch.tensor(steps).float(),
+        }
+        save_file(tensors, self.input)
         paths = (self.large_prior, self.input)
-        runners = [
-            self.ours("protocol", *paths),
-            *self.peers("protocol", ["last+bf16", "last+bf16+compile"], *paths),
-        ]
-        ours = self.compare(f"DPS with 16 coils: 8 x {steps[0]} steps, then {steps[1]}", runners, 3)
-        rate = 2190e9 * (8 * steps[0] + steps[1] - 9) / ours.median
+        peers = self.peers("protocol", ["last+bf16", "last+bf16+compile"], *paths)
+        title = f"DPS with {coils} coils: 8 x {steps[0]} steps, then {steps[1]}"
+        ours = self.compare(title, [self.ours("protocol", *paths), *peers], 3)
+        for peer in peers:
+            if peer.facts.get("batch", 8) < 8:
+                print(f"\n{peer.name} had memory for {peer.facts['batch']:.0f} samples at a time.")
+        rate = ours.facts["operations"] / ours.median
         print(f"\nThat is {rate / 1e12:.3g} TFLOP/s: {rate / self.ceiling():.0%} of the ceiling.")
 
     def round(self) -> None:
-        self.write_scan([])
-        self.compare("One round of choice", [self.ours("round", self.large_prior, self.input)], 5)
+        """`next` with every default, on the calibration lines of a simulated ellipse."""
+        coils, height, width = self.sizes.scan
+        y, x = np.meshgrid(np.linspace(-1, 1, height), np.linspace(-1, 1, width), indexing="ij")
+        angles = 2 * np.pi * np.arange(coils)[:, None, None] / coils
+        maps = np.exp((1 + 0.5j) * (x * np.cos(angles) + y * np.sin(angles)))
+        images = maps / np.linalg.norm(maps, axis=0) * (np.hypot(y / 0.8, x / 0.7) < 1)
+        kspace = np.fft.fftshift(
+            np.fft.fft2(np.fft.ifftshift(images, (1, 2)), norm="ortho"), (1, 2)
+        )
+        kspace += np.random.default_rng(0).normal(0, 0.01, (*kspace.shape, 2)) @ [1, 1j]
+        taken = abs(np.arange(width) - width // 2 + 0.5) < self.sizes.acs / 2
+        np.save(scan := self.scratch / "acquired.npy", (kspace * taken).astype(np.complex64))
+        priors = {"shipped": HERE.parent / "weights" / "mri", "paper's": self.large_prior}
+        for name, prior in priors.items():
+            title = f"One round with its calibration, and the {name} network"
+            self.compare(title, [self.ours("round", prior, scan, automatic=True)], 5)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", help=f"of {CPU_JOBS + GPU_JOBS}; the default is all")
-    parser.add_argument("--build", type=Path, default=Path("build"))
+    add_build_option(parser)
     parser.add_argument("--scan", type=Path, help="a measured .cfl slice with even sides")
     parser.add_argument("--repeats", type=int)
     parser.add_argument("--share", type=float, default=1, help="of the protocol's steps")
     parser.add_argument("--eager", dest="tuned", action="store_false", help="no tuned peers")
+    parser.add_argument("--small", action="store_true", help="tiny GPU jobs, to test this script")
+    parser.add_argument("--peer-device", help="PyTorch's device, if not the same as ours")
     parser.add_argument("--gpu", default="cuda", help="the device of the GPU's jobs")
     options = parser.parse_args()
     if unknown := set(options.jobs) - {*CPU_JOBS, *GPU_JOBS}:

@@ -4,7 +4,7 @@
  * once, write FOLDER/answer.npy, and print the seconds.
  */
 #include "core/choice.h"
-#include "design/local.h"
+#include "design/lines.h"
 #include "io/npy.h"
 #include "io/output.h"
 #include "operator/ct.h"
@@ -156,45 +156,76 @@ static void follow_protocol(void) {
 
 static void protocol_job(void) {
     set_up_mri();
-    serve(follow_protocol, "");
+    const float *steps = input("steps")->values;
+    sl_graph graph;
+    sl_prior_graph(&pool, problem.prior, problem.image, &graph);
+    check();
+    const double passes_taken = CLOUD * (steps[0] - 1) + steps[1] - 1;
+    serve(follow_protocol,
+          sl_format(&pool, "\"operations\": %g", passes_taken * sl_graph_operations(&graph, true)));
 }
 
-static sl_local *local;
+typedef struct {
+    sl_context *context;
+    sl_prior *prior;
+    sl_scan *scan;
+} inputs_of_api;
+
+static void require(const inputs_of_api *in, bool failed) {
+    if (failed)
+        sl_fail(&error, SL_BAD_INPUT, "%s", sl_message(in->context));
+    check();
+}
+
+static inputs_of_api load_inputs(void) {
+    inputs_of_api in = {sl_context_new()};
+    require(&in, sl_set(in.context, "device", words[DEVICE]) ||
+                     sl_set(in.context, "precision", words[PRECISION]) ||
+                     sl_prior_load(in.context, words[PRIOR], &in.prior) ||
+                     sl_scan_load(in.context, words[INPUT], &in.scan));
+    return in;
+}
+
+static void free_inputs(inputs_of_api in) {
+    sl_scan_free(in.scan);
+    sl_prior_free(in.prior);
+    sl_context_free(in.context);
+}
+
+static inputs_of_api held;
 
 static void choose_once(void) {
-    SL_SCOPED_POOL(round, &error);
-    sl_lines lines = first_lines(&round);
-    draw((sl_sampler){SL_SAMPLER_FORWARD, 12, 1, 0.01, .solve = {6, 0.4, 0.002, true}}, 0, CLOUD);
-    sl_local_choose(local, answer, CLOUD, 2 * pow(problem.noise, 2), &lines, ADDED_LINES);
+    sl_result *result = NULL;
+    float lines[ADDED_LINES];
+    require(&held, sl_next(held.context, held.prior, held.scan, &result));
+    for (int i = 0; i < ADDED_LINES; i++)
+        lines[i] = (float)sl_result_number(result, sl_format(&pool, "lines.%d", i));
+    SL_DO(problem.backend, upload, answer, lines, sizeof lines);
+    sl_result_free(result);
 }
 
+/* What a caller of sl_next waits for, once the device is open: calibration, cloud and selection. */
 static void round_job(void) {
-    set_up_mri();
-    sl_local_create(&pool, problem.op, (sl_local_settings){7, 0.15}, &local);
+    held = load_inputs();
+    require(&held, sl_set(held.context, "add", sl_format(&pool, "%d", ADDED_LINES)) ||
+                       sl_hold_device(held.context, held.prior));
+    reserve_answer(ADDED_LINES);
     serve(choose_once, "");
+    free_inputs(held);
 }
 
 /* From the files to the figure, with every default. */
 static void run_whole(void) {
-    sl_context *context = sl_context_new();
-    sl_prior *prior = NULL;
-    sl_scan *scan = NULL;
+    const inputs_of_api in = load_inputs();
     sl_result *result = NULL;
     size_t shape[4];
-    if (sl_set(context, "device", words[DEVICE]) ||
-        sl_set(context, "precision", words[PRECISION]) ||
-        sl_prior_load(context, words[PRIOR], &prior) ||
-        sl_scan_load(context, words[INPUT], &scan) || sl_run(context, prior, scan, &result))
-        sl_fail(&error, SL_BAD_INPUT, "%s", sl_message(context));
-    check();
+    require(&in, sl_run(in.context, in.prior, in.scan, &result));
     const float *image = sl_result_array(result, "recon", shape);
     if (!answer)
         reserve_answer(shape[0] * shape[1]);
     SL_DO(problem.backend, upload, answer, image, sizeof(float) * answer_size);
     sl_result_free(result);
-    sl_scan_free(scan);
-    sl_prior_free(prior);
-    sl_context_free(context);
+    free_inputs(in);
 }
 
 static void run_job(void) {
@@ -232,25 +263,26 @@ static void ct_job(void) {
     serve(back ? backproject : project, "");
 }
 
-enum { SIDE = 2048 };
+static int side;
 
 static void multiply_matrices(void) {
-    const sl_matrices ones = {answer + (size_t)SIDE * SIDE, SIDE};
-    SL_DO(problem.backend, gemm, &(sl_gemm){answer, SIDE, 0, ones, ones, SIDE, SIDE, SIDE, 1, 1});
+    const sl_matrices ones = {answer + (size_t)side * side, side};
+    SL_DO(problem.backend, gemm, &(sl_gemm){answer, side, 0, ones, ones, side, side, side, 1, 1});
 }
 
 static void product_job(void) {
-    reserve_answer((size_t)2 * SIDE * SIDE);
+    side = (int)input("side")->values[0];
+    reserve_answer((size_t)2 * side * side);
     SL_DO(problem.backend, combine, answer, answer_size, (sl_sum){0});
     SL_DO(problem.backend, add_noise, answer, 1, answer_size, 1, (sl_noise){0});
-    serve(multiply_matrices, sl_format(&pool, "\"operations\": %g", 2 * pow(SIDE, 3)));
+    serve(multiply_matrices, sl_format(&pool, "\"operations\": %g", 2 * pow(side, 3)));
 }
 
 int main(int count, char **arguments) {
-    /* The first three take a prior, and the first five a file of tensors. */
-    static void (*const JOBS[])(void) = {network_job, protocol_job, round_job,  ct_job,
-                                         ct_job,      run_job,      product_job};
-    static const char NAMES[] = "network|protocol|round|project|backproject|run|product";
+    /* For the first two we open a prior, and for the first five a file of tensors. */
+    static void (*const JOBS[])(void) = {network_job, protocol_job, product_job, ct_job,
+                                         ct_job,      run_job,      round_job};
+    static const char NAMES[] = "network|protocol|product|project|backproject|run|round";
     const int job = count == ARGUMENTS ? sl_choice_index(NAMES, arguments[JOB]) : -1;
     if (job < 0) {
         fputs("error: this program is for bench/speed.py\n", stderr);
@@ -261,7 +293,7 @@ int main(int count, char **arguments) {
     sl_bytes file;
     problem.precision = strcmp(words[PRECISION], "bf16") == 0 ? SL_BF16 : SL_F32;
     sl_device_open(&pool, words[DEVICE], 0, &problem.backend);
-    if (job < 3)
+    if (job < 2)
         sl_prior_open(&error, words[PRIOR], &prior);
     if (job < 5 && !sl_file_map(&pool, words[INPUT], &file))
         sl_safetensors_parse(&pool, file, words[INPUT], &inputs);

@@ -32,11 +32,12 @@ test: test-programs $(VENV)/installed
 # These need PyTorch, whose CPU build comes from conda-forge. fastmri's own requirements are left
 # out: its reader and evaluator use few of them.
 TORCH_ENV := $(DEPS)/torch
+CONDA_CREATE = $(firstword $(shell bash -c 'type -P micromamba mamba conda') micromamba) create \
+	--yes --quiet --override-channels --channel conda-forge
 .PHONY: test-torch
 $(TORCH_ENV)/ready: tests/torch/requirements.txt
 	rm -rf $(@D)
-	$(firstword $(shell bash -c 'type -P micromamba mamba conda') micromamba) create --yes --quiet --prefix $(abspath $(@D)) \
-		--override-channels --channel conda-forge python=3.11 pytorch-cpu pip
+	$(CONDA_CREATE) --prefix $(abspath $(@D)) python=3.11 pytorch-cpu pip
 	$(@D)/bin/pip install --quiet --root-user-action ignore -r $<
 	$(@D)/bin/pip install --quiet --root-user-action ignore --no-deps fastmri
 	@touch $@

@@ -62,7 +62,7 @@ try_system() {
 
 try_prefix() {
     local compile="-isystem $prefix/include"
-    local link="-L$prefix/lib -Wl,-rpath,$prefix/lib -Wl,--disable-new-dtags"
+    local link="-L$prefix/lib -Wl,-rpath,$prefix/lib -Wl,-rpath-link,$prefix/lib -Wl,--disable-new-dtags"
     # shellcheck disable=SC2086
     if [ -d "$prefix/include" ] && works $compile $link; then found "$compile" "$link"; fi
 }

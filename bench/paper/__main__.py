@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from runs import Runs, load_slices
+from runs import Runs, add_build_option, load_slices
 
 from . import mri
 from .digits import Digits
@@ -12,7 +12,7 @@ from .digits import Digits
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m paper", description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"))
+    add_build_option(parser)
     parser.add_argument("--out", type=Path, default=Path("build/paper"))
     parser.add_argument("--prior", type=Path, help="the paper's MRI prior, run at 384 x 320")
     parser.add_argument("--digit-prior", type=Path, help="such as 1aurent/ddpm-mnist, downloaded")

@@ -4,6 +4,7 @@ In the place of the precision it takes a form: `eager`, or any of `last`, `bf16`
 joined by `+`.
 """
 
+import functools
 import json
 import sys
 import time
@@ -18,12 +19,12 @@ from torch import Tensor
 from . import networks
 from .noise import normal
 from .run import default_run
-from .samplers import Mri, dps
+from .samplers import InBatches, Mri, dps
 
 Work = Callable[[], Tensor]
 job, device, form, prior, source, folder = sys.argv[1:]
 layout = torch.channels_last if "last" in form else torch.contiguous_format
-PRODUCT_SIDE = 2048 if device == "cpu" else 8192
+facts: dict[str, float] = {}
 
 
 def in_form(network: networks.Network) -> networks.Network:
@@ -61,7 +62,14 @@ def protocol_job() -> Work:
     mri = Mri(maps, kspace, given["lines"].int().tolist())
     starts = torch.split(normal((9, 2, *maps.shape[1:]), 0, 0, maps.device), 8)
     stages = list(zip(starts, given["steps"].int().tolist(), strict=True))
-    return lambda: torch.cat([dps(network, mri, *stage) for stage in stages]).permute(0, 2, 3, 1)
+    in_batches = InBatches(8)
+
+    def work() -> Tensor:
+        samples = [in_batches(functools.partial(dps, network, mri, steps=n), x) for x, n in stages]
+        facts["batch"] = in_batches.size
+        return torch.cat(samples).permute(0, 2, 3, 1)
+
+    return work
 
 
 def run_job() -> Work:
@@ -84,7 +92,9 @@ def run_job() -> Work:
 
 def product_job() -> Work:
     kind = torch.bfloat16 if "bf16" in form else torch.float32
-    a = torch.randn(PRODUCT_SIDE, PRODUCT_SIDE, device=device, dtype=kind)
+    side = int(load_file(source)["side"])
+    a = torch.randn(side, side, device=device, dtype=kind)
+    facts["operations"] = 2 * side**3
     return lambda: (a @ a)[0].float()
 
 
@@ -96,11 +106,11 @@ def main() -> None:
         "run": run_job,
         "product": product_job,
     }[job]()
-    print(json.dumps({"operations": 2 * PRODUCT_SIDE**3} if job == "product" else {}), flush=True)
+    print(json.dumps(facts), flush=True)
     for _ in sys.stdin:
         start = time.perf_counter()
         answer = work().cpu()
-        reply = {"seconds": time.perf_counter() - start}
+        reply = {"seconds": time.perf_counter() - start, **facts}
         if device != "cpu":
             reply["device_bytes"] = torch.cuda.max_memory_allocated()
             torch.cuda.empty_cache()

@@ -66,6 +66,26 @@ def dps(denoise: Network, mri: Mri, noise: Tensor, steps: int) -> Tensor:
     return x
 
 
+class InBatches:
+    """Draws samples in the largest batch that the card holds, found by halving.
+
+    The paper's network keeps 5 GB a sample for its gradient, so eight do not fit in 40 GB.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    def __call__(self, draw: Callable[[Tensor], Tensor], noise: Tensor) -> Tensor:
+        while True:
+            try:
+                return torch.cat([draw(part) for part in noise.split(self.size)])
+            except torch.cuda.OutOfMemoryError:
+                if self.size == 1:
+                    raise
+            self.size //= 2
+            torch.cuda.empty_cache()  # after the handler, whose traceback held the tensors
+
+
 def dot(a: Tensor, b: Tensor) -> Tensor:
     return (a * b).sum((1, 2, 3), keepdim=True)
 

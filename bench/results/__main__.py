@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bart import read_kspace
-from runs import Runs, load_slices
+from runs import Runs, add_build_option, load_slices
 
 from . import rivals, trust
 
@@ -25,7 +25,7 @@ def main() -> None:
         "--tuning-scan", type=Path, action="append", default=[], help="measured k-space, as .npy"
     )
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
-    parser.add_argument("--build", type=Path, default=Path("build"))
+    add_build_option(parser)
     parser.add_argument("--out", type=Path, default=Path("build/results"))
     parser.add_argument("--workers", type=int, help="runs at once; give 1 on a GPU")
     o = parser.parse_args()

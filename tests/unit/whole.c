@@ -1,6 +1,7 @@
 /* Whole calls of the public API on the device under test. */
 #include "tests/support/support.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void free_context(void *context) {
@@ -113,12 +114,21 @@ TEST(a_small_digit_agrees_with_the_cpus_for_each_operator) {
     }
 }
 
+/* The example slice with every default, or for gpu-check --small a tiny run. */
+static const sl_result *whole_run(const char *device, const char *policy, const char *precision_) {
+    const bool small = getenv("SIGHTLINE_TEST_SMALL");
+    // clang-format off
+    const char *const settings[] = {
+        "policy", policy, "precision", precision_,
+        small ? "accel" : NULL, "2", "cloud", "2", "cloud-steps", "2", "steps", "3", NULL};
+    // clang-format on
+    return run_on(device, small ? "tests/data/phantom.png" : "bench/data/colin27_t1.png", settings);
+}
+
 /* Rounding may flip a near tie, and another mask scores a few tenths of a dB apart. */
 TEST(slow_default_run_agrees_with_the_cpus) {
-    static const char DEMO[] = "bench/data/colin27_t1.png";
-    const char *const settings[] = {"precision", "f32", NULL};
-    const sl_result *found = run_on(backend->device, DEMO, settings);
-    const sl_result *expected = run_on("cpu", DEMO, settings);
+    const sl_result *found = whole_run(backend->device, "local", "f32");
+    const sl_result *expected = whole_run("cpu", "local", "f32");
     if (same_lines(found, expected))
         expect_same_image(found, expected);
     assert_true(fabs(sl_result_number(found, "metrics.psnr_head") -
@@ -126,23 +136,17 @@ TEST(slow_default_run_agrees_with_the_cpus) {
 }
 
 /* On one mask, so that only the arithmetic differs. */
-static void check_bf16(const char *path, const char *budget) {
+TEST(slow_bf16_stays_within_a_tenth_of_a_decibel) {
     if (backend->fastest != SL_BF16)
         skip();
     double psnr[2];
     for (int type = SL_F32; type <= SL_BF16; type++) {
-        const char *const settings[] = {
-            "policy", "poisson", "budget", budget, "precision", type ? "auto" : "f32", NULL};
-        const sl_result *result = run_on(backend->device, path, settings);
+        const sl_result *result = whole_run(backend->device, "poisson", type ? "auto" : "f32");
         assert_non_null(strstr(sl_result_json(result), type ? "\"bf16\"" : "\"f32\""));
         psnr[type] = sl_result_number(result, "metrics.psnr_head");
     }
     print_message("f32 %.3f dB, bf16 %.3f dB\n", psnr[SL_F32], psnr[SL_BF16]);
     assert_true(fabs(psnr[SL_BF16] - psnr[SL_F32]) < 0.1);
-}
-
-TEST(slow_bf16_stays_within_a_tenth_of_a_decibel) {
-    check_bf16("bench/data/colin27_t1.png", "33");
 }
 
 TEST(i16_stays_within_a_hundredth_of_a_decibel) {

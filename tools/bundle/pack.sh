@@ -1,17 +1,19 @@
 #!/usr/bin/env bash
-# Usage: pack.sh BUILD ARCHIVE. Packs the programs with every library but glibc's and NVIDIA's.
+# Usage: pack.sh BUILD WHOLE SMALL. Packs the programs with every library but glibc's and NVIDIA's.
+# The archive WHOLE also has the checkout's data. SMALL has links in their place, so it is unpacked
+# in a checkout.
 set -euo pipefail
 
-build="$1" archive="$2"
+build="$1" whole="$2" small="$3"
 stage="$(mktemp -d)"
-trap 'rm -rf "$stage" "$archive.partial"' EXIT
-top="$stage/sightline"
+trap 'rm -rf "$stage" "$whole.partial" "$small.partial"' EXIT
+# Whole folders, so that a new test's file cannot be left out.
+data=(weights tests/golden tests/data bench docs README.md LICENSE)
 
+top="$stage/programs/sightline"
 tools/stage.sh "$build" "$top" test-operations test-unit bench-worker
-cp tools/bundle/{activate,gpu-check} README.md LICENSE "$top"
-cp -r --parents docs/*.md tests/golden/*/ tests/golden/*.safetensors tests/data bench/data/{*.png,*.md} bench/*.py bench/peer/*.py "$top"
-rm "$top"/tests/golden/*/*.pkl
-
+rm -r "$top/weights"
+cp tools/bundle/{activate,against-cpu,gpu-check} "$top"
 # Some packages give one library several names.
 for library in "$top"/lib/*; do
     for other in "$top"/lib/*; do
@@ -21,6 +23,18 @@ for library in "$top"/lib/*; do
     done
 done
 
-tar -C "$stage" --owner=0 --group=0 -c sightline | xz --threads=0 --x86 --lzma2=preset=6 >"$archive.partial"
-mv "$archive.partial" "$archive"
-echo "$archive: $(($(stat -c %s "$archive") / 1000000)) MB"
+mkdir -p "$stage"/{data,links}/sightline
+tar -c --exclude=__pycache__ --exclude='*.pkl' "${data[@]}" | tar -x -C "$stage/data/sightline"
+for name in "${data[@]%%/*}"; do ln -sfn "../$name" "$stage/links/sightline/$name"; done
+
+# Streams of xz, and archives without their two closing blocks, can be joined end to end. So the
+# programs, which take nearly all the time, are compressed once.
+archive() { tar -C "$stage/$1" --owner=0 --group=0 --blocking-factor=1 -c sightline; }
+compress() { xz --threads=0 --x86 --lzma2=preset=6; }
+archive programs | head -c -1024 | compress | tee "$small.partial" >"$whole.partial"
+archive data | compress >>"$whole.partial"
+archive links | compress >>"$small.partial"
+for made in "$whole" "$small"; do
+    mv "$made.partial" "$made"
+    echo "$made: $(($(stat -c %s "$made") / 1000000)) MB"
+done
