@@ -33,7 +33,7 @@ LIBS := $(NEARBY) $(DEPS_LDFLAGS) $(DEPS_LIBS) -fopenmp -lm -ldl
 
 objects = $(patsubst %,$(BUILD)/%.o,$(1))
 CLI_SOURCES := $(wildcard host/cli/*.c)
-LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard host/*/*.c host/backend/cpu/*.c))
+LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard host/*/*.c host/acquire/*/*.c host/modality/*/*.c host/backend/cpu/*.c))
 # These are compiled for each width of vector, and the library picks one as it runs.
 VECTOR_SOURCES := $(wildcard host/backend/cpu/vector/*.c)
 LANES := 4 $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),8 16)

@@ -7,8 +7,8 @@
 #include "design/lines.h"
 #include "io/npy.h"
 #include "io/output.h"
-#include "operator/ct.h"
-#include "operator/mri.h"
+#include "modality/ct/operator.h"
+#include "modality/mri/operator.h"
 #include "prior/denoiser.h"
 #include "sampler/sampler.h"
 
@@ -132,9 +132,9 @@ static void set_up_mri(void) {
     sl_fourier_to_hybrid(&error, (sl_coils){(float complex *)input("kspace")->values, maps.coils,
                                             maps.height, maps.width});
     check();
-    problem =
-        (sl_problem){problem.backend,     problem.prior, op->image,         op,
-                     on_device("kspace"), 0.01,          problem.precision, sl_shelf_new(&pool)};
+    problem = (sl_problem){
+        problem.backend,     problem.prior, op->image,         op,
+        on_device("kspace"), 0.01,          problem.precision, sl_network_cache_new(&pool)};
     const sl_lines lines = first_lines(&pool);
     op->select(op, lines.order, lines.count);
     reserve_answer((CLOUD + 1) * sl_size(op->image));
@@ -142,9 +142,10 @@ static void set_up_mri(void) {
 }
 
 static void draw(sl_sampler sampler, int first, int count) {
-    sl_draw(&problem,
-            &(sl_drawing){sampler, count, {.sample = first}, "samples", NULL, &(sl_evaluations){0}},
-            answer + first * sl_size(problem.image));
+    sl_draw(
+        &problem,
+        &(sl_sampling){sampler, count, {.sample = first}, "samples", NULL, &(sl_evaluations){0}},
+        answer + first * sl_size(problem.image));
     check();
 }
 

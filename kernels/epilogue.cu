@@ -52,10 +52,10 @@ __global__ void epilogue(stored<L> *y, const stored<L> *__restrict__ a,
                 squares.at[v] += centred * centred;
             }
         }
-        const float share = 1 / static_cast<float>(pixels_in_row(t.pixels, t.row));
+        const float fraction = 1 / static_cast<float>(pixels_in_row(t.pixels, t.row));
         for (int v = 0; v < V; v++) {
-            pivot.at[v] += share * sum.at[v];
-            squares.at[v] -= share * sum.at[v] * sum.at[v];
+            pivot.at[v] += fraction * sum.at[v];
+            squares.at[v] -= fraction * sum.at[v] * sum.at[v];
         }
     }
     if (!e.statistics)

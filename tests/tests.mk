@@ -27,7 +27,7 @@ $(VENV)/installed: $(BUILD)/wheel/ready
 test: test-programs $(VENV)/installed
 	for lanes in 4 8 16; do SIGHTLINE_CPU_LANES=$$lanes $(BUILD)/test-operations || exit; done
 	$(BUILD)/test-unit
-	OMP_WAIT_POLICY=passive SIGHTLINE_BUILD=$(BUILD) $(VENV)/bin/pytest -n auto --maxprocesses 4 tests/cli tests/python
+	OMP_WAIT_POLICY=passive SIGHTLINE_BUILD=$(BUILD) $(VENV)/bin/pytest -n auto --maxprocesses 4 --dist loadgroup tests/cli tests/python tests/compat
 
 # These need PyTorch, whose CPU build comes from conda-forge. fastmri's own requirements are left
 # out: its reader and evaluator use few of them.

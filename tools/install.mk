@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/.*define SL_VERSION "\(.*\)"/\1/p' include/sightline.h)
 TOP = $(DESTDIR)$(PREFIX)
 
-.PHONY: install wheel
+.PHONY: install wheel test-sdist
 install: all
 	rm -rf '$(TOP)/lib/sightline'
 	tools/stage.sh $(BUILD) '$(TOP)/lib/sightline'
@@ -25,3 +25,11 @@ $(BUILD)/wheel/ready: $(BUILD)/sightline $(if $(HAVE_CUDA),$(BUILD)/libsightline
 	rm -rf $(@D) $(BUILD)/python
 	SIGHTLINE_BUILD=$(BUILD) MAKEFLAGS= DEPS=$(DEPS) $(VENV)/bin/pip wheel --quiet --disable-pip-version-check --no-deps . -w $(@D)
 	@touch $@
+
+# The source archive must hold all that a build reads. It builds without optimisation, to be quick.
+test-sdist: $(BUILD)/deps.mk $(VENV)/ready
+	rm -rf $(BUILD)/sdist *.egg-info
+	$(VENV)/bin/python -m build --sdist --outdir $(BUILD)/sdist . >/dev/null
+	MAKEFLAGS= MAKELEVEL=0 CFLAGS=-O0 DEPS=$(abspath $(DEPS)) $(VENV)/bin/pip install --quiet \
+		--disable-pip-version-check --no-cache-dir --no-deps --target $(BUILD)/sdist/site $(BUILD)/sdist/*.tar.gz
+	$(BUILD)/sdist/site/sightline/native/sightline verify weights/mri weights/mri/case.safetensors

@@ -1,4 +1,4 @@
-"""Fits the constants of host/study/interval.c, and tests its intervals on other subjects."""
+"""Fits the interval's constants in host/protocol/tuning.def, and tests it on other subjects."""
 
 import numpy as np
 from scipy import ndimage, optimize, stats
@@ -50,7 +50,7 @@ def fit(runs: Runs, slices: list[Array], scans: list[Array]) -> str:
     weights = np.exp(optimize.minimize(loss, np.zeros(3), method="Nelder-Mead").x)
     implied = [np.sqrt(np.sum(terms(r) @ weights) / np.sum(r["recon"] ** 2)) for r in done]
     ratio = np.median(metric(done, "nrmse") / implied)
-    return f"WEIGHTS {np.round(weights, 4).tolist()}, ERROR_PER_HALF_WIDTH {ratio:.3f}\n"
+    return f"interval weights {np.round(weights, 4).tolist()}, error_per_half_width {ratio:.3f}\n"
 
 
 def summary(name: str, results: list[Result]) -> list[str]:

@@ -22,6 +22,30 @@ void sl_warn(const sl_monitor *monitor, const char *format, ...) {
         monitor->warning(monitor->warning_user, text);
 }
 
+struct sl_logged {
+    const char *text;
+    struct sl_logged *next;
+};
+
+static void keep(void *user, const char *text) {
+    sl_warning_log *log = user;
+    struct sl_logged *entry = SL_NEW(log->pool, struct sl_logged, 1);
+    if (!entry)
+        return;
+    entry->text = sl_format(log->pool, "%s", text);
+    *(log->last ? &log->last->next : &log->first) = entry;
+    log->last = entry;
+}
+
+sl_monitor sl_log_monitor(sl_warning_log *log) {
+    return (sl_monitor){.warning = keep, log};
+}
+
+void sl_log_replay(const sl_warning_log *log, const sl_monitor *monitor) {
+    for (const struct sl_logged *entry = log->first; entry; entry = entry->next)
+        sl_warn(monitor, "%s", entry->text);
+}
+
 double sl_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

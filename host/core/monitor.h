@@ -1,7 +1,7 @@
 /* How long work reports progress and warnings to the caller. */
 #pragma once
 
-#include "core/error.h"
+#include "core/pool.h"
 
 typedef struct {
     sl_progress_callback progress;
@@ -16,6 +16,16 @@ sl_status sl_progress(const sl_monitor *monitor, sl_error *error, const char *st
 
 void sl_warn(const sl_monitor *monitor, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* Warnings of work that is done once and used many times. Begin with a pool and zeros. */
+typedef struct {
+    sl_pool *pool;
+    struct sl_logged *first, *last;
+} sl_warning_log;
+
+/* A monitor that only keeps warnings; and giving them, in order, to another. */
+sl_monitor sl_log_monitor(sl_warning_log *log);
+void sl_log_replay(const sl_warning_log *log, const sl_monitor *monitor);
 
 /* Seconds on a monotonic clock. */
 double sl_now(void);

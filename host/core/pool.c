@@ -59,3 +59,14 @@ void sl_pool_release(sl_pool *pool) {
         free(owned);
     }
 }
+
+static void release_pool(void *pool) {
+    sl_pool_release(pool);
+}
+
+sl_pool *sl_inner_pool(sl_pool *outer) {
+    sl_pool *pool = SL_NEW(outer, sl_pool, 1);
+    if (pool)
+        pool->error = outer->error;
+    return pool && sl_own(outer, release_pool, pool) ? pool : NULL;
+}

@@ -22,6 +22,9 @@ bool sl_own(sl_pool *pool, void (*release)(void *), void *thing);
 
 void sl_pool_release(sl_pool *pool);
 
+/* A pool that may be released and used again, and that `outer` releases. NULL on failure. */
+sl_pool *sl_inner_pool(sl_pool *outer);
+
 /* Declares a pool that is released on every way out of the enclosing block. */
 #define SL_SCOPED_POOL(name, error_)                                                               \
     sl_pool name __attribute__((cleanup(sl_pool_release))) = {.error = (error_)}

@@ -62,5 +62,5 @@ enum { SL_DOT_PARTS = 64 };
 /* The most rows that a candidate's block may have in the backend's `whiten` and `local_gain`. */
 enum { SL_MAX_BLOCK = 32 };
 
-/* Below this share of its trace, what remains of a float Gram matrix is rounding. */
+/* Below this fraction of its trace, what remains of a float Gram matrix is rounding. */
 #define SL_GRAM_FLOOR 1e-7

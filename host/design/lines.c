@@ -1,6 +1,7 @@
 #include "design/lines.h"
 
 #include <math.h>
+#include <string.h>
 
 sl_status sl_lines_create(sl_pool *pool, int candidates, int first, int end, sl_lines *lines) {
     *lines = (sl_lines){candidates,
@@ -14,6 +15,13 @@ sl_status sl_lines_create(sl_pool *pool, int candidates, int first, int end, sl_
     for (int j = 0; j < candidates; j++)
         lines->closed[j] = j < first || j >= end;
     return SL_OK;
+}
+
+void sl_lines_copy(sl_lines *to, const sl_lines *from) {
+    to->count = from->count;
+    memcpy(to->order, from->order, sizeof *to->order * from->count);
+    memcpy(to->gains, from->gains, sizeof *to->gains * from->count);
+    memcpy(to->closed, from->closed, sizeof *to->closed * from->candidates);
 }
 
 void sl_lines_take(sl_lines *lines, int line) {

@@ -13,5 +13,8 @@ typedef struct {
 
 sl_status sl_lines_create(sl_pool *pool, int candidates, int first, int end, sl_lines *lines);
 
+/* Both were created with the same sizes. */
+void sl_lines_copy(sl_lines *to, const sl_lines *from);
+
 /* The line must be open. */
 void sl_lines_take(sl_lines *lines, int line);

@@ -103,7 +103,7 @@ typedef struct {
     bool transposed;
 } stack;
 
-static stack plain(const float *values, int rows, int columns) {
+static stack dense(const float *values, int rows, int columns) {
     return (stack){values, rows, columns, columns};
 }
 
@@ -137,8 +137,8 @@ static void measure(const sl_local *l, float *to, const float *blocks, int count
     if (l->bands.are_lines)
         SL_DO(l->backend, line_product, to, blocks, x, count, l->m / 2, l->candidates, n);
     else
-        product(l, to, count, 1, plain(blocks, l->candidates * l->m, l->d),
-                flipped(plain(x, n, l->d)), 0);
+        product(l, to, count, 1, dense(blocks, l->candidates * l->m, l->d),
+                flipped(dense(x, n, l->d)), 0);
 }
 
 /* Pools the units of each band over the samples, then tapers. */
@@ -155,7 +155,7 @@ static sl_status estimate_covariance(const sl_local *l, const float *samples, in
     SL_DO(l->backend, transpose, by_unit, l->bands.values ? cut : centred, count, units, d);
     for (int b = 0; b < bands; b++) {
         const int first = l->bands.first[b], rows = l->bands.first[b + 1] - first;
-        const stack x = plain(by_unit + d * first * count, rows * count, l->d);
+        const stack x = dense(by_unit + d * first * count, rows * count, l->d);
         product(l, l->covariance + b * d * d, 1, 1 / (float)(rows * (count - 1)), flipped(x), x, 0);
     }
     SL_DO(l->backend, multiply, l->covariance, l->taper, bands, d * d);
@@ -164,12 +164,12 @@ static sl_status estimate_covariance(const sl_local *l, const float *samples, in
 
 static void compute_scores(const sl_local *l) {
     const size_t rows = (size_t)l->candidates * l->m;
-    const stack spread = plain(l->spread, l->m, l->d);
+    const stack spread = dense(l->spread, l->m, l->d);
     for (size_t b = 0; b < (size_t)l->bands.count; b++) {
         const float *blocks = l->bands.blocks + b * rows * l->d;
         measure(l, l->spread, blocks, 1, l->covariance + b * l->d * l->d, l->d);
         product(l, l->s + b * rows * l->m, l->candidates, 1, spread,
-                flipped(plain(blocks, l->m, l->d)), 0);
+                flipped(dense(blocks, l->m, l->d)), 0);
         product(l, l->q + b * rows * l->m, l->candidates, 1, spread, flipped(spread), 0);
     }
 }
@@ -177,13 +177,13 @@ static void compute_scores(const sl_local *l) {
 /* Needs Z, and C as it was before the line was taken. */
 static void update_scores(const sl_local *l) {
     const int n = l->bands.count, pairs = n * l->candidates;
-    const stack z = plain(l->z, l->m, l->d);
+    const stack z = dense(l->z, l->m, l->d);
     const stack seen_z = {l->seen, l->m, l->m, 2 * l->m},
                 seen_y = {l->seen + l->m, l->m, l->m, 2 * l->m};
     const size_t size = (size_t)l->m * l->d, bytes = sizeof(float) * size;
-    product(l, l->y, n, 1, z, plain(l->covariance, l->d, l->d), 0);
+    product(l, l->y, n, 1, z, dense(l->covariance, l->d, l->d), 0);
     product(l, l->small, n, 1, z, flipped(z), 0);
-    product(l, l->y, n, -0.5f, plain(l->small, l->m, l->m), z, 1);
+    product(l, l->y, n, -0.5f, dense(l->small, l->m, l->m), z, 1);
     SL_DO(l->backend, copy_rows, l->both, 2 * bytes, l->z, bytes, n, bytes);
     SL_DO(l->backend, copy_rows, l->both + size, 2 * bytes, l->y, bytes, n, bytes);
     measure(l, l->seen, l->bands.blocks, n, l->both, 2 * l->m);
@@ -194,15 +194,15 @@ static void update_scores(const sl_local *l) {
 
 static void condition(const sl_local *l, const int *index, float ridge, bool scored) {
     const int n = l->bands.count;
-    const stack block = plain(l->block, l->m, l->d), z = plain(l->z, l->m, l->d);
+    const stack block = dense(l->block, l->m, l->d), z = dense(l->z, l->m, l->d);
     SL_DO(l->backend, gather, l->block, l->bands.blocks, index, n, l->candidates,
           (size_t)l->m * l->d);
-    product(l, l->z, n, 1, block, plain(l->covariance, l->d, l->d), 0);
+    product(l, l->z, n, 1, block, dense(l->covariance, l->d, l->d), 0);
     product(l, l->small, n, 1, z, flipped(block), 0);
     SL_DO(l->backend, whiten, l->z, l->small, ridge, n, l->m, l->d);
-    if (l->bands.share < 1)
+    if (l->bands.fraction < 1)
         SL_DO(l->backend, combine, l->z, (size_t)n * l->m * l->d,
-              SL_SUM({sqrtf(l->bands.share), l->z}));
+              SL_SUM({sqrtf(l->bands.fraction), l->z}));
     if (scored)
         update_scores(l);
     product(l, l->covariance, n, -1, flipped(z), z, 1);
@@ -228,6 +228,6 @@ sl_status sl_local_choose(sl_local *l, const float *samples, int count, double r
     }
     SL_TRY(sl_greedy_finish(l->backend, greedy, lines, added));
     for (int i = lines->count - added; i < lines->count; i++)
-        lines->gains[i] *= (double)l->bands.share * l->bands.unit.batch / l->bands.count;
+        lines->gains[i] *= (double)l->bands.fraction * l->bands.unit.batch / l->bands.count;
     return SL_OK;
 }

@@ -28,7 +28,7 @@ sl_status sl_logdet_choose(sl_backend *backend, const sl_subspace *subspaces, in
     size_t most = 0;
     double score = 0;
     for (int s = 0; s < count; s++) {
-        sl_geometry geometry;
+        sl_geometry_scores geometry;
         if (subspaces[s].rank == 0)
             SL_REFUSE(pool.error, SL_BAD_INPUT,
                       "the images that should rank the lines are all the same");

@@ -5,7 +5,6 @@
 
 #include <stdint.h>
 
-#define SL_MASKS "poisson|gaussian|equispaced|random|center-out|uniform|uniform-offset"
 typedef enum {
     SL_MASK_POISSON,
     SL_MASK_GAUSSIAN,
@@ -27,6 +26,11 @@ typedef struct {
 /* The first of `count` central lines: 150 for 20 of 320. */
 static inline int sl_central_first(int candidates, int count) {
     return candidates / 2 - count / 2;
+}
+
+/* The line that `count` central ones have, and one fewer lack. */
+static inline int sl_central_newest(int candidates, int count) {
+    return sl_central_first(candidates, count) + (count % 2 ? count - 1 : 0);
 }
 
 /* Adds lines until there are exactly `total`; that many must be open. Where the gap leaves no line

@@ -2,8 +2,8 @@
 
 #include <lapacke.h>
 
-/* Below these shares a direction is rounding: of the largest eigenvalue, by the float Gram matrix;
- * and of the samples' own energy, by the subtraction of their mean. */
+/* Below these fractions a direction is rounding: of the largest eigenvalue, by the float Gram
+ * matrix; and of the samples' own energy, by the subtraction of their mean. */
 static const double GRAM_ROUNDING = 1e-5, SAMPLE_ROUNDING = 1e-11;
 
 /* to [rows, size] = mix [rows, count] samples, with the mix in host memory. */
@@ -98,11 +98,11 @@ sl_status sl_subspace_create(sl_pool *pool, const sl_operator *op, const float *
 }
 
 sl_status sl_subspace_geometry(sl_backend *backend, const sl_subspace *subspace,
-                               const sl_lines *lines, sl_geometry *geometry) {
+                               const sl_lines *lines, sl_geometry_scores *geometry) {
     SL_SCOPED_POOL(pool, backend->error);
     const int rank = subspace->rank;
     const size_t square = (size_t)rank * rank;
-    *geometry = (sl_geometry){rank, NAN, NAN, NAN, NAN};
+    *geometry = (sl_geometry_scores){rank, NAN, NAN, NAN, NAN};
     if (rank == 0)
         return SL_OK;
     const float *grams =
@@ -114,7 +114,7 @@ sl_status sl_subspace_geometry(sl_backend *backend, const sl_subspace *subspace,
             sum[at] += grams[lines->order[i] * square + at];
     if (LAPACKE_dsyev(LAPACK_COL_MAJOR, 'N', 'L', rank, sum, rank, values) != 0)
         SL_REFUSE(backend->error, SL_DIVERGED, "LAPACK could not score the measurements");
-    *geometry = (sl_geometry){rank, sqrt(fmax(values[0], 0))};
+    *geometry = (sl_geometry_scores){rank, sqrt(fmax(values[0], 0))};
     for (int i = 0; i < rank; i++) {
         const double value = fmax(values[i], 0);
         geometry->mean += sqrt(value) / rank;

@@ -20,7 +20,7 @@ typedef struct {
     double alpha, mean; /* the least and the mean singular value of AU */
     double logdet;
     double energy; /* the mean squared singular value */
-} sl_geometry;
+} sl_geometry_scores;
 
 /* The samples [count, size] minus their mean, on the device. NULL on failure. */
 float *sl_centre(sl_pool *pool, sl_backend *backend, const float *samples, int count, size_t size);
@@ -36,4 +36,4 @@ sl_status sl_subspace_create(sl_pool *pool, const sl_operator *op, const float *
 
 /* The scores of the operator made of these lines. */
 sl_status sl_subspace_geometry(sl_backend *backend, const sl_subspace *subspace,
-                               const sl_lines *lines, sl_geometry *geometry);
+                               const sl_lines *lines, sl_geometry_scores *geometry);

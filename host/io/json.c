@@ -20,14 +20,21 @@ json_t *sl_json_number(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+json_t *sl_json_integers(const int *values, int count) {
+    json_t *array = json_array();
+    for (int i = 0; i < count; i++)
+        json_array_append_new(array, json_integer(values[i]));
+    return array;
+}
+
 json_t *sl_json_text(const char *text) {
     json_t *string = json_string(text);
-    char *plain = string ? NULL : strdup(text);
-    for (char *c = plain; c && *c; c++)
+    char *ascii = string ? NULL : strdup(text);
+    for (char *c = ascii; c && *c; c++)
         if (*c & 0x80)
             *c = '?';
-    string = string ? string : json_string(plain);
-    free(plain);
+    string = string ? string : json_string(ascii);
+    free(ascii);
     return string;
 }
 

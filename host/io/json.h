@@ -22,6 +22,7 @@ json_t *sl_json_own(sl_pool *pool, json_t *value);
 /* JSON has no NaN or infinity, which give null. Text that is not UTF-8 keeps only its ASCII. */
 json_t *sl_json_number(double value);
 json_t *sl_json_text(const char *text);
+json_t *sl_json_integers(const int *values, int count);
 
 /* By a path such as "metrics.psnr" or "lines.0". The number is 1 for true, and NaN if there is
  * none; the string is then empty. */

@@ -9,10 +9,10 @@
 static const char BETWEEN[] = " \t\r\n,;[]()\"#";
 
 static double leading_number(const char *text, size_t length) {
-    const locale_t plain = newlocale(LC_NUMERIC_MASK, "C", (locale_t)0);
+    const locale_t c_locale = newlocale(LC_NUMERIC_MASK, "C", (locale_t)0);
     char *end = NULL;
-    const double number = strtod_l(text, &end, plain);
-    freelocale(plain);
+    const double number = strtod_l(text, &end, c_locale);
+    freelocale(c_locale);
     return length > 0 && end == text + length ? number : NAN;
 }
 

@@ -1,6 +1,7 @@
 /* A sweep's folder. Every file in it is replaced whole, so shards need no locks.
  *
  *     sweep.json            the latest command's plan: its points and its inputs
+ *     earlier/ENGINE/       sweep.json as another version or tuning left it, and its report
  *     index/ID.json         for one input of a plan, each point's key or why it has none
  *     hashes/STAMP          the SHA-256 of a file's content, while the file stays as it is
  *     cells/KE/KEY/SLICE/   what `run` writes, or failure.json

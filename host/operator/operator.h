@@ -17,7 +17,7 @@ typedef struct {
     const int *first;  /* [count + 1]: each band's first unit */
     const int *values; /* on the device: each unit's indices in the image; NULL if in order */
     float *blocks;     /* on the device: [count, candidates, rows, a unit's size] */
-    float share;       /* of a measurement that is one unit's; below 1 where rays cross several */
+    float fraction;    /* of a measurement that is one unit's; below 1 where rays cross several */
     bool are_lines;    /* whether the blocks come from `line_blocks` */
 } sl_bands;
 

@@ -78,13 +78,13 @@ static void defer_biases(sl_graph *graph) {
 }
 
 sl_status sl_fuse(sl_pool *pool, sl_graph *graph) {
-    const sl_graph plain = *graph;
-    const size_t most = (size_t)3 * plain.node_count;
+    const sl_graph unfused = *graph;
+    const size_t most = (size_t)3 * unfused.node_count;
     int *numbers = SL_NEW(pool, int, most);
     graph->nodes = SL_NEW(pool, sl_node, most);
     graph->node_count = 0;
     SL_TRY(pool->error->status);
-    bypass_concats(pool, graph, &plain, numbers);
+    bypass_concats(pool, graph, &unfused, numbers);
     drop_unread(graph, numbers);
     defer_biases(graph);
     return pool->error->status;

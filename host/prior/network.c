@@ -72,36 +72,36 @@ int sl_network_cached_batch(const sl_network *network) {
     return cache ? (int)SL_MAX(cache / largest, 1) : INT_MAX;
 }
 
-static void empty(struct sl_shelved *slot) {
+static void empty(struct sl_cached_network *slot) {
     sl_pool_release(&slot->pool);
     slot->network = (sl_network){0};
     slot->used = 0;
 }
 
-static void empty_shelf(void *shelf) {
-    for (int i = 0; i < SL_COUNT(((sl_shelf *)shelf)->slots); i++)
-        empty(&((sl_shelf *)shelf)->slots[i]);
+static void empty_cache(void *networks) {
+    for (int i = 0; i < SL_COUNT(((sl_network_cache *)networks)->slots); i++)
+        empty(&((sl_network_cache *)networks)->slots[i]);
 }
 
-sl_shelf *sl_shelf_new(sl_pool *pool) {
-    sl_shelf *shelf = SL_NEW(pool, sl_shelf, 1);
-    return shelf && sl_own(pool, empty_shelf, shelf) ? shelf : NULL;
+sl_network_cache *sl_network_cache_new(sl_pool *pool) {
+    sl_network_cache *networks = SL_NEW(pool, sl_network_cache, 1);
+    return networks && sl_own(pool, empty_cache, networks) ? networks : NULL;
 }
 
-static bool holds(const struct sl_shelved *slot, sl_network_key key) {
+static bool holds(const struct sl_cached_network *slot, sl_network_key key) {
     const sl_network_key own = slot->network.key;
     return own.prior == key.prior && own.gradient == key.gradient &&
            own.input.batch == key.input.batch && own.input.height == key.input.height &&
            own.input.width == key.input.width && own.input.type == key.input.type;
 }
 
-sl_status sl_shelf_get(sl_shelf *shelf, sl_backend *backend, sl_network_key key, size_t spare,
-                       const sl_network **network) {
-    struct sl_shelved *slot = shelf->slots, *const end = slot + SL_COUNT(shelf->slots);
-    for (struct sl_shelved *other = slot + 1; other < end && !holds(slot, key); other++)
+sl_status sl_network_cache_get(sl_network_cache *networks, sl_backend *backend, sl_network_key key,
+                               size_t spare, const sl_network **network) {
+    struct sl_cached_network *slot = networks->slots, *const end = slot + SL_COUNT(networks->slots);
+    for (struct sl_cached_network *other = slot + 1; other < end && !holds(slot, key); other++)
         if (holds(other, key) || other->used < slot->used)
             slot = other;
-    for (struct sl_shelved *other = shelf->slots; other < end; other++) {
+    for (struct sl_cached_network *other = networks->slots; other < end; other++) {
         if (other != slot && other->network.weight_bytes > spare)
             empty(other);
         spare -= other != slot ? other->network.weight_bytes : 0;
@@ -113,7 +113,7 @@ sl_status sl_shelf_get(sl_shelf *shelf, sl_backend *backend, sl_network_key key,
             sl_network_prepare(&slot->pool, &slot->network))
             empty(slot);
     }
-    slot->used = ++shelf->clock;
+    slot->used = ++networks->clock;
     *network = &slot->network;
     return backend->error->status;
 }

@@ -37,18 +37,18 @@ int sl_network_cached_batch(const sl_network *network);
 
 /* The networks that were used last: a run's cloud, its pilots and its final samples. */
 typedef struct {
-    struct sl_shelved {
+    struct sl_cached_network {
         sl_pool pool;
         sl_network network;
         long used; /* when it was last asked for */
     } slots[3];
     long clock;
-} sl_shelf;
+} sl_network_cache;
 
 /* NULL on failure. The priors and the backend must outlive the pool. */
-sl_shelf *sl_shelf_new(sl_pool *pool);
+sl_network_cache *sl_network_cache_new(sl_pool *pool);
 
 /* A prepared network, which lasts until the next call. Others are dropped until their weights take
  * at most `spare` bytes. */
-sl_status sl_shelf_get(sl_shelf *shelf, sl_backend *backend, sl_network_key key, size_t spare,
-                       const sl_network **network);
+sl_status sl_network_cache_get(sl_network_cache *networks, sl_backend *backend, sl_network_key key,
+                               size_t spare, const sl_network **network);

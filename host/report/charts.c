@@ -27,8 +27,8 @@ typedef struct {
 
 static axis round_axis(axis a) {
     const double span = a.high > a.low ? a.high - a.low : fmax(fabs(a.low) / 5, 1e-3);
-    const double power = pow(10, floor(log10(span / 4))), share = span / 4 / power;
-    a.step = power * (share > 5 ? 10 : share > 2 ? 5 : share > 1 ? 2 : 1);
+    const double power = pow(10, floor(log10(span / 4))), fraction = span / 4 / power;
+    a.step = power * (fraction > 5 ? 10 : fraction > 2 ? 5 : fraction > 1 ? 2 : 1);
     a.low = a.step * floor(a.low / a.step);
     a.high = fmax(a.step * ceil(a.high / a.step), a.low + a.step);
     return a;

@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "api/result.h"
 #include "io/quote.h"
 #include "io/store.h"
 #include "report/charts.h"
@@ -7,7 +8,6 @@
 #include "report/rows.h"
 #include "report/summary.h"
 #include "report/tables.h"
-#include "study/result.h"
 
 #include <locale.h>
 
@@ -28,10 +28,11 @@ static bool take_cell(void *user, sl_pool *pool, const sl_stored_cell *cell) {
     return true;
 }
 
-static json_t *write_files(sl_pool *pool, const char *folder, const json_t *plan) {
+static json_t *write_files(sl_pool *pool, const char *out, const json_t *plan) {
+    const char *folder = sl_json_at(plan, "is_earlier") ? sl_format(pool, "%s/../..", out) : out;
     report r = {folder};
     for (int i = 0; i < FILES; i++)
-        r.files[i] = sl_stage(pool, folder, NAMES[i]);
+        r.files[i] = sl_stage(pool, out, NAMES[i]);
     if (sl_tally_create(pool, plan, &r.tally) != SL_OK)
         return NULL;
     sl_write_csv_head(r.files[CSV]->stream, plan);
@@ -51,10 +52,10 @@ static json_t *write_files(sl_pool *pool, const char *folder, const json_t *plan
 
 /* A caller's locale must not put decimal commas into CSV and SVG. */
 json_t *sl_write_report(sl_pool *pool, const char *folder, const json_t *plan) {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), own = uselocale(plain);
+    locale_t c_locale = newlocale(LC_ALL_MASK, "C", NULL), own = uselocale(c_locale);
     json_t *summary = write_files(pool, folder, plan);
     uselocale(own);
-    freelocale(plain);
+    freelocale(c_locale);
     return summary;
 }
 

@@ -1,8 +1,8 @@
 #include "report/tally.h"
 
+#include "acquire/rule.h"
 #include "core/choice.h"
 #include "io/numbers.h"
-#include "study/settings.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -18,7 +18,8 @@ static sl_arm name_arm(sl_pool *pool, json_t *point) {
                *budget = sl_json_string_at(point, "budget");
     const char *policy = sl_json_string_at(point, "policy"), *rule = policy, *rest = "",
                *name = NULL;
-    const bool fixed = sl_choice_index(SL_POLICIES, policy) < SL_POLICY_LOCAL;
+    const int row = sl_rule_index(policy);
+    const bool fixed = row < 0 || !sl_rule_at(row)->adapts;
     json_t *value = NULL;
     json_object_foreach (point, name, value) {
         const char **text = sl_choice_index(CHOOSING, name) >= 0 ? &rule : &rest;
@@ -84,7 +85,7 @@ static const char *without_numbers(sl_pool *pool, const char *text) {
     return general ? general : "";
 }
 
-/* A line covers its share of the width, which may be several bins or part of one. */
+/* A line covers its fraction of the width, which may be several bins or part of one. */
 static void add_lines(sl_arm *arm, const json_t *result) {
     const json_t *lines = sl_json_at(result, "lines");
     const double width = SL_LINE_BINS / sl_json_number_at(result, "candidates");

@@ -111,7 +111,7 @@ void sl_chain_add_noise(const sl_chain *chain, double deviation, int step) {
         SL_DO(chain->backend, add_noise, chain->x, chain->batch, chain->size, (float)deviation, at);
     for (int i = 0; deviation > 0 && chain->sampler->paired && i < chain->batch; i++) {
         const uint32_t sample = chain->noise.sample + i;
-        at.sample = sample / 2;
+        at.sample = sl_noise_sample(chain->sampler, sample);
         SL_DO(chain->backend, add_noise, chain->x + i * chain->size, 1, chain->size,
               (float)(sample % 2 ? -deviation : deviation), at);
     }

@@ -23,12 +23,13 @@ static sl_step_numbers numbers(const sl_chain *chain, int step) {
     const double eta = chain->sampler->eta, kept = next * sqrt(1 - eta * eta) / sigma;
     const sl_solve s = chain->sampler->solve;
     const double lambda = fmax(s.weight * pow(chain->problem->noise / sigma, 2), s.least);
-    const sl_haste haste = next > 0 ? chain->sampler->haste : (sl_haste){0};
-    const double momentum = step > 0 ? haste.momentum : 0;
-    return (sl_step_numbers){{(float)kept, (float)(-kept - haste.overshoot)},
+    const sl_extrapolation extrapolation =
+        next > 0 ? chain->sampler->extrapolation : (sl_extrapolation){0};
+    const double momentum = step > 0 ? extrapolation.momentum : 0;
+    return (sl_step_numbers){{(float)kept, (float)(-kept - extrapolation.overshoot)},
                              {1, (float)lambda},
-                             {1, (float)(1 + haste.overshoot + momentum), (float)-momentum},
-                             .noise = (float)(next * eta * (1 - haste.cooling)),
+                             {1, (float)(1 + extrapolation.overshoot + momentum), (float)-momentum},
+                             .noise = (float)(next * eta * (1 - extrapolation.cooling)),
                              pose_at(step)};
 }
 

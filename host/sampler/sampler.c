@@ -37,24 +37,24 @@ static int steps_taken(const sl_problem *problem, const sl_sampler *sampler) {
     return sampler->steps - (problem->op && sampler->kind == SL_SAMPLER_DPS);
 }
 
-sl_evaluations sl_drawing_cost(const sl_sampler *sampler, int count) {
-    const long passes = (long)count * (sampler->steps - (sampler->kind == SL_SAMPLER_DPS));
+sl_evaluations sl_sampling_cost(const sl_sampler *sampler, int count) {
+    const long passes = (long)count * SL_MAX(sampler->steps - (sampler->kind == SL_SAMPLER_DPS), 0);
     return (sl_evaluations){passes, sampler->kind == SL_SAMPLER_FORWARD ? 0 : passes};
 }
 
-static void count_evaluations(const sl_problem *problem, const sl_drawing *drawing) {
-    const long passes = (long)steps_taken(problem, &drawing->sampler) * drawing->count;
-    drawing->evaluations->forward += passes;
-    drawing->evaluations->vjp += sl_needs_gradient(problem, &drawing->sampler) ? passes : 0;
+static void count_evaluations(const sl_problem *problem, const sl_sampling *sampling) {
+    const long passes = (long)steps_taken(problem, &sampling->sampler) * sampling->count;
+    sampling->evaluations->forward += passes;
+    sampling->evaluations->vjp += sl_needs_gradient(problem, &sampling->sampler) ? passes : 0;
 }
 
 /* Takes every step of batch `index` of `batches`. */
-static sl_status descend(sl_pool *pool, sl_chain *chain, const sl_drawing *drawing, int index,
+static sl_status descend(sl_pool *pool, sl_chain *chain, const sl_sampling *sampling, int index,
                          int batches) {
     const int steps = steps_taken(chain->problem, chain->sampler), total = steps * batches;
     sl_chain_start(chain);
     for (int step = 0, done = index * steps; step < steps; step++, done++) {
-        SL_TRY(sl_progress(drawing->monitor, pool->error, drawing->stage, done, total));
+        SL_TRY(sl_progress(sampling->monitor, pool->error, sampling->stage, done, total));
         if (done == 1)
             sl_chain_record(pool, chain);
         sl_chain_step(chain, step);
@@ -62,39 +62,41 @@ static sl_status descend(sl_pool *pool, sl_chain *chain, const sl_drawing *drawi
     if (index + 1 < batches)
         return pool->error->status;
     SL_DO(chain->backend, wait);
-    return sl_progress(drawing->monitor, pool->error, drawing->stage, total, total);
+    return sl_progress(sampling->monitor, pool->error, sampling->stage, total, total);
 }
 
 static sl_status open_chain(sl_pool *pool, const sl_problem *problem, const sl_sampler *sampler,
                             sl_batching batching, sl_chain *chain) {
     sl_backend *backend = problem->backend;
-    sl_shelf *shelf = problem->shelf ? problem->shelf : sl_shelf_new(pool);
+    sl_network_cache *networks = problem->networks ? problem->networks : sl_network_cache_new(pool);
     const sl_network *network = NULL;
     SL_TRY(pool->error->status);
-    SL_TRY(sl_shelf_get(shelf, backend, sl_chain_network(problem, sampler, batching.batch),
-                        backend->limit - batching.bytes, &network));
+    SL_TRY(sl_network_cache_get(networks, backend,
+                                sl_chain_network(problem, sampler, batching.batch),
+                                backend->limit - batching.bytes, &network));
     return sl_chain_create(pool, problem, sampler, network, chain);
 }
 
-sl_status sl_draw(const sl_problem *problem, const sl_drawing *drawing, float *samples) {
+sl_status sl_draw(const sl_problem *problem, const sl_sampling *sampling, float *samples) {
     SL_SCOPED_POOL(pool, problem->backend->error);
     sl_batching batching;
     sl_chain chain;
-    SL_TRY(sl_plan_batches(problem, &drawing->sampler, drawing->count, &batching));
-    SL_TRY(open_chain(&pool, problem, &drawing->sampler, batching, &chain));
-    for (int first = 0; first < drawing->count; first += chain.batch) {
-        chain.noise = drawing->noise;
+    SL_TRY(sl_plan_batches(problem, &sampling->sampler, sampling->count, &batching));
+    SL_TRY(open_chain(&pool, problem, &sampling->sampler, batching, &chain));
+    for (int first = 0; first < sampling->count; first += chain.batch) {
+        chain.noise = sampling->noise;
         chain.noise.sample += first;
-        SL_TRY(descend(&pool, &chain, drawing, first / chain.batch, drawing->count / chain.batch));
+        SL_TRY(
+            descend(&pool, &chain, sampling, first / chain.batch, sampling->count / chain.batch));
         SL_DO(chain.backend, combine, samples + first * chain.size, chain.count,
               SL_SUM({1, chain.x}));
     }
-    count_evaluations(problem, drawing);
-    return sl_check_samples(problem, drawing, samples);
+    count_evaluations(problem, sampling);
+    return sl_check_samples(problem, sampling, samples);
 }
 
-bool sl_can_draw_together(const sl_share *a, const sl_share *b) {
-    const sl_sampler *s = &a->drawing.sampler, *t = &b->drawing.sampler;
+bool sl_can_draw_together(const sl_batch_part *a, const sl_batch_part *b) {
+    const sl_sampler *s = &a->sampling.sampler, *t = &b->sampling.sampler;
     return a->problem.image.height == b->problem.image.height &&
            a->problem.image.width == b->problem.image.width &&
            a->problem.precision == b->problem.precision && s->kind == t->kind &&
@@ -102,11 +104,11 @@ bool sl_can_draw_together(const sl_share *a, const sl_share *b) {
            s->last_sigma == t->last_sigma && s->poses == t->poses;
 }
 
-sl_status sl_draw_together(const sl_share *shares, int count, int batch) {
-    const sl_problem *problem = &shares->problem;
+sl_status sl_draw_together(const sl_batch_part *parts, int count, int batch) {
+    const sl_problem *problem = &parts->problem;
     sl_backend *backend = problem->backend;
     SL_SCOPED_POOL(pool, backend->error);
-    const sl_sampler *sampler = &shares->drawing.sampler;
+    const sl_sampler *sampler = &parts->sampling.sampler;
     sl_network plan;
     sl_chain chain;
     SL_TRY(sl_network_plan(&pool, backend, sl_chain_network(problem, sampler, batch), &plan));
@@ -116,33 +118,47 @@ sl_status sl_draw_together(const sl_share *shares, int count, int batch) {
                   "a batch of %d needs %.3g GB on %s, and the limit is %.3g GB: lower --batch",
                   batch, 1e-9 * (double)need, backend->device, 1e-9 * (double)backend->limit);
     SL_TRY(open_chain(&pool, problem, sampler, (sl_batching){batch, own, need}, &chain));
-    for (const sl_share *s = shares; s < shares + count; s++)
-        SL_TRY(sl_chain_add_part(&pool, &chain, &s->problem, &s->drawing.sampler, s->drawing.count,
-                                 s->drawing.noise));
-    SL_TRY(descend(&pool, &chain, &shares->drawing, 0, 1));
+    for (const sl_batch_part *s = parts; s < parts + count; s++)
+        SL_TRY(sl_chain_add_part(&pool, &chain, &s->problem, &s->sampling.sampler,
+                                 s->sampling.count, s->sampling.noise));
+    SL_TRY(descend(&pool, &chain, &parts->sampling, 0, 1));
     for (int i = 0; i < chain.part_count; i++) {
-        SL_DO(backend, combine, shares[i].samples, chain.parts[i].count,
+        SL_DO(backend, combine, parts[i].samples, chain.parts[i].count,
               SL_SUM({1, chain.parts[i].x}));
-        count_evaluations(&shares[i].problem, &shares[i].drawing);
+        count_evaluations(&parts[i].problem, &parts[i].sampling);
     }
     return pool.error->status;
 }
 
-sl_status sl_check_samples(const sl_problem *problem, const sl_drawing *drawing,
+sl_status sl_check_samples(const sl_problem *problem, const sl_sampling *sampling,
                            const float *samples) {
     SL_SCOPED_POOL(pool, problem->backend->error);
     const size_t size = sl_size(problem->image);
     const float *host =
-        sl_to_host(&pool, problem->backend, samples, drawing->count * size, sizeof(float));
+        sl_to_host(&pool, problem->backend, samples, sampling->count * size, sizeof(float));
     SL_TRY(pool.error->status);
-    for (int i = 0; i < drawing->count; i++) {
+    for (int i = 0; i < sampling->count; i++) {
         const float peak = sl_peak(host + i * size, size);
         if (!(peak < DIVERGED))
             SL_REFUSE(pool.error, SL_DIVERGED,
-                      "the solver diverged: sample %d of the %s reached %g", i, drawing->stage,
+                      "the solver diverged: sample %d of the %s reached %g", i, sampling->stage,
                       peak);
     }
     return SL_OK;
+}
+
+float *sl_sample_mean(sl_pool *pool, sl_backend *backend, const float *samples, int count,
+                      size_t size) {
+    SL_SCOPED_POOL(host, pool->error);
+    const float *x = sl_to_host(&host, backend, samples, count * size, sizeof *x);
+    float *mean = SL_NEW(pool, float, size);
+    for (size_t i = 0; mean && i < size; i++) {
+        double sum = 0;
+        for (int k = 0; k < count; k++)
+            sum += x[k * size + i];
+        mean[i] = (float)(sum / count);
+    }
+    return mean;
 }
 
 sl_status sl_renoise(const sl_problem *problem, double sigma, sl_noise noise, float *denoised,

@@ -5,7 +5,6 @@
 #include "operator/operator.h"
 #include "prior/network.h"
 
-#define SL_SAMPLERS "dps|forward|ddpm"
 typedef enum {
     SL_SAMPLER_DPS,     /* the paper's; without measurements, plain Euler steps */
     SL_SAMPLER_FORWARD, /* needs no gradient, but needs measurements */
@@ -24,17 +23,17 @@ typedef struct {
  * posterior does, so a cloud takes zeros. */
 typedef struct {
     double overshoot, momentum;
-    double cooling; /* the share of the new noise that is left out */
-} sl_haste;
+    double cooling; /* the fraction of the new noise that is left out */
+} sl_extrapolation;
 
 typedef struct {
     sl_sampler_kind kind;
     int steps;                      /* noise levels */
     double first_sigma, last_sigma; /* DDPM takes the prior's schedule instead */
     double guidance;                /* DPS and DDPM: the weight of the residual's gradient */
-    double eta;                     /* forward-only: the share of the noise that each step renews */
-    sl_solve solve;                 /* forward-only */
-    sl_haste haste;
+    double eta;     /* forward-only: the fraction of the noise that each step renews */
+    sl_solve solve; /* forward-only */
+    sl_extrapolation extrapolation;
     bool paired; /* each odd sample takes the noise of the one before it, negated */
     bool poses;  /* forward-only: each step shows the denoiser the state in another pose */
 } sl_sampler;
@@ -43,12 +42,12 @@ typedef struct {
 typedef struct {
     sl_backend *backend;
     const sl_prior *prior;
-    sl_shape image;        /* with a batch of 1 */
-    const sl_operator *op; /* NULL to draw from the prior alone */
-    const float *y;        /* on the device */
-    double noise;          /* the deviation of a real component */
-    sl_type precision;     /* of the network's activations */
-    sl_shelf *shelf;       /* keeps networks between draws; may be NULL */
+    sl_shape image;             /* with a batch of 1 */
+    const sl_operator *op;      /* NULL to draw from the prior alone */
+    const float *y;             /* on the device */
+    double noise;               /* the deviation of a real component */
+    sl_type precision;          /* of the network's activations */
+    sl_network_cache *networks; /* keeps networks between draws; may be NULL */
 } sl_problem;
 
 /* Network evaluations, counted per image. */
@@ -63,7 +62,7 @@ typedef struct {
     const char *stage;
     const sl_monitor *monitor; /* may be NULL */
     sl_evaluations *evaluations;
-} sl_drawing;
+} sl_sampling;
 
 /* How samples will be drawn: in the fewest equal batches that fit in the backend's limit, and in
  * its cache if it has one. */
@@ -77,29 +76,38 @@ sl_status sl_plan_batches(const sl_problem *problem, const sl_sampler *sampler, 
                           sl_batching *batching);
 
 /* Draws [count, H, W, C] into device memory. It fails if a sample has diverged. */
-sl_status sl_draw(const sl_problem *problem, const sl_drawing *drawing, float *samples);
+sl_status sl_draw(const sl_problem *problem, const sl_sampling *sampling, float *samples);
 
-/* What drawing that many samples, given measurements, takes. */
-sl_evaluations sl_drawing_cost(const sl_sampler *sampler, int count);
+/* What it costs to draw that many samples, given measurements. */
+sl_evaluations sl_sampling_cost(const sl_sampler *sampler, int count);
 
 /* One problem's samples, in a batch that several problems with one prior fill. */
 typedef struct {
     sl_problem problem;
-    sl_drawing drawing;
+    sl_sampling sampling;
     float *samples;
-} sl_share;
+} sl_batch_part;
 
-bool sl_can_draw_together(const sl_share *a, const sl_share *b);
+bool sl_can_draw_together(const sl_batch_part *a, const sl_batch_part *b);
 
-/* The batch is padded to `batch` samples, so a share's samples do not depend on the others. They
+/* The batch is padded to `batch` samples, so a part's samples do not depend on the others. They
  * are not checked, so that one that diverges fails alone. */
-sl_status sl_draw_together(const sl_share *shares, int count, int batch);
-sl_status sl_check_samples(const sl_problem *problem, const sl_drawing *drawing,
+sl_status sl_draw_together(const sl_batch_part *parts, int count, int batch);
+sl_status sl_check_samples(const sl_problem *problem, const sl_sampling *sampling,
                            const float *samples);
+
+/* The mean of samples [count, size] on the device, in host memory. NULL on failure. */
+float *sl_sample_mean(sl_pool *pool, sl_backend *backend, const float *samples, int count,
+                      size_t size);
 
 /* What the denoiser makes of an image with noise of that level added. Both are on the device. */
 sl_status sl_renoise(const sl_problem *problem, double sigma, sl_noise noise, float *denoised,
                      const float *image);
+
+/* Which sample of the stream gives a sample its noise. A pair takes one. */
+static inline uint32_t sl_noise_sample(const sl_sampler *sampler, uint32_t sample) {
+    return sampler->paired ? sample / 2 : sample;
+}
 
 /* Level `step` of EDM's schedule, with rho = 7. */
 double sl_sigma_at(const sl_sampler *sampler, int step);

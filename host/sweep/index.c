@@ -1,8 +1,9 @@
 #include "sweep/index.h"
 
+#include "acquire/cache.h"
+#include "core/choice.h"
 #include "io/store.h"
-#include "study/preparation.h"
-#include "study/record.h"
+#include "options/resolve.h"
 
 typedef struct {
     sl_pool *pool;
@@ -36,15 +37,16 @@ static const char *hash_beside(const indexer *x, const char *path) {
 
 static json_t *effective_settings(sl_pool *pool, const indexer *x, const sl_protocol *p) {
     json_t *record = sl_json_own(pool, sl_protocol_record(pool, p));
-    const int mask = p->prefix > SL_MAX(p->acs, p->given.count) ? p->prefix_policy : SL_POLICY_FILE;
+    const bool masked = p->prefix > SL_MAX(p->acs, p->given.count);
+    const char *read = masked ? p->prefix_rule->options : NULL;
     const struct {
         const char *name;
         bool matters;
     } OPTIONAL[] = {{"cloud", p->rounds > 0},
                     {"cloud-steps", p->rounds > 0},
-                    {"prefix-policy", mask != SL_POLICY_FILE},
-                    {"mask-gap", mask == SL_MASK_POISSON},
-                    {"mask-scale", mask == SL_MASK_POISSON || mask == SL_MASK_GAUSSIAN}};
+                    {"prefix-policy", masked},
+                    {"mask-gap", sl_is_among(read, "mask-gap")},
+                    {"mask-scale", sl_is_among(read, "mask-scale")}};
     for (int i = 0; i < SL_COUNT(OPTIONAL); i++)
         if (!OPTIONAL[i].matters)
             json_object_del(record, OPTIONAL[i].name);
@@ -54,9 +56,9 @@ static json_t *effective_settings(sl_pool *pool, const indexer *x, const sl_prot
 }
 
 static void add_cost(sl_entry *e, const sl_protocol *p, const sl_graph *graph) {
-    const sl_evaluations cloud = sl_drawing_cost(&p->cloud_sampler, p->rounds * p->cloud);
-    const sl_evaluations final = sl_drawing_cost(&p->final_sampler, p->samples);
-    const sl_evaluations pilot = sl_drawing_cost(&p->pilot_sampler, p->pilots);
+    const sl_evaluations cloud = sl_sampling_cost(&p->cloud_sampler, p->rounds * p->cloud);
+    const sl_evaluations final = sl_sampling_cost(&p->final_sampler, p->samples);
+    const sl_evaluations pilot = sl_sampling_cost(&p->pilot_sampler, p->pilots);
     e->evaluations =
         (sl_evaluations){cloud.forward + pilot.forward + final.forward, cloud.vjp + final.vjp};
     e->operations =
@@ -70,17 +72,19 @@ static void fill_entry(const indexer *x, const sl_volume *volume, sl_hash hash,
     const sl_prior *prior = x->index->plan->prior;
     const sl_scan outline = sl_scan_outline(volume, x->settings);
     sl_protocol p;
-    if (sl_protocol_resolve(&pool, SL_TASK_RUN, x->settings, prior, &outline, &p) != SL_OK) {
+    if (sl_protocol_resolve(&(sl_request){&pool, x->settings, prior, &outline}, SL_TASK_RUN, &p) !=
+        SL_OK) {
         *e = (sl_entry){.problem = sl_format(x->pool, "%s", problem.message)};
         return;
     }
     /* Every CPU has the same keys, so that a sweep resumes on any node. */
-    p.precision = sl_precision_for(x->settings, x->index->on_gpu ? SL_BF16 : SL_I16, p.exact);
-    e->joins_batch = p.samples < x->index->batch && p.target_nrmse == 0;
-    e->preparation = sl_preparation_key(x->pool, &p);
+    p.precision =
+        sl_precision_for(x->settings, x->index->on_gpu ? SL_BF16 : SL_I16, p.modality->needs_f32);
+    e->joins_batch = p.solver->is_diffusion && p.samples < x->index->batch && p.target_nrmse == 0;
+    e->cache_key = sl_slice_cache_key(x->pool, &p);
     e->key =
         sl_text_hash(x->pool->error,
-                     sl_format(&pool, "%s %s %s %s %zu %d %d %d %d %s %s", SL_VERSION,
+                     sl_format(&pool, "%s %s %s %s %zu %d %d %d %d %s %s", x->index->plan->engine,
                                prior->hash.text, hash.text, volume->stored_shape,
                                volume->array.shape[SL_AXIS_COIL], volume->is_kspace, p.origin,
                                prior->is_shipped, e->joins_batch ? x->index->batch : 0, x->reading,

@@ -1,5 +1,6 @@
 /* Each cell's key, and whether it is stored already. A key covers the input's content, the prior,
- * the version, and those of the resolved settings that can change the result. */
+ * the version, the tuned constants, and those of the resolved settings that can change the result.
+ */
 #pragma once
 
 #include "sampler/sampler.h"
@@ -8,8 +9,8 @@
 /* A point on one input. */
 typedef struct {
     sl_hash key;
-    const char *problem;     /* why it cannot run, or NULL */
-    const char *preparation; /* the same text for points that can share one */
+    const char *problem;   /* why it cannot run, or NULL */
+    const char *cache_key; /* the same text for points that can share a slice's cache */
     bool joins_batch;
     sl_evaluations evaluations; /* of one cell */
     double operations;

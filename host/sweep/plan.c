@@ -4,7 +4,9 @@
 #include "io/numbers.h"
 #include "io/quote.h"
 #include "io/store.h"
-#include "study/volume.h"
+#include "options/resolve.h"
+#include "options/table.h"
+#include "scan/volume.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -60,9 +62,9 @@ static json_t *points_record(const sl_sweep_plan *plan) {
     const char *name = NULL;
     for (int i = 0; i < plan->point_count; i++) {
         const char *preset = sl_json_string_at(json_array_get(plan->points, i), "preset");
-        const bool paper = (*preset ? sl_choice_index(SL_PRESETS, preset)
-                                    : plan->context->settings.preset) == SL_PRESET_PAPER;
-        json_t *point = json_pack("{ss ss}", "policy", paper ? "logdet" : "local", "seed", "0");
+        const char *policy = sl_preset_policy(*preset ? sl_choice_index(SL_PRESETS, preset)
+                                                      : plan->context->settings.preset);
+        json_t *point = json_pack("{ss ss}", "policy", policy, "seed", "0");
         json_object_foreach (json_array_get(plan->points, i), name, value)
             json_object_set_new(point, name, sl_json_text(json_string_value(value)));
         json_array_append_new(points, point);
@@ -160,7 +162,7 @@ static bool inspect(sl_pool *pool, const sl_sweep_plan *plan, const char *grid, 
 
 /* Shards agree on it, wherever and however each one computes. */
 static sl_hash grid_hash(sl_pool *pool, const sl_sweep_plan *plan) {
-    const char *text = sl_format(pool, "%s %s", SL_VERSION, plan->prior->hash.text);
+    const char *text = sl_format(pool, "%s %s", plan->engine, plan->prior->hash.text);
     const sl_setting *s = NULL;
     for (size_t i = 0; (s = sl_setting_at(i)); i++) {
         const json_t *values = json_object_get(plan->context->given, s->name);
@@ -185,7 +187,9 @@ static json_t *input_record(const sl_input *input) {
 sl_status sl_plan_sweep(sl_pool *pool, const sl_context *context, const sl_prior *prior,
                         const char *const *paths, size_t count, const char *folder,
                         sl_sweep_plan *plan) {
-    *plan = (sl_sweep_plan){context, prior, folder};
+    *plan =
+        (sl_sweep_plan){context, prior, folder,
+                        sl_format(pool, "%s-%.16s", SL_VERSION, sl_tuning_hash(pool->error).text)};
     if (count == 0)
         SL_REFUSE(pool->error, SL_BAD_SETTING, "a sweep needs a file or a folder");
     SL_TRY(list_points(pool, plan));
@@ -208,10 +212,11 @@ sl_status sl_plan_sweep(sl_pool *pool, const sl_context *context, const sl_prior
     }
     char *directory = getcwd(NULL, 0);
     plan->record = sl_json_own(
-        pool, json_pack("{si ss so so ss so sO}", "format", SL_STORE_FORMAT, "version", SL_VERSION,
-                        "command", sl_json_text(sl_format(pool, "sightline %s", plan->command)),
-                        "directory", sl_json_text(directory ? directory : "."), "prior",
-                        prior->hash.text, "points", points_record(plan), "inputs", inputs));
+        pool, json_pack("{si ss ss so so ss so sO}", "format", SL_STORE_FORMAT, "version",
+                        SL_VERSION, "engine", plan->engine, "command",
+                        sl_json_text(sl_format(pool, "sightline %s", plan->command)), "directory",
+                        sl_json_text(directory ? directory : "."), "prior", prior->hash.text,
+                        "points", points_record(plan), "inputs", inputs));
     free(directory);
     return pool->error->status;
 }

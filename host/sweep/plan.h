@@ -2,7 +2,7 @@
  * a point on one slice. Cells are numbered by input, then slice, then point. */
 #pragma once
 
-#include "study/context.h"
+#include "api/context.h"
 
 typedef struct {
     const char *path;
@@ -17,6 +17,8 @@ typedef struct {
     const sl_context *context;
     const sl_prior *prior;
     const char *folder;
+    const char
+        *engine; /* the version and the tuned constants' hash, as in 1.2.3-0123456789abcdef */
     const char *command; /* that does the same again, as one shard and without submitting it */
     json_t *points;      /* each an object of the settings that vary, as typed */
     int point_count, input_count;

@@ -53,12 +53,12 @@ void sl_queue_finish(sl_queue *q, const char *cell, double operations, const cha
     if (problem)
         sl_warn(monitor, "%s failed: %s", cell, problem);
     else
-        sl_progress(
-            monitor, q->error,
-            sl_format(&pool, "%ld/%ld, %s left: %s", q->finished, q->index->wanted_count,
-                      duration(&pool, (sl_now() - q->start) * q->operations_left / q->operations),
-                      cell),
-            0, 0);
+        sl_progress(monitor, q->error,
+                    sl_format(&pool, "%ld/%ld, %s left: %s", q->finished, q->index->wanted_count,
+                              duration(&pool, (sl_now() - q->start) * q->operations_left /
+                                                  fmax(q->operations, 1)),
+                              cell),
+                    0, 0);
     pthread_mutex_unlock(&q->lock);
 }
 

@@ -1,7 +1,7 @@
 /* A sweep as jobs for Slurm. */
 #pragma once
 
-#include "study/result.h"
+#include "api/result.h"
 #include "sweep/plan.h"
 
 /* Writes the scripts into the sweep's folder and submits them: an array of `tasks` shards, and a

@@ -2,8 +2,8 @@
 #include "io/numbers.h"
 #include "io/quote.h"
 #include "io/store.h"
+#include "options/resolve.h"
 #include "report/report.h"
-#include "study/protocol.h"
 #include "sweep/devices.h"
 #include "sweep/slurm.h"
 #include "sweep/worker.h"
@@ -54,13 +54,32 @@ static sl_status check_usage(sl_pool *pool, const sl_sweep_plan *plan) {
             SL_SCOPED_POOL(one, &error);
             const sl_scan outline = sl_scan_outline(&volume, s);
             sl_point_apply(plan, point, s);
-            if (sl_protocol_resolve(&one, SL_TASK_RUN, s, plan->prior, &outline,
+            if (sl_protocol_resolve(&(sl_request){&one, s, plan->prior, &outline}, SL_TASK_RUN,
                                     &(sl_protocol){0}) != SL_BAD_SETTING)
                 return SL_OK;
             sl_fail(&wrong, error.status, "%s", error.message);
         }
     }
     return wrong.status ? sl_fail(pool->error, wrong.status, "%s", wrong.message) : SL_OK;
+}
+
+/* Cells of another engine have other keys. Their plan moves aside, so that they can still be
+ * reported.
+ */
+static sl_status keep_earlier_plan(sl_pool *pool, const sl_sweep_plan *plan, json_t *earlier) {
+    const char *engine =
+        sl_json_string_at(earlier, sl_json_at(earlier, "engine") ? "engine" : "version");
+    if (strcmp(engine, plan->engine) == 0)
+        return SL_OK;
+    const char *folder = sl_format(pool, "%s/earlier/%.*s", plan->folder,
+                                   (int)strspn(engine, "0123456789abcdef.-"), engine);
+    json_object_set_new(earlier, "is_earlier", json_true());
+    SL_TRY(sl_store_write(pool->error, folder, "sweep.json", earlier));
+    sl_warn(&plan->context->monitor,
+            "the stored cells are from another version or tuning, so this sweep computes its own; "
+            "they are kept, and `sightline report %s` reports them",
+            sl_quote_shell(pool, folder));
+    return SL_OK;
 }
 
 static void list_cell(FILE *out, const sl_index *index, int input, long cell) {
@@ -156,11 +175,15 @@ static sl_status sweep(sl_context *context, const void *inputs, sl_result *resul
     if (SL_GIVEN(s->slurm) ? *s->shard : *s->sbatch)
         SL_REFUSE(pool.error, SL_BAD_SETTING,
                   "--sbatch needs --slurm, and --slurm makes its own shards");
-    if (s->policy.kind == SL_POLICY_OWN)
+    if (s->policy.rule == SL_POLICY_OWN)
         SL_REFUSE(pool.error, SL_BAD_SETTING,
                   "a sweep cannot tell when a rule of your own has changed, so it takes none");
     SL_TRY(sl_folder_check(pool.error, r->folder));
-    SL_TRY(sl_store_exists(r->folder) ? sl_store_plan(&pool, r->folder, &(json_t *){NULL}) : SL_OK);
+    json_t *earlier = NULL;
+    SL_TRY(sl_store_exists(r->folder) ? sl_store_plan(&pool, r->folder, &earlier) : SL_OK);
+    if (sl_json_at(earlier, "is_earlier"))
+        SL_REFUSE(pool.error, SL_BAD_SETTING,
+                  "%s holds an earlier plan of a sweep, which can only be reported", r->folder);
     SL_TRY(sl_find_devices(&pool, json_object_get(context->given, "device"), &devices));
     /* A sweep whose cells are all stored needs no device, and only its index can tell. */
     if (runs && devices.failure.status && !sl_store_has_cells(r->folder))
@@ -172,6 +195,7 @@ static sl_status sweep(sl_context *context, const void *inputs, sl_result *resul
     index.batch = SL_OR(s->batch, index.on_gpu ? GPU_BATCH : 1);
     SL_TRY(find_shard(&pool, s->shard, &index));
     SL_TRY(check_usage(&pool, &plan));
+    SL_TRY(dry || !earlier ? SL_OK : keep_earlier_plan(&pool, &plan, earlier));
     SL_TRY(dry ? SL_OK : sl_store_write(pool.error, r->folder, "sweep.json", plan.record));
     if (!dry && !runs)
         return sl_submit(&plan, s->slurm, result);

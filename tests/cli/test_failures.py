@@ -3,7 +3,7 @@ import signal
 import subprocess
 
 import pytest
-from program import GOLDEN, QUICK, command, info, refuse, run, succeed
+from program import GOLDEN, QUICK, command, info, refuse, run, saved, succeed, volume
 
 
 @pytest.mark.parametrize(
@@ -85,3 +85,18 @@ def test_a_signal_stops_the_run_and_leaves_nothing(tmp_path, scan, number):
         process.send_signal(number)
         assert process.wait(60) == 1
     assert not list(tmp_path.iterdir())
+
+
+def test_a_signal_stops_a_volume_inside_its_first_slice(tmp_path):
+    data = saved(tmp_path / "volume.npy", volume(2))
+    # Too few calibration lines give a warning, by which we know that the slice has begun.
+    endless = [*QUICK, "--acs", 4, "--steps", 10000, "--samples", 64]
+    words = command("run", data, "--slice", "all", "--out", tmp_path / "out", *endless)
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert "calibration lines" in process.stderr.readline()
+            process.terminate()
+            assert process.wait(10) == 1 and "slice 0: cancelled" in process.stderr.read()
+        finally:
+            process.kill()
+    assert not (tmp_path / "out").exists()

@@ -200,7 +200,7 @@ def test_a_bad_mask_is_refused(tmp_path, scan, text, cause):
         (1, "28 x 28", f"--operator rows --policy guided --train {ROOT}/bench/data/digits.npy"),
         (2, "--operator ct", "--angles 10"),
         (2, '"ten"', "--operator ct --angles 0,ten"),
-        (2, "MRI alone", "--operator ct --acs 4"),
+        (2, "--acs needs --operator mri", "--operator ct --acs 4"),
         (2, "timesteps", "--operator rows --sampler dps --steps 1001"),
         (2, "together", "--lambda 1"),
     ],

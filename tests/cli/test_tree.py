@@ -11,7 +11,12 @@ LEVELS = [
     ["prior", "operator"],
     ["sampler"],
     ["design"],
-    ["study"],
+    ["protocol"],
+    ["scan"],
+    ["modality"],
+    ["acquire"],
+    ["options", "assess", "figure"],
+    ["api"],
     ["report"],
     ["sweep"],
 ]
@@ -24,6 +29,34 @@ def test_a_folder_includes_only_those_below_it():
         for path in folder.rglob("*.*"):
             used = set(re.findall(r'#include "([^/"]+)/', path.read_text()))
             assert used <= allowed[folder.name], path
+
+
+def sources_outside(*folders):
+    for path in (ROOT / "host").rglob("*.[ch]"):
+        if not any(path.is_relative_to(ROOT / "host" / folder) for folder in folders):
+            yield path, path.read_text()
+
+
+def test_nothing_else_asks_which_modality_it_has():
+    asking = r'\bSL_(MRI|CT|ROWS)\b|"(mri|ct)"|modality(->name)? *[!=]=|strcmp\(.*modality|>own\b'
+    for path, text in sources_outside("modality"):
+        assert not re.search(asking, text), path
+        # Loading a scan may prepare all of it as the paper did, before any modality is chosen.
+        assert set(re.findall(r'"modality/(\w+/\w+)', text)) <= {"mri/full_scan"}, path
+
+
+def test_an_acquisition_is_opaque_and_cannot_reach_the_truth():
+    assert not any("acquire/internal.h" in text for _, text in sources_outside("acquire"))
+    for path in (ROOT / "host/acquire").rglob("*.[ch]"):
+        assert not re.search(r"\bsl_scan(ner)?\b|->scan\b", path.read_text()), path
+    for path in (ROOT / "host/figure").iterdir():
+        assert set(re.findall(r'#include "(\w+)/', path.read_text())) <= {"core", "io", "figure"}
+
+
+def test_no_page_or_message_suggests_the_package_of_that_name_on_pypi():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("tools/**/*.py")]
+    for text in [*(page.read_text() for page in pages), *dict(sources_outside()).values()]:
+        assert not re.search(r"install ['\"]?sightline\b|sightline\[", text)
 
 
 def test_the_manuals_links_lead_somewhere():

@@ -91,7 +91,7 @@ FAULTS = {
         ("test-operations", "gemm*", "FAILED"),
     ),
     "missing FFT scale": (
-        "host/operator/mri.c",
+        "host/modality/mri/operator.c",
         ("= 1.0f / (float)width", "= 1.0f"),
         ("test-unit", "mri_passes*random*", "FAILED"),
     ),

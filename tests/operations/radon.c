@@ -1,4 +1,4 @@
-#include "operator/ct.h"
+#include "modality/ct/operator.h"
 #include "tests/support/support.h"
 
 static const double DEGREES[] = {0, 90, 45, 135, 17.3, 61, 108.5, 163, -200, 400.25};

@@ -1,7 +1,7 @@
 /* Small MRI problems. */
 #pragma once
 
-#include "operator/mri.h"
+#include "modality/mri/operator.h"
 #include "tests/support/support.h"
 
 /* Random maps with unit norm at each pixel. */

@@ -3,8 +3,8 @@
 #include "design/ranking.h"
 #include "design/stability.h"
 #include "design/tangent.h"
-#include "operator/ct.h"
-#include "operator/rows.h"
+#include "modality/ct/operator.h"
+#include "modality/rows/operator.h"
 #include "tests/support/dense.h"
 #include "tests/support/support.h"
 
@@ -157,17 +157,17 @@ TEST(tangents_come_from_neighbours_and_guided_serves_them_all) {
         const bool second = i >= EACH_CLUSTER * SIZE;
         images[i] = (float)(10 * second + (i % SIZE / SIDE == (second ? 4 : 1)) * normal());
     }
-    const sl_library library = {images, 2 * EACH_CLUSTER, 8, 3, 4};
+    const sl_training_set training = {images, 2 * EACH_CLUSTER, 8, 3, 4};
     sl_lines lines = no_lines(op);
     sl_subspace tangent;
-    sl_geometry geometry;
+    sl_geometry_scores geometry;
     sl_lines_take(&lines, 1);
-    sl_tangent_at(pool, op, &library, images, &tangent);
+    sl_tangent_at(pool, op, &training, images, &tangent);
     sl_subspace_geometry(backend, &tangent, &lines, &geometry);
     assert_int_equal(geometry.rank, 3);
     EXPECT_NEAR(geometry.alpha, 1, 1e-5);
     lines = no_lines(op);
-    assert_int_equal(sl_guided_choose(op, &library, &lines, 2), SL_OK);
+    assert_int_equal(sl_guided_choose(op, &training, &lines, 2), SL_OK);
     assert_int_equal(lines.order[0] * lines.order[1], 4);
     assert_int_equal(lines.order[0] + lines.order[1], 5);
     EXPECT_NEAR(lines.gains[1], 2 * 3 * log(1.001 / 0.001), 1e-4);
@@ -192,7 +192,7 @@ TEST(the_scores_match_an_svd_and_the_theorem_holds_for_known_constants) {
             sl_lines_take(&lines, 2 * i + below(2));
         const double *a = matrix_of(op, lines.order, LINES);
         sl_subspace plane;
-        sl_geometry g;
+        sl_geometry_scores g;
         double beta = 0;
         sl_subspace_create(pool, op, random_array((size_t)CLOUD * SIZE, 0, 1).device, CLOUD, CLOUD,
                            &plane);

@@ -42,10 +42,10 @@ static int stalls_in(int steps) {
     stalls = 0;
     for (int kind = SL_SAMPLER_DPS; kind <= SL_SAMPLER_FORWARD; kind++)
         sl_draw(&problem,
-                &(sl_drawing){{kind, steps, 1, 0.1, 1, 0.5, {2, 0.5, 0.002}},
-                              CLOUD,
-                              .stage = "test",
-                              .evaluations = &(sl_evaluations){0}},
+                &(sl_sampling){{kind, steps, 1, 0.1, 1, 0.5, {2, 0.5, 0.002}},
+                               CLOUD,
+                               .stage = "test",
+                               .evaluations = &(sl_evaluations){0}},
                 cloud);
     sl_lines lines;
     sl_subspace subspace;

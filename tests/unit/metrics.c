@@ -1,4 +1,4 @@
-#include "study/metrics.h"
+#include "assess/metrics.h"
 #include "tests/support/support.h"
 
 TEST(metrics_match_the_golden) {

@@ -1,6 +1,6 @@
-#include "operator/calibration.h"
-#include "operator/espirit.h"
-#include "operator/simulation.h"
+#include "modality/mri/espirit.h"
+#include "modality/mri/levels.h"
+#include "modality/mri/simulation.h"
 #include "tests/support/dense.h"
 #include "tests/support/scans.h"
 

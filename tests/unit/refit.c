@@ -1,6 +1,6 @@
-#include "operator/refit.h"
+#include "modality/mri/refit.h"
 
-#include "operator/calibration.h"
+#include "modality/mri/levels.h"
 #include "tests/support/dense.h"
 #include "tests/support/scans.h"
 

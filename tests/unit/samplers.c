@@ -1,5 +1,5 @@
 #include "core/ratio.h"
-#include "operator/rows.h"
+#include "modality/rows/operator.h"
 #include "sampler/chain.h"
 #include "tests/support/scans.h"
 
@@ -48,7 +48,7 @@ static sl_problem small_problem(const char *prior, double signal) {
 
 static const sl_network *network_for(sl_network_key key) {
     const sl_network *network = NULL;
-    sl_shelf_get(sl_shelf_new(pool), backend, key, 0, &network);
+    sl_network_cache_get(sl_network_cache_new(pool), backend, key, 0, &network);
     expect_no_error();
     return network;
 }
@@ -70,7 +70,7 @@ static double *host_copy(const float *device, size_t count) {
 static double *drawn(const sl_problem *problem, sl_sampler sampler, int first, int count) {
     sl_evaluations evaluations = {0};
     float *samples = blank(count * sl_size(problem->image));
-    sl_draw(problem, &(sl_drawing){sampler, count, {3, 0, first}, "test", NULL, &evaluations},
+    sl_draw(problem, &(sl_sampling){sampler, count, {3, 0, first}, "test", NULL, &evaluations},
             samples);
     return host_copy(samples, count * sl_size(problem->image));
 }
@@ -194,23 +194,23 @@ TEST(a_cloud_is_split_to_fit_or_its_need_is_stated) {
     assert_true(batching.batch < 12);
     EXPECT_CLOSE(drawn(&problem, FORWARD, 0, 12), whole, count, 2e-5);
     backend->limit = backend->used;
-    assert_int_equal(sl_draw(&problem, &(sl_drawing){FORWARD, 12}, NULL), SL_NO_MEMORY);
+    assert_int_equal(sl_draw(&problem, &(sl_sampling){FORWARD, 12}, NULL), SL_NO_MEMORY);
 }
 
 TEST(a_shelf_keeps_the_last_three_networks_while_they_fit) {
     static const int BATCHES[] = {1, 2, 3, 1, 4, 3};
-    sl_shelf *shelf = sl_shelf_new(pool);
+    sl_network_cache *networks = sl_network_cache_new(pool);
     const sl_prior *prior = golden_prior("edm-gated");
     const sl_network *found[SL_COUNT(BATCHES)];
     for (int i = 0; i < SL_COUNT(BATCHES); i++) {
-        sl_shelf_get(shelf, backend, (sl_network_key){prior, {BATCHES[i], 8, 8, 2}}, SIZE_MAX,
-                     &found[i]);
+        sl_network_cache_get(networks, backend, (sl_network_key){prior, {BATCHES[i], 8, 8, 2}},
+                             SIZE_MAX, &found[i]);
         expect_no_error();
         assert_int_equal(found[i]->plan.batch, BATCHES[i]);
     }
     assert_true(found[0] == found[3] && found[1] == found[4] && found[2] == found[5]);
     const sl_prepared *nodes = found[0]->nodes;
-    sl_shelf_get(shelf, backend, found[0]->key, found[1]->weight_bytes, &found[3]);
+    sl_network_cache_get(networks, backend, found[0]->key, found[1]->weight_bytes, &found[3]);
     assert_true(found[3]->nodes == nodes && found[1]->nodes && !found[2]->nodes);
 }
 

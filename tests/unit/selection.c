@@ -77,7 +77,7 @@ TEST(logdet_picks_what_brute_force_determinants_pick) {
             take_best(&expected, scores);
         }
         sl_subspace subspace;
-        sl_geometry geometry;
+        sl_geometry_scores geometry;
         assert_int_equal(sl_subspace_create(pool, op, cloud.device, CLOUD, CLOUD, &subspace),
                          SL_OK);
         assert_int_equal(sl_logdet_choose(backend, &subspace, 1, &found, ADDED), SL_OK);

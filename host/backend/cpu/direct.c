@@ -15,7 +15,7 @@
 #endif
 
 typedef dnnl_memory_desc_t layout;
-enum { IN, OUT, PLAIN_WEIGHTS, ANY_WEIGHTS, LAYOUTS };
+enum { IN, OUT, UNPACKED_WEIGHTS, ANY_WEIGHTS, LAYOUTS };
 
 typedef struct {
     dnnl_primitive_desc_t description;
@@ -44,7 +44,7 @@ static dnnl_status_t describe_layouts(sl_direct *conv) {
     const dnnl_dims_t weights = {out.channels, in.channels, conv->shape.kernel, conv->shape.kernel};
     DNNL_TRY(describe_layout(&conv->layouts[IN], 4, in_dims, dnnl_f32, dnnl_nhwc));
     DNNL_TRY(describe_layout(&conv->layouts[OUT], 4, out_dims, dnnl_f32, dnnl_nhwc));
-    DNNL_TRY(describe_layout(&conv->layouts[PLAIN_WEIGHTS], 4, weights, dnnl_f32, dnnl_ohwi));
+    DNNL_TRY(describe_layout(&conv->layouts[UNPACKED_WEIGHTS], 4, weights, dnnl_f32, dnnl_ohwi));
     return describe_layout(&conv->layouts[ANY_WEIGHTS], 4, weights, dnnl_f32, dnnl_format_tag_any);
 }
 
@@ -82,14 +82,15 @@ static dnnl_status_t describe_passes(const sl_cpu *cpu, sl_direct *conv) {
 /* Creates a pass's primitive, and its weights in the order that it asks for. */
 static dnnl_status_t prepare(const sl_cpu *cpu, const sl_direct *conv, pass *p, const float *host) {
     const void *wanted = dnnl_primitive_desc_query_md(p->description, dnnl_query_weights_md, 0);
-    const void *plain = LAYOUT(conv->layouts[PLAIN_WEIGHTS]);
+    const void *unpacked = LAYOUT(conv->layouts[UNPACKED_WEIGHTS]);
     DNNL_TRY(dnnl_primitive_create(&p->primitive, p->description));
     DNNL_TRY(dnnl_memory_create(&p->weights, wanted, cpu->engine, DNNL_MEMORY_ALLOCATE));
 
     pass reorder = {0};
-    dnnl_status_t status = dnnl_memory_create(&reorder.weights, plain, cpu->engine, (void *)host);
+    dnnl_status_t status =
+        dnnl_memory_create(&reorder.weights, unpacked, cpu->engine, (void *)host);
     if (status == dnnl_success)
-        status = dnnl_reorder_primitive_desc_create(&reorder.description, plain, cpu->engine,
+        status = dnnl_reorder_primitive_desc_create(&reorder.description, unpacked, cpu->engine,
                                                     wanted, cpu->engine, NULL);
     if (status == dnnl_success)
         status = dnnl_primitive_create(&reorder.primitive, reorder.description);

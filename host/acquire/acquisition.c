@@ -1,0 +1,137 @@
+/* Opening, feeding and calibrating. */
+#include "acquire/internal.h"
+#include "core/choice.h"
+
+#include <string.h>
+
+sl_status sl_acquisition_open(sl_pool *pool, const sl_acquisition_inputs *in,
+                              sl_acquisition **acquisition) {
+    const sl_geometry *g = &in->protocol->geometry;
+    sl_slice_cache *cache = in->cache ? in->cache : sl_slice_cache_new(pool);
+    sl_network_cache *networks = in->networks ? in->networks : sl_network_cache_new(pool);
+    sl_acquisition *a = SL_NEW(pool, sl_acquisition, 1);
+    SL_TRY(pool->error->status);
+    *a = (sl_acquisition){pool, *in, .refitting = sl_inner_pool(pool),
+                          .choosing = sl_inner_pool(pool)};
+    a->in.cache = cache;
+    a->problem = (sl_problem){in->backend, in->prior, g->image,
+                              .precision = in->protocol->precision, .networks = networks};
+    a->measurements.readouts = SL_NEW(pool, sl_readout, g->candidates);
+    SL_TRY(sl_lines_create(pool, g->candidates, g->first, g->end, &a->measurements.lines));
+    SL_TRY(sl_lines_create(pool, g->candidates, g->first, g->end, &a->history.lines));
+    *acquisition = a;
+    return SL_OK;
+}
+
+const sl_history *sl_acquisition_history(const sl_acquisition *a) {
+    return &a->history;
+}
+
+static const void *copy_of(sl_pool *pool, const void *from, size_t bytes) {
+    void *copy = from ? sl_alloc(pool, bytes, 1) : NULL;
+    return copy ? memcpy(copy, from, bytes) : NULL;
+}
+
+/* The history's lines go on with the proposal for as long as the fed ones follow it. */
+static void note_line(sl_lines *history, sl_lines *fed, int line) {
+    double gain = NAN;
+    for (int i = fed->count; i < history->count; i++)
+        gain = history->order[i] == line ? history->gains[i] : gain;
+    const bool as_proposed = fed->count < history->count && history->order[fed->count] == line;
+    sl_lines_take(fed, line);
+    fed->gains[fed->count - 1] = gain;
+    if (!as_proposed)
+        sl_lines_copy(history, fed);
+}
+
+sl_status sl_acquisition_feed(sl_acquisition *a, int line, sl_readout readout) {
+    const sl_geometry *g = &a->in.protocol->geometry;
+    sl_measurements *m = &a->measurements;
+    SL_TRY(a->pool->error->status);
+    if (line < g->first || line >= g->end || m->lines.closed[line])
+        SL_REFUSE(a->pool->error, SL_BAD_INPUT,
+                  "line %d has been fed already, or is not among the lines %d to %d", line,
+                  g->first, g->end - 1);
+    const sl_readout kept = {copy_of(a->pool, readout.values, sizeof(float) * g->line_size),
+                             copy_of(a->pool, readout.mask, sizeof(bool) * g->points)};
+    SL_TRY(a->pool->error->status);
+    m->readouts[line] = kept;
+    note_line(&a->history.lines, &m->lines, line);
+    a->drawn = false;
+    sl_forget_refit(a);
+    return SL_OK;
+}
+
+sl_status sl_timed(sl_acquisition *a, int stage, sl_status (*work)(sl_acquisition *, void *),
+                   void *input) {
+    sl_backend *backend = a->in.backend;
+    const double start = sl_now();
+    SL_DO(backend, begin_range, sl_choice_name(a->pool, SL_STAGES, stage));
+    work(a, input);
+    SL_DO(backend, wait);
+    SL_DO(backend, end_range);
+    a->history.seconds[stage] += sl_now() - start;
+    return backend->error->status;
+}
+
+void sl_use_calibration(sl_acquisition *a, const sl_calibration *calibration) {
+    a->history.calibration = calibration;
+    a->problem.op = calibration ? calibration->op : NULL;
+}
+
+void sl_forget_refit(sl_acquisition *a) {
+    sl_use_calibration(a, a->first_calibration);
+    sl_pool_release(a->refitting);
+}
+
+sl_status sl_upload_lines(sl_acquisition *a) {
+    const sl_calibration *c = a->history.calibration;
+    return c->upload(c, &a->measurements, a->y);
+}
+
+/* A lack of memory then shows before any sampling. */
+static sl_status reserve_memory(sl_acquisition *a) {
+    const sl_protocol *p = a->in.protocol;
+    sl_history *h = &a->history;
+    sl_backend *backend = a->in.backend;
+    const sl_operator *op = a->problem.op;
+    const bool clouds = p->rounds > 0 || (p->task == SL_TASK_SCORE && !p->train);
+    const size_t size = sl_size(op->image);
+    a->problem.y = a->y = SL_DEVICE_NEW(a->pool, backend, float, op->candidates * op->block);
+    a->cloud = clouds ? SL_DEVICE_NEW(a->pool, backend, float, size * p->cloud) : NULL;
+    a->samples =
+        sl_reconstructs(p) ? SL_DEVICE_NEW(a->pool, backend, float, size * p->samples) : NULL;
+    SL_TRY(a->pool->error->status);
+    SL_TRY(p->rounds ? sl_prepare_rule(a) : SL_OK);
+    if (a->cloud && p->solver->is_diffusion)
+        SL_TRY(sl_plan_batches(&a->problem, &p->cloud_sampler, p->cloud, &h->cloud_batching));
+    if (a->samples && p->solver->is_diffusion)
+        SL_TRY(sl_plan_batches(&a->problem, &p->final_sampler, p->samples, &h->final_batching));
+    const double bytes = (double)SL_MAX(h->cloud_batching.bytes, h->final_batching.bytes);
+    return sl_progress(
+        bytes > 0 ? a->in.monitor : NULL, a->pool->error,
+        sl_format(a->pool, "the run needs %.2g GB on %s", 1e-9 * bytes, backend->device), 0, 0);
+}
+
+static sl_status calibrate(sl_acquisition *a, void *unused) {
+    const sl_acquisition_inputs *in = &a->in;
+    const sl_protocol *p = in->protocol;
+    for (int i = 0; i < p->acs; i++) {
+        const int line = sl_central_first(p->geometry.candidates, p->acs) + i;
+        if (!a->measurements.readouts[line].values)
+            SL_REFUSE(a->pool->error, SL_BAD_INPUT,
+                      "calibration needs line %d, which has not been fed", line);
+    }
+    SL_TRY(sl_cached_calibration(
+        in->cache, (sl_setup){NULL, in->backend, in->prior, p, in->monitor}, &in->prescan,
+        &a->measurements, &a->first_calibration, &a->history.seconds[SL_STAGE_CALIBRATION]));
+    sl_use_calibration(a, a->first_calibration);
+    a->problem.noise = a->first_calibration->noise;
+    a->selection = (sl_selection){p, a->first_calibration, in->monitor};
+    return reserve_memory(a);
+}
+
+sl_status sl_acquisition_calibrate(sl_acquisition *a) {
+    return a->first_calibration ? a->pool->error->status
+                                : sl_timed(a, SL_STAGE_CALIBRATION, calibrate, NULL);
+}

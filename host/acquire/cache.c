@@ -1,0 +1,85 @@
+#include "acquire/cache.h"
+
+#include <string.h>
+
+typedef struct kept_cloud {
+    const char *key;
+    const float *host_samples;
+    double seconds;
+    const struct kept_cloud *older;
+} kept_cloud;
+
+struct sl_slice_cache {
+    sl_pool *pool;
+    sl_calibration *calibration;
+    sl_warning_log warnings;
+    double seconds;
+    const kept_cloud *clouds;
+};
+
+sl_slice_cache *sl_slice_cache_new(sl_pool *pool) {
+    sl_slice_cache *cache = SL_NEW(pool, sl_slice_cache, 1);
+    return cache && (cache->pool = sl_inner_pool(pool)) ? cache : NULL;
+}
+
+const char *sl_slice_cache_key(sl_pool *pool, const sl_protocol *p) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    json_t *own = sl_json_own(&scratch, json_object());
+    p->modality->record(p, own);
+    return sl_format(pool, "%llu %s", (unsigned long long)(p->simulates_noise ? p->seed : 0),
+                     sl_json_dump(&scratch, own));
+}
+
+sl_status sl_cached_calibration(sl_slice_cache *cache, sl_setup setup, const sl_prescan *prescan,
+                                const sl_measurements *m, const sl_calibration **calibration,
+                                double *saved_seconds) {
+    const sl_monitor *monitor = setup.monitor, log = sl_log_monitor(&cache->warnings);
+    *saved_seconds += cache->seconds;
+    if (!cache->calibration) {
+        const double start = sl_now();
+        sl_calibration *made = NULL;
+        cache->warnings = (sl_warning_log){cache->pool};
+        setup.pool = cache->pool;
+        setup.monitor = &log;
+        SL_TRY(setup.protocol->modality->calibrate(&setup, prescan, m, &made));
+        cache->calibration = made;
+        cache->seconds = sl_now() - start;
+    }
+    sl_log_replay(&cache->warnings, monitor);
+    *calibration = cache->calibration;
+    return SL_OK;
+}
+
+sl_status sl_cached_cloud(sl_slice_cache *cache, const sl_solver *solver, const sl_problem *problem,
+                          const sl_sampling *sampling, const sl_lines *lines, float *cloud,
+                          double *saved_seconds) {
+    SL_SCOPED_POOL(scratch, cache->pool->error);
+    const size_t count = sampling->count * sl_size(problem->image);
+    const sl_bytes mask = sl_mask_text(&scratch, (sl_index_list){lines->order, lines->count});
+    SL_TRY(scratch.error->status);
+    const char *key = sl_format(&scratch, "%s %d %a %d %llu %d %s", solver->name,
+                                sampling->sampler.steps, sampling->sampler.guidance,
+                                sampling->count, (unsigned long long)sampling->noise.seed,
+                                problem->precision, (const char *)mask.data);
+    for (const kept_cloud *kept = cache->clouds; kept; kept = kept->older) {
+        if (strcmp(kept->key, key) != 0)
+            continue;
+        const sl_evaluations cost = sl_sampling_cost(&sampling->sampler, sampling->count);
+        sampling->evaluations->forward += cost.forward;
+        sampling->evaluations->vjp += cost.vjp;
+        *saved_seconds += kept->seconds;
+        SL_DO(problem->backend, upload, cloud, kept->host_samples, count * sizeof *cloud);
+        return scratch.error->status;
+    }
+    const double start = sl_now();
+    SL_TRY(solver->solve(problem, sampling, cloud));
+    const kept_cloud drawn = {
+        sl_format(cache->pool, "%s", key),
+        sl_to_host(cache->pool, problem->backend, cloud, count, sizeof *cloud), sl_now() - start,
+        cache->clouds};
+    kept_cloud *kept = SL_NEW(cache->pool, kept_cloud, 1);
+    SL_TRY(scratch.error->status);
+    *kept = drawn;
+    cache->clouds = kept;
+    return SL_OK;
+}

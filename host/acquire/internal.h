@@ -1,0 +1,36 @@
+/* What the files of the acquisition share. No other folder includes this. */
+#pragma once
+
+#include "acquire/acquisition.h"
+#include "acquire/rule.h"
+#include "acquire/solver.h"
+
+struct sl_acquisition {
+    sl_pool *pool;
+    sl_acquisition_inputs in;
+    sl_measurements measurements;
+    sl_history history;
+    sl_problem problem;
+    const sl_calibration *first_calibration; /* from the ACS; the history's may be a refitted one */
+    sl_pool *refitting;                      /* owns that one */
+    sl_pool *choosing;                       /* owns the selection's state, until the last round */
+    sl_selection selection;
+    float *y, *cloud, *samples; /* on the device */
+    bool loosened;
+    bool drawn; /* sl_acquisitions_draw has drawn the final samples */
+};
+
+/* Runs a stage inside its profiler range, and adds its time. */
+sl_status sl_timed(sl_acquisition *a, int stage, sl_status (*work)(sl_acquisition *, void *),
+                   void *input);
+
+void sl_use_calibration(sl_acquisition *a, const sl_calibration *calibration);
+
+/* Goes back to the first calibration. */
+void sl_forget_refit(sl_acquisition *a);
+
+/* Selects the lines so far in the operator, and writes them to the problem. */
+sl_status sl_upload_lines(sl_acquisition *a);
+
+/* Has the rule take its memory, unless it holds it. */
+sl_status sl_prepare_rule(sl_acquisition *a);

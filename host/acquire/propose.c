@@ -1,0 +1,119 @@
+/* Choosing lines: the opening ones, the rest of the prefix, and then a cloud and a rule each round.
+ */
+#include "acquire/internal.h"
+
+/* The given lines include the ACS. */
+static int opening_count(const sl_protocol *p) {
+    return p->given.count ? p->given.count : p->acs;
+}
+
+static int opening_line(const sl_protocol *p, int position) {
+    return p->given.count ? p->given.indices[position]
+                          : sl_central_first(p->geometry.candidates, p->acs) + position;
+}
+
+static int opening_lines_left(const sl_acquisition *a) {
+    int left = 0;
+    for (int i = 0; i < opening_count(a->in.protocol); i++)
+        left += !a->measurements.lines.closed[opening_line(a->in.protocol, i)];
+    return left;
+}
+
+int sl_acquisition_due(const sl_acquisition *a) {
+    const sl_protocol *p = a->in.protocol;
+    const int fed = a->measurements.lines.count, opening = opening_lines_left(a);
+    if (opening || fed < p->prefix)
+        return opening ? opening : p->prefix - fed;
+    int after = fed;
+    for (int round = 1; round <= p->rounds && after <= fed; round++)
+        after = p->prefix + ((p->budget - p->prefix) * round + p->rounds - 1) / p->rounds;
+    return SL_MAX(after - fed, 0);
+}
+
+sl_status sl_prepare_rule(sl_acquisition *a) {
+    const sl_selection_rule *rule = a->in.protocol->rule;
+    return rule->prepare && !a->selection.state ? rule->prepare(a->choosing, &a->selection) : SL_OK;
+}
+
+static sl_status draw_cloud(sl_acquisition *a, void *unused) {
+    const sl_protocol *p = a->in.protocol;
+    sl_history *h = &a->history;
+    const char *stage =
+        p->rounds > 1 ? sl_format(a->pool, "cloud %d/%d", h->rounds + 1, p->rounds) : "cloud";
+    const sl_sampling sampling = {
+        p->cloud_sampler, p->cloud,       {p->seed, SL_STREAM_CLOUD + h->rounds}, stage,
+        a->in.monitor,    &h->evaluations};
+    if (!a->cloud)
+        a->cloud =
+            SL_DEVICE_NEW(a->pool, a->in.backend, float, p->cloud *sl_size(a->problem.image));
+    SL_TRY(a->pool->error->status);
+    sl_forget_refit(a);
+    SL_TRY(sl_upload_lines(a));
+    if (h->rounds > 0)
+        return p->solver->solve(&a->problem, &sampling, a->cloud);
+    return sl_cached_cloud(a->in.cache, p->solver, &a->problem, &sampling, &a->measurements.lines,
+                           a->cloud, &h->seconds[SL_STAGE_CLOUD]);
+}
+
+sl_status sl_acquisition_cloud(sl_acquisition *a, const float **cloud) {
+    SL_TRY(sl_acquisition_calibrate(a));
+    SL_TRY(sl_timed(a, SL_STAGE_CLOUD, draw_cloud, NULL));
+    *cloud = a->cloud;
+    return SL_OK;
+}
+
+static sl_status choose_prefix(sl_acquisition *a, void *count) {
+    return a->in.protocol->prefix_rule->choose(&a->selection, &a->history.lines, *(int *)count);
+}
+
+static sl_status choose_round(sl_acquisition *a, void *count) {
+    SL_SCOPED_POOL(pool, a->pool->error);
+    const sl_protocol *p = a->in.protocol;
+    sl_selection *s = &a->selection;
+    sl_history *h = &a->history;
+    h->rounds++;
+    s->subspace = (sl_subspace){0};
+    SL_TRY(sl_prepare_rule(a));
+    SL_TRY(p->rule->find_subspace ? p->rule->find_subspace(&pool, s)
+                                  : sl_subspace_create(&pool, a->problem.op, s->cloud, p->cloud,
+                                                       p->cloud, &s->subspace));
+    SL_TRY(p->rule->choose(s, &h->lines, *(int *)count));
+    if (s->subspace.rank == 0)
+        sl_warn(a->in.monitor,
+                "the samples of round %d are all the same, so its lines are arbitrary", h->rounds);
+    return sl_subspace_geometry(a->in.backend, &s->subspace, &h->lines, &h->scores);
+}
+
+static sl_status choose(sl_acquisition *a, int count) {
+    const sl_protocol *p = a->in.protocol;
+    SL_TRY(sl_acquisition_calibrate(a));
+    if (!p->rule->adapts || a->measurements.lines.count < p->prefix) {
+        if (!p->prefix_rule->choose)
+            SL_REFUSE(a->pool->error, SL_BAD_SETTING, "the mask file has no more lines");
+        return sl_timed(a, SL_STAGE_CALIBRATION, choose_prefix, &count);
+    }
+    SL_TRY(sl_acquisition_cloud(a, &a->selection.cloud));
+    SL_TRY(sl_timed(a, SL_STAGE_SELECTION, choose_round, &count));
+    if (a->history.lines.count >= p->budget) {
+        sl_pool_release(a->choosing);
+        a->selection.state = NULL;
+    }
+    return SL_OK;
+}
+
+sl_status sl_acquisition_propose(sl_acquisition *a, int count, sl_index_list *proposed) {
+    const sl_protocol *p = a->in.protocol;
+    const sl_lines *fed = &a->measurements.lines;
+    sl_lines *lines = &a->history.lines;
+    const int open = fed->end - fed->first - fed->count;
+    if (count < 1 || count > open)
+        SL_REFUSE(a->pool->error, SL_BAD_SETTING, "%d lines were asked for, and %d are left", count,
+                  open);
+    sl_lines_copy(lines, fed);
+    for (int i = 0; i < opening_count(p) && lines->count < fed->count + count; i++)
+        if (!lines->closed[opening_line(p, i)])
+            sl_lines_take(lines, opening_line(p, i));
+    SL_TRY(lines->count == fed->count ? choose(a, count) : SL_OK);
+    *proposed = (sl_index_list){lines->order + fed->count, lines->count - fed->count};
+    return SL_OK;
+}

@@ -1,0 +1,104 @@
+/* The final samples, after a refit of the calibration to pilot samples. */
+#include "acquire/internal.h"
+
+static sl_status refit(sl_acquisition *a, void *unused) {
+    SL_SCOPED_POOL(pool, a->pool->error);
+    const sl_protocol *p = a->in.protocol;
+    const sl_calibration *first = a->first_calibration;
+    const size_t size = sl_size(a->problem.image);
+    if (!a->samples)
+        a->samples = SL_DEVICE_NEW(a->pool, a->in.backend, float, p->samples *size);
+    if (!p->pilots || a->history.calibration != first)
+        return pool.error->status;
+    const sl_sampling sampling = {
+        p->pilot_sampler, p->pilots,     sl_image_noise(p->seed, SL_NOISE_PILOTS),
+        "coil maps",      a->in.monitor, &a->history.evaluations};
+    float *pilots = SL_DEVICE_NEW(&pool, a->in.backend, float, p->pilots *size);
+    SL_TRY(sl_upload_lines(a));
+    SL_TRY(p->solver->solve(&a->problem, &sampling, pilots));
+    const float *mean = sl_sample_mean(&pool, a->in.backend, pilots, p->pilots, size);
+    sl_calibration *refitted = NULL;
+    SL_TRY(pool.error->status);
+    SL_TRY(first->refit(first, a->refitting, &a->measurements, mean, &refitted));
+    sl_use_calibration(a, refitted);
+    return SL_OK;
+}
+
+sl_status sl_acquisition_refit(sl_acquisition *a) {
+    SL_TRY(sl_acquisition_calibrate(a));
+    return sl_timed(a, SL_STAGE_IMAGE, refit, NULL);
+}
+
+static sl_batch_part final_part(sl_acquisition *a) {
+    const sl_protocol *p = a->in.protocol;
+    const sl_sampling sampling = {
+        p->final_sampler, p->samples,    sl_image_noise(p->seed, SL_NOISE_FINAL),
+        "reconstruction", a->in.monitor, &a->history.evaluations};
+    return (sl_batch_part){a->problem, sampling, a->samples};
+}
+
+bool sl_acquisitions_fit(sl_acquisition *a, sl_acquisition *b) {
+    const sl_batch_part first = final_part(a), second = final_part(b);
+    return sl_can_draw_together(&first, &second);
+}
+
+sl_status sl_acquisitions_draw(sl_acquisition *const *all, int count, int batch) {
+    SL_SCOPED_POOL(pool, all[0]->pool->error);
+    const double start = sl_now();
+    sl_batch_part *parts = SL_NEW(&pool, sl_batch_part, count);
+    SL_TRY(pool.error->status);
+    for (int i = 0; i < count; i++) {
+        sl_acquisition *a = all[i];
+        const sl_calibration *c = a->history.calibration;
+        sl_operator *own = NULL;
+        SL_TRY(sl_upload_lines(a));
+        SL_TRY(c->copy_operator(c, &pool, a->in.protocol, &own));
+        own->select(own, a->measurements.lines.order, a->measurements.lines.count);
+        parts[i] = final_part(a);
+        parts[i].problem.op = own;
+    }
+    SL_TRY(sl_draw_together(parts, count, batch));
+    for (int i = 0; i < count; i++) {
+        all[i]->drawn = true;
+        all[i]->history.final_batching.batch = batch;
+        all[i]->history.seconds[SL_STAGE_IMAGE] += (sl_now() - start) / count;
+    }
+    return SL_OK;
+}
+
+static sl_status draw_samples(sl_acquisition *a, void *unused) {
+    SL_SCOPED_POOL(pool, a->pool->error);
+    const sl_protocol *p = a->in.protocol;
+    const sl_sampling sampling = final_part(a).sampling;
+    SL_TRY(sl_upload_lines(a));
+    SL_TRY(a->drawn ? sl_check_samples(&a->problem, &sampling, a->samples)
+                    : p->solver->solve(&a->problem, &sampling, a->samples));
+    sl_subspace subspace = {0};
+    if (a->history.rounds > 0)
+        return SL_OK;
+    if (!p->geometry.is_pattern)
+        SL_TRY(sl_subspace_create(&pool, a->problem.op, a->samples, p->samples, p->samples,
+                                  &subspace));
+    return sl_subspace_geometry(a->in.backend, &subspace, &a->measurements.lines,
+                                &a->history.scores);
+}
+
+sl_status sl_acquisition_reconstruct(sl_acquisition *a, sl_posterior *posterior) {
+    SL_TRY(sl_acquisition_refit(a));
+    SL_TRY(sl_timed(a, SL_STAGE_IMAGE, draw_samples, NULL));
+    *posterior =
+        (sl_posterior){a->in.protocol, &a->measurements, a->history.calibration,
+                       a->problem,     a->samples,       a->history.rounds > 0 ? a->cloud : NULL,
+                       a->loosened};
+    return SL_OK;
+}
+
+bool sl_acquisition_loosen(sl_acquisition *a) {
+    if (a->problem.noise >= SL_TUNED.most_loose_noise)
+        return false;
+    a->problem.noise =
+        fmin(fmax(2 * a->problem.noise, SL_TUNED.least_loose_noise), SL_TUNED.most_loose_noise);
+    a->loosened = true;
+    a->drawn = false;
+    return true;
+}

@@ -1,0 +1,38 @@
+#include "acquire/rule.h"
+
+#include <string.h>
+
+#define RULES(ROW)                                                                                 \
+    ROW(SL_POISSON)                                                                                \
+    ROW(SL_GAUSSIAN)                                                                               \
+    ROW(SL_EQUISPACED)                                                                             \
+    ROW(SL_RANDOM)                                                                                 \
+    ROW(SL_CENTRE_OUT)                                                                             \
+    ROW(SL_UNIFORM)                                                                                \
+    ROW(SL_UNIFORM_OFFSET)                                                                         \
+    ROW(SL_GUIDED)                                                                                 \
+    ROW(SL_FILE)                                                                                   \
+    ROW(SL_LOCAL)                                                                                  \
+    ROW(SL_LOGDET)                                                                                 \
+    ROW(SL_LOGDET_KNN)                                                                             \
+    ROW(SL_VARIANCE)                                                                               \
+    ROW(SL_ENTROPY)
+
+#define DECLARE(rule) extern const sl_selection_rule rule;
+#define LIST(rule) &(rule),
+RULES(DECLARE)
+
+const sl_selection_rule *sl_rule_at(int index) {
+    static const sl_selection_rule *const TABLE[] = {RULES(LIST) NULL};
+    return TABLE[index];
+}
+
+int sl_rule_index(const char *value) {
+    const size_t length = strcspn(value, ":");
+    const sl_selection_rule *rule = NULL;
+    for (int i = 0; (rule = sl_rule_at(i)); i++)
+        if (strlen(rule->name) == length && strncmp(rule->name, value, length) == 0 &&
+            (rule->reads_file ? value[length] && value[length + 1] : !value[length]))
+            return i;
+    return -1;
+}

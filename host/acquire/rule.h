@@ -1,0 +1,54 @@
+/* A selection rule: one way to choose the next lines. Each is a file in rules/, and a row in
+ * rule.c.
+ */
+#pragma once
+
+#include "design/subspace.h"
+#include "modality/modality.h"
+
+/* All that a rule may look at. */
+typedef struct {
+    const sl_protocol *protocol;
+    const sl_calibration *calibration;
+    const sl_monitor *monitor;
+    /* The rest is for rules that adapt. */
+    const float *cloud; /* the protocol's count of posterior samples, on the device */
+    sl_subspace subspace;
+    void *state; /* from `prepare` */
+} sl_selection;
+
+typedef struct sl_selection_rule {
+    const char *name; /* its value of --policy */
+    /* Takes `added` more lines, which are open, and sets their gains if it has any. */
+    sl_status (*choose)(const sl_selection *, sl_lines *lines, int added);
+    bool adapts; /* it looks at a cloud; otherwise it is a fixed mask, and may be a prefix */
+    bool needs_training; /* images */
+    bool gain_is_energy; /* a squared error in the prior's units, which results give in the input's
+                          */
+
+    /* The rest is optional. */
+    const char *options; /* of mask-gap and mask-scale, those that it reads */
+    sl_mask_kind mask;
+    bool reads_file; /* it is written NAME:PATH, and its lines are the protocol's given ones */
+    int paper_cloud; /* the paper's count of samples, if not the modality's */
+    /* Takes the memory that choosing needs, so that a lack of it shows before any sampling. */
+    sl_status (*prepare)(sl_pool *, sl_selection *);
+    /* The subspace that it works and is scored on, if not the cloud's; and a result's name for it.
+     */
+    sl_status (*find_subspace)(sl_pool *, sl_selection *);
+    const char *subspace_name;
+} sl_selection_rule;
+
+/* NULL past the last. */
+const sl_selection_rule *sl_rule_at(int index);
+
+/* The row of a value of --policy, such as "local" or "file:mask.txt"; or -1. */
+int sl_rule_index(const char *value);
+
+/* The caller's callback. It is in no row, since no option names it. */
+extern const sl_selection_rule SL_OWN_RULE;
+
+/* What a rule should take a measurement's variance to be, as a multiple of the noise's. */
+static inline double sl_assumed_variance(const sl_selection *s, double multiple) {
+    return fmax(multiple * pow(s->calibration->noise, 2), s->protocol->selection.least_variance);
+}

@@ -1,0 +1,28 @@
+/* `logdet`, the paper's rule, on the cloud's subspace or on that of the nearest training images. */
+#include "design/logdet.h"
+
+#include "acquire/rule.h"
+
+static sl_status choose(const sl_selection *s, sl_lines *lines, int added) {
+    if (s->subspace.rank > 0)
+        return sl_logdet_choose(s->calibration->op->backend, &s->subspace, 1, lines, added);
+    sl_mask_fill(lines, (sl_mask){SL_MASK_EQUISPACED}, lines->count + added);
+    return SL_OK;
+}
+
+static sl_status among_neighbours(sl_pool *pool, sl_selection *s) {
+    const sl_operator *op = s->calibration->op;
+    const float *coarse =
+        sl_sample_mean(pool, op->backend, s->cloud, s->protocol->cloud, sl_size(op->image));
+    SL_TRY(pool->error->status);
+    return sl_tangent_at(pool, op, &s->protocol->training, coarse, &s->subspace);
+}
+
+const sl_selection_rule SL_LOGDET = {"logdet", choose, .adapts = true};
+const sl_selection_rule SL_LOGDET_KNN = {"logdet-knn",
+                                         choose,
+                                         .adapts = true,
+                                         .needs_training = true,
+                                         .paper_cloud = 1,
+                                         .find_subspace = among_neighbours,
+                                         .subspace_name = "neighbours"};

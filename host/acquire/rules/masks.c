@@ -1,0 +1,24 @@
+/* The fixed masks, which look at no data, and the user's own. */
+#include "acquire/rule.h"
+
+static sl_status choose(const sl_selection *s, sl_lines *lines, int added) {
+    const sl_mask mask = s->protocol->mask;
+    const int gap = sl_mask_fill(lines, mask, lines->count + added);
+    if (gap < mask.gap)
+        sl_warn(s->monitor, "the mask's gap of %d could not be kept; it fell to %d", mask.gap, gap);
+    return SL_OK;
+}
+
+const sl_selection_rule SL_POISSON = {"poisson", choose, .options = "mask-gap|mask-scale",
+                                      .mask = SL_MASK_POISSON};
+const sl_selection_rule SL_GAUSSIAN = {"gaussian", choose, .options = "mask-scale",
+                                       .mask = SL_MASK_GAUSSIAN};
+const sl_selection_rule SL_EQUISPACED = {"equispaced", choose, .mask = SL_MASK_EQUISPACED};
+const sl_selection_rule SL_RANDOM = {"random", choose, .mask = SL_MASK_RANDOM};
+const sl_selection_rule SL_CENTRE_OUT = {"center-out", choose, .mask = SL_MASK_CENTRE_OUT};
+const sl_selection_rule SL_UNIFORM = {"uniform", choose, .mask = SL_MASK_UNIFORM};
+const sl_selection_rule SL_UNIFORM_OFFSET = {"uniform-offset", choose,
+                                             .mask = SL_MASK_UNIFORM_OFFSET};
+
+/* An acquisition proposes the given lines itself, so this has nothing to choose. */
+const sl_selection_rule SL_FILE = {"file", .reads_file = true};

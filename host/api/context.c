@@ -1,0 +1,159 @@
+#include "api/context.h"
+
+#include "core/home.h"
+#include "io/numbers.h"
+#include "options/resolve.h"
+#include "options/table.h"
+#include "prior/prior.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+sl_context *sl_context_new(void) {
+    sl_context *context = calloc(1, sizeof *context);
+    if (!context || !(context->given = json_object())) {
+        free(context);
+        return NULL;
+    }
+    sl_settings_clear(&context->settings);
+    return context;
+}
+
+void sl_context_free(sl_context *context) {
+    if (!context)
+        return;
+    sl_pool_release(&context->held);
+    json_decref(context->given);
+    free(context);
+}
+
+const char *sl_message(const sl_context *context) {
+    return context ? context->error.message : "out of memory";
+}
+
+sl_error *sl_begin(sl_context *context) {
+    context->error = (sl_error){0};
+    return &context->error;
+}
+
+sl_status sl_set(sl_context *context, const char *name, const char *value) {
+    SL_TRY(sl_settings_set(sl_begin(context), &context->settings, name, value));
+    if (!value)
+        json_object_del(context->given, name);
+    else if (json_object_set_new(context->given, name,
+                                 json_pack("[o]", json_string_nocheck(value))))
+        SL_REFUSE(&context->error, SL_NO_MEMORY, "out of memory");
+    return SL_OK;
+}
+
+static bool is_listed(const json_t *list, const char *value) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *other = json_string_value(json_array_get(list, i));
+        if (strcmp(other, value) == 0 || sl_number(other) == sl_number(value))
+            return true;
+    }
+    return false;
+}
+
+sl_status sl_vary(sl_context *context, const char *name, const char *values) {
+    if (!values || !sl_setting_varies(name))
+        return sl_set(context, name, values);
+    SL_SCOPED_POOL(pool, sl_begin(context));
+    json_t *list = sl_json_own(&pool, json_array());
+    sl_settings *trial = SL_NEW(&pool, sl_settings, 1);
+    SL_TRY(pool.error->status);
+    for (const char *at = values; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL) {
+        at += strspn(at, " ");
+        int length = (int)strcspn(at, ",");
+        while (length > 0 && at[length - 1] == ' ')
+            length--;
+        const char *value = sl_format(&pool, "%.*s", length, at);
+        SL_TRY(sl_settings_set(pool.error, trial, name, value));
+        if (!is_listed(list, value) || strcmp(name, "device") == 0)
+            json_array_append_new(list, json_string_nocheck(value));
+    }
+    SL_TRY(sl_set(context, name, sl_json_string_at(list, "0")));
+    json_object_set(context->given, name, list);
+    return SL_OK;
+}
+
+void sl_on_progress(sl_context *context, sl_progress_callback callback, void *user) {
+    context->monitor.progress = callback;
+    context->monitor.progress_user = user;
+}
+
+void sl_on_warning(sl_context *context, sl_warning_callback callback, void *user) {
+    context->monitor.warning = callback;
+    context->monitor.warning_user = user;
+}
+
+sl_status sl_context_device(sl_context *context, sl_pool *pool, sl_backend **backend) {
+    const sl_settings *s = &context->settings;
+    if (context->backend) {
+        *backend = context->backend;
+        return SL_OK;
+    }
+    SL_TRY(sl_device_open(pool, *s->device ? s->device : "auto", SL_OR(s->threads, 0), backend));
+    if (SL_GIVEN(s->memory))
+        SL_DO(*backend, set_memory, (size_t)(s->memory * 1e9));
+    return SL_OK;
+}
+
+sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original, const sl_prior *prior,
+                                const char *device) {
+    sl_context *many = SL_NEW(pool, sl_context, 1);
+    if (!many)
+        return NULL;
+    *many = (sl_context){.settings = original->settings, original->monitor, .cached_prior = prior};
+    if (device)
+        sl_settings_set(pool->error, &many->settings, "device", device);
+    sl_backend *backend;
+    if (sl_context_device(many, pool, &backend) != SL_OK)
+        return NULL;
+    many->backend = backend;
+    many->backend->error = &many->error;
+    many->networks = sl_network_cache_new(pool);
+    return many->networks ? many : NULL;
+}
+
+sl_network_cache *sl_context_networks(const sl_context *context, sl_pool *pool,
+                                      const sl_prior *prior) {
+    return context->cached_prior == prior ? context->networks : sl_network_cache_new(pool);
+}
+
+static void free_prior(void *prior) {
+    sl_prior_free(prior);
+}
+
+sl_status sl_hold_device(sl_context *context, sl_prior *prior) {
+    sl_pool *held = &context->held;
+    sl_backend *backend;
+    context->backend = NULL;
+    context->cached_prior = NULL;
+    sl_pool_release(held);
+    held->error = sl_begin(context);
+    if (!prior)
+        return SL_OK;
+    prior->holders++;
+    sl_own(held, free_prior, prior);
+    SL_TRY(sl_context_device(context, held, &backend));
+    context->networks = sl_network_cache_new(held);
+    SL_TRY(held->error->status);
+    context->backend = backend;
+    context->cached_prior = prior;
+    return SL_OK;
+}
+
+void sl_use_rule(sl_context *context, sl_rule rule, void *user) {
+    context->settings.policy.rule = rule ? SL_POLICY_OWN : SL_UNSET;
+    context->settings.own_rule = (sl_own_rule){rule, user};
+    json_object_del(context->given, "policy");
+}
+
+sl_status sl_prior_load(sl_context *context, const char *folder, sl_prior **prior) {
+    SL_SCOPED_POOL(pool, sl_begin(context));
+    const char *shipped = sl_beside_library(&pool, sl_modality_of(&context->settings)->prior);
+    SL_TRY(sl_prior_open(pool.error, folder ? folder : shipped, prior));
+    (*prior)->is_shipped = !folder || sl_same_file(folder, shipped);
+    return SL_OK;
+}

@@ -1,0 +1,35 @@
+/* The public context, and what every call that works on one shares. */
+#pragma once
+
+#include "core/monitor.h"
+#include "io/json.h"
+#include "prior/network.h"
+#include "protocol/settings.h"
+
+struct sl_context {
+    sl_error error;
+    sl_settings settings;
+    sl_monitor monitor;
+    /* A context for many tasks keeps these between them. They are NULL otherwise. */
+    sl_backend *backend;
+    sl_network_cache *networks;
+    const sl_prior *cached_prior; /* the one prior whose networks those are */
+    sl_pool held;
+    /* Each option as it was typed, as a list of values. NULL in a context for many tasks. */
+    json_t *given;
+};
+
+/* Forgets the last call's failure. Every public call that can fail begins here. */
+sl_error *sl_begin(sl_context *context);
+
+/* Opens the device that the settings name, with their threads and memory limit. */
+sl_status sl_context_device(sl_context *context, sl_pool *pool, sl_backend **backend);
+
+/* A copy for many tasks with one prior on one device, which the pool owns. NULL on failure. With a
+ * NULL device, the settings name it. */
+sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original, const sl_prior *prior,
+                                const char *device);
+
+/* The context's cache of networks if it is that prior's, or else a new one. */
+sl_network_cache *sl_context_networks(const sl_context *context, sl_pool *pool,
+                                      const sl_prior *prior);

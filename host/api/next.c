@@ -1,0 +1,15 @@
+/* sl_next: one round of a run, on the lines that a scan has so far. */
+#include "api/record.h"
+
+static sl_status name_lines(sl_job *job) {
+    sl_acquisition *a = job->acquisition;
+    SL_TRY(sl_job_feed(job, job->protocol.given));
+    SL_TRY(sl_acquisition_propose(a, sl_acquisition_due(a), &(sl_index_list){0}));
+    sl_record_acquisition(job, job->protocol.given.count);
+    return SL_OK;
+}
+
+sl_status sl_next(sl_context *context, const sl_prior *prior, const sl_scan *scan,
+                  sl_result **result) {
+    return sl_task_do(context, SL_TASK_NEXT, name_lines, prior, scan, result);
+}

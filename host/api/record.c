@@ -1,0 +1,86 @@
+#include "api/record.h"
+
+#include "acquire/rule.h"
+#include "core/choice.h"
+
+json_t *sl_metrics_record(sl_metrics m) {
+    return json_pack("{so so so so so ss}", "nrmse", sl_json_number(m.nrmse), "nmse",
+                     sl_json_number(m.nrmse * m.nrmse), "psnr", sl_json_number(m.psnr), "ssim",
+                     sl_json_number(m.ssim), "psnr_head", sl_json_number(m.psnr_head), "convention",
+                     m.fastmri ? "fastmri" : "paper");
+}
+
+json_t *sl_geometry_record(sl_geometry_scores g, const char *subspace) {
+    return json_pack("{si so so so so ss}", "rank", g.rank, "alpha", sl_json_number(g.alpha),
+                     "mean_singular_value", sl_json_number(g.mean), "logdet",
+                     sl_json_number(g.logdet), "observed_energy", sl_json_number(g.energy),
+                     "subspace", subspace);
+}
+
+json_t *sl_trust_record(const sl_estimate *e, sl_units units) {
+    double filled = 0, energy = 0;
+    for (size_t i = 0; i < sl_pixels(e->shape); i++) {
+        filled += pow(e->filled[i], 2);
+        energy += pow(e->image[i] - units.offset, 2);
+    }
+    const char *interval = !e->interval ? NULL
+                           : e->is_calibrated
+                               ? "90% on simulated brain slices, about 80% on measured"
+                               : "not calibrated";
+    return json_pack("{so so so so so ss?}", "excess", sl_json_number(e->fit.excess),
+                     "filled_share", sl_json_number(sqrt(filled / energy)), "residual",
+                     sl_json_number(e->fit.residual), "prior_misfit",
+                     sl_json_number(e->fit.prior_misfit), "predicted_nrmse",
+                     sl_json_number(e->predicted_nrmse), "interval", interval);
+}
+
+/* Only the gains of the rule itself, and not those of its prefix. */
+static json_t *gains_record(const sl_protocol *p, const sl_history *h, int first) {
+    const double factor = p->rule->gain_is_energy ? pow(h->calibration->units.scale, 2) : 1;
+    json_t *gains = json_array();
+    for (int i = first; i < h->lines.count; i++)
+        json_array_append_new(
+            gains,
+            sl_json_number(p->rule->adapts && i < p->prefix ? NAN : factor * h->lines.gains[i]));
+    return gains;
+}
+
+void sl_record_acquisition(const sl_job *job, int first) {
+    const sl_protocol *p = &job->protocol;
+    const sl_history *h = sl_acquisition_history(job->acquisition);
+    sl_result *result = job->result;
+    const sl_units units = h->calibration->units;
+    const size_t own = SL_MAX(h->cloud_batching.own, h->final_batching.own);
+    const size_t bytes = SL_MAX(h->cloud_batching.bytes, h->final_batching.bytes);
+    const sl_index_list lines = {h->lines.order + first, h->lines.count - first};
+    const char *subspace = h->rounds == 0           ? "final samples"
+                           : p->rule->subspace_name ? p->rule->subspace_name
+                                                    : "last cloud";
+    result->mask = sl_mask_text(&result->pool, lines);
+    sl_result_set(result, "lines", sl_json_integers(lines.indices, lines.count));
+    sl_result_set(result, "candidates", json_integer(p->geometry.candidates));
+    sl_result_set(result, "line_count", json_integer(lines.count));
+    sl_result_set(result, "gains", gains_record(p, h, first));
+    if (h->rounds > 0 || p->task != SL_TASK_NEXT)
+        sl_result_set(result, "geometry", sl_geometry_record(h->scores, subspace));
+    sl_result_set(result, "calibration",
+                  json_pack("{so so sf sf sf}", "maps_misfit",
+                            sl_json_number(h->calibration->maps_misfit), "folded_share",
+                            sl_json_number(h->calibration->folded_fraction), "scale", units.scale,
+                            "offset", units.offset, "noise", h->calibration->noise * units.scale));
+    sl_result_set(result, "evaluations",
+                  json_pack("{sI sI}", "forward", (json_int_t)h->evaluations.forward, "vjp",
+                            (json_int_t)h->evaluations.vjp));
+    sl_result_set(result, "memory",
+                  json_pack("{sf sf si si}", "sampling_gb", round(1e-5 * (double)own) / 1e4,
+                            "total_gb", round(1e-5 * (double)bytes) / 1e4, "cloud_batch",
+                            h->cloud_batching.batch, "final_batch", h->final_batching.batch));
+    json_t *seconds = json_object();
+    for (int stage = 0; stage < SL_STAGE_COUNT; stage++)
+        json_object_set_new(
+            seconds, sl_choice_name(&result->pool, SL_STAGES, stage),
+            json_real(round(1e4 * (h->seconds[stage] +
+                                   (stage == SL_STAGE_CALIBRATION ? job->shared->seconds : 0))) /
+                      1e4));
+    sl_result_set(result, "seconds", seconds);
+}

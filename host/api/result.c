@@ -1,0 +1,152 @@
+#include "api/result.h"
+
+#include "io/npy.h"
+#include "options/resolve.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FORMAT = 1 };
+
+void sl_result_set(sl_result *result, const char *key, json_t *value) {
+    if (json_object_set_new(result->record, key, value) != 0)
+        sl_fail(result->pool.error, SL_NO_MEMORY, "out of memory while recording %s", key);
+}
+
+void sl_result_stamp(sl_result *result, const sl_backend *backend) {
+    sl_result_set(result, "format", json_integer(FORMAT));
+    sl_result_set(result, "version", json_string(SL_VERSION));
+    sl_result_set(result, "tuning", json_string(sl_tuning_hash(result->pool.error).text));
+    sl_result_set(result, "device", json_string(backend->device));
+    sl_result_set(result, "hardware", sl_json_text(backend->hardware));
+    sl_result_set(result, "warnings", json_array());
+    sl_result_note_fallback(result, backend->fallback);
+}
+
+void sl_result_note_fallback(sl_result *result, const char *warning) {
+    if (!warning)
+        return;
+    sl_result_set(result, "fallback", sl_json_text(warning));
+    sl_warn(&result->monitor, "%s", warning);
+}
+
+/* The slices of a volume may all give the same one. */
+static void keep_warning(void *user, const char *text) {
+    const sl_result *result = user;
+    json_t *kept = json_object_get(result->record, "warnings"), *warning = sl_json_text(text);
+    bool said = false;
+    for (size_t i = 0; i < json_array_size(kept); i++)
+        said |= json_equal(json_array_get(kept, i), warning);
+    if (!said) {
+        json_array_append(kept, warning);
+        sl_warn(result->caller, "%s", text);
+    }
+    json_decref(warning);
+}
+
+sl_type sl_choose_precision(sl_result *result, const sl_settings *settings,
+                            const sl_backend *backend, bool exact) {
+    if (settings->precision == SL_BF16 && backend->fastest != SL_BF16)
+        sl_warn(&result->monitor, "bf16 is for GPUs: the CPU computes in f32");
+    if (settings->precision == SL_I16 && backend->fastest != SL_I16)
+        sl_warn(&result->monitor,
+                "i16 is for CPUs with AVX2 or AVX-512 VNNI: this device computes in f32");
+    return sl_precision_for(settings, backend->fastest, exact);
+}
+
+void sl_result_add_array(sl_result *result, sl_result_entry entry) {
+    result->arrays[result->array_count++] = entry;
+}
+
+sl_result *sl_result_new(sl_context *context) {
+    sl_result *made = calloc(1, sizeof *made);
+    if (!made) {
+        sl_fail(&context->error, SL_NO_MEMORY, "out of memory");
+        return NULL;
+    }
+    made->pool.error = &context->error;
+    made->caller = &context->monitor;
+    made->monitor =
+        (sl_monitor){made->caller->progress, made->caller->progress_user, keep_warning, made};
+    made->record = sl_json_own(&made->pool, json_object());
+    return made;
+}
+
+sl_status sl_result_seal(sl_result *result) {
+    result->text = sl_json_dump(&result->pool, result->record);
+    return result->pool.error->status;
+}
+
+sl_status sl_result_make(sl_context *context, sl_result_maker make, const void *inputs,
+                         sl_result **result) {
+    sl_error *error = sl_begin(context);
+    sl_result *made = sl_result_new(context);
+    if (made && made->record && make(context, inputs, made) == SL_OK &&
+        sl_result_seal(made) == SL_OK) {
+        *result = made;
+        return SL_OK;
+    }
+    sl_result_free(made);
+    return error->status;
+}
+
+void sl_result_free(sl_result *result) {
+    if (result)
+        sl_pool_release(&result->pool);
+    free(result);
+}
+
+const char *sl_result_json(const sl_result *result) {
+    return result->text;
+}
+
+const char *sl_result_listing(const sl_result *result) {
+    return result->listing ? result->listing : "";
+}
+
+double sl_result_number(const sl_result *result, const char *path) {
+    return sl_json_number_at(result->record, path);
+}
+
+const char *sl_result_array_name(const sl_result *result, size_t index) {
+    return index < (size_t)result->array_count ? result->arrays[index].name : NULL;
+}
+
+const float *sl_result_array(const sl_result *result, const char *name, size_t shape[4]) {
+    for (int i = 0; i < result->array_count; i++) {
+        if (strcmp(result->arrays[i].name, name) == 0) {
+            memcpy(shape, result->arrays[i].shape, sizeof result->arrays[i].shape);
+            return result->arrays[i].values;
+        }
+    }
+    return NULL;
+}
+
+sl_status sl_check_output(sl_context *context, const char *folder) {
+    return sl_folder_check(sl_begin(context), folder);
+}
+
+sl_status sl_result_write(sl_context *context, const sl_result *result, const char *folder) {
+    SL_SCOPED_POOL(pool, sl_begin(context));
+    if (result->source &&
+        sl_same_file(result->source, sl_format(&pool, "%s/%s", folder, result->volume.name)))
+        SL_REFUSE(pool.error, SL_WRITE_FAILED, "writing to %s would replace the input %s", folder,
+                  result->source);
+    sl_named_bytes files[SL_RESULT_ARRAYS + 4];
+    int count = 0;
+    for (; count < result->array_count; count++) {
+        const sl_result_entry *array = &result->arrays[count];
+        files[count].name = sl_format(&pool, "%s.npy", array->name);
+        SL_TRY(sl_npy_encode(&pool, array->values, array->shape, array->axes, &files[count].bytes));
+    }
+    if (result->volume.bytes.size)
+        files[count++] = result->volume;
+    if (result->mask.size)
+        files[count++] = (sl_named_bytes){"mask.txt", result->mask};
+    if (result->figure.size)
+        files[count++] = (sl_named_bytes){"figure.png", result->figure};
+    files[count++] = (sl_named_bytes){"result.json",
+                                      {(const unsigned char *)result->text, strlen(result->text)}};
+    return sl_folder_write(pool.error, folder, files, count);
+}

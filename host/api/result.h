@@ -1,0 +1,54 @@
+/* A result: a JSON record, some arrays, and perhaps a picture. */
+#pragma once
+
+#include "api/context.h"
+#include "io/json.h"
+#include "io/output.h"
+
+enum { SL_RESULT_ARRAYS = 8 };
+
+typedef struct {
+    const char *name;
+    const float *values;
+    size_t shape[4];
+    int axes;
+} sl_result_entry;
+
+struct sl_result {
+    sl_pool pool; /* reports to the context while the result is being made, and is closed after */
+    const sl_monitor *caller;
+    sl_monitor monitor; /* the caller's, but it also keeps warnings in the record */
+    json_t *record;
+    const char *text;
+    sl_result_entry arrays[SL_RESULT_ARRAYS];
+    int array_count;
+    const char *source;    /* a volume's own file, which writing must not replace */
+    sl_bytes figure, mask; /* figure.png and mask.txt, where there are any */
+    const char *listing;   /* of a dry run */
+    sl_named_bytes volume; /* for fastMRI's evaluator, if it has bytes */
+};
+
+/* An empty result, or NULL on failure; and its text, once its record is whole. */
+sl_result *sl_result_new(sl_context *context);
+sl_status sl_result_seal(sl_result *result);
+
+/* Runs `make` between those two, and hands the result over only if all went well. */
+typedef sl_status (*sl_result_maker)(sl_context *context, const void *inputs, sl_result *result);
+sl_status sl_result_make(sl_context *context, sl_result_maker make, const void *inputs,
+                         sl_result **result);
+
+/* Steals the reference. NULL is recorded as a lack of memory. */
+void sl_result_set(sl_result *result, const char *key, json_t *value);
+
+/* Sets "format", "version", "tuning", "device" and "hardware", and notes the backend's fallback. */
+void sl_result_stamp(sl_result *result, const sl_backend *backend);
+
+/* Warns that a GPU did not open, and sets "fallback". NULL does nothing. */
+void sl_result_note_fallback(sl_result *result, const char *warning);
+
+/* sl_precision_for, with a warning where the device lacks what was asked. */
+sl_type sl_choose_precision(sl_result *result, const sl_settings *settings,
+                            const sl_backend *backend, bool exact);
+
+/* The values must live as long as the result's pool. */
+void sl_result_add_array(sl_result *result, sl_result_entry entry);

@@ -1,0 +1,92 @@
+/* sl_run and sl_recon: acquire what is left to acquire, reconstruct, and for a run compare with the
+ * full scan. */
+#include "api/panels.h"
+
+static sl_status estimate(sl_job *job, sl_posterior *posterior, sl_estimate *e) {
+    SL_TRY(sl_acquisition_reconstruct(job->acquisition, posterior));
+    return sl_estimate_of(&job->result->pool, posterior, e);
+}
+
+/* With a target, each round is followed by an estimate of the error. */
+static sl_status acquire(sl_job *job, sl_posterior *posterior, sl_estimate *e) {
+    const sl_protocol *p = &job->protocol;
+    const sl_history *history = sl_acquisition_history(job->acquisition);
+    do {
+        SL_TRY(sl_job_acquire(job, p->target_nrmse > 0 ? history->rounds + 1 : p->rounds));
+        SL_TRY(estimate(job, posterior, e));
+    } while (history->rounds < p->rounds && e->predicted_nrmse > p->target_nrmse);
+    if (p->target_nrmse > 0 && e->predicted_nrmse > p->target_nrmse)
+        sl_warn(&job->result->monitor,
+                "the budget ran out at a predicted NRMSE of %.3g, above the target of %.3g",
+                e->predicted_nrmse, p->target_nrmse);
+    /* Where the model is wrong, a close fit does more harm than zero filling. */
+    while (e->fit.amplifies && sl_acquisition_loosen(job->acquisition))
+        SL_TRY(estimate(job, posterior, e));
+    return SL_OK;
+}
+
+static sl_metrics compare(sl_result *result, const sl_posterior *posterior, const sl_estimate *e,
+                          const float *reference) {
+    const sl_shape s = e->shape;
+    const sl_lines *lines = &posterior->measurements->lines;
+    const bool fastmri = posterior->protocol->convention == SL_CONVENTION_FASTMRI;
+    const sl_metrics metrics = sl_compare_images(reference, e->image, s, fastmri);
+    json_t *record = sl_metrics_record(metrics);
+    if (posterior->problem.image.channels == 1)
+        json_object_set_new(
+            record, "relative_error",
+            sl_json_number(sl_relative_error(reference, e->image, sl_pixels(s),
+                                             posterior->calibration->units.offset)));
+    sl_result_set(result, "metrics", record);
+    if (!e->zero_filled)
+        return metrics;
+    const sl_metrics zero_filled = sl_compare_images(reference, e->zero_filled, s, fastmri);
+    sl_result_set(result, "zero_filled", sl_metrics_record(zero_filled));
+    if (metrics.psnr_head < zero_filled.psnr_head && lines->count < lines->end - lines->first)
+        sl_warn(&result->monitor,
+                "the image is %.1f dB worse than zero filling: the coil maps or the prior do not "
+                "fit this scan",
+                zero_filled.psnr_head - metrics.psnr_head);
+    return metrics;
+}
+
+static void add_picture(sl_result *result, const char *name, const float *values, sl_shape s) {
+    if (values)
+        sl_result_add_array(result, (sl_result_entry){name, values, {s.height, s.width}, 2});
+}
+
+sl_status sl_job_reconstruct(sl_job *job) {
+    const sl_scanner *scanner = job->shared->scanner;
+    sl_result *result = job->result;
+    sl_posterior posterior;
+    sl_estimate e;
+    SL_TRY(acquire(job, &posterior, &e));
+    sl_warn_of_fit(&result->monitor, &posterior, e.fit);
+    const float *reference =
+        sl_is_prospective(&job->protocol)
+            ? NULL
+            : scanner->reference(scanner, &result->pool, &job->protocol.geometry);
+    SL_TRY(job->pool->error->status);
+    const sl_metrics metrics =
+        reference ? compare(result, &posterior, &e, reference) : (sl_metrics){0};
+    add_picture(result, "recon", e.image, e.shape);
+    add_picture(result, "reference", reference, e.shape);
+    add_picture(result, "std", e.spread, e.shape);
+    add_picture(result, "determined", e.determined, e.shape);
+    add_picture(result, "filled", e.filled, e.shape);
+    add_picture(result, "interval", e.interval, e.shape);
+    sl_result_set(result, "trust", sl_trust_record(&e, posterior.calibration->units));
+    sl_result_set(result, "spread", json_pack("s?", e.spread_from));
+    sl_record_acquisition(job, 0);
+    return sl_draw_panels(job, posterior.measurements, &e, reference, metrics);
+}
+
+sl_status sl_run(sl_context *context, const sl_prior *prior, const sl_scan *scan,
+                 sl_result **result) {
+    return sl_task_do(context, SL_TASK_RUN, sl_job_reconstruct, prior, scan, result);
+}
+
+sl_status sl_recon(sl_context *context, const sl_prior *prior, const sl_scan *scan,
+                   sl_result **result) {
+    return sl_task_do(context, SL_TASK_RECON, sl_job_reconstruct, prior, scan, result);
+}

@@ -1,0 +1,109 @@
+/* sl_whole_volume: one task on every slice of a file, gathered into one result. */
+#include "api/record.h"
+#include "api/scan.h"
+
+#include <string.h>
+
+typedef struct {
+    sl_scan_task task;
+    const sl_prior *prior;
+    const char *path;
+} request;
+
+static void gather(sl_result *result, const sl_result *part, int slice, int slices) {
+    for (int i = 0; i < part->array_count; i++) {
+        const sl_result_entry *array = &part->arrays[i];
+        const size_t pixels = array->shape[0] * array->shape[1];
+        if (i == result->array_count)
+            sl_result_add_array(result,
+                                (sl_result_entry){array->name,
+                                                  SL_NEW(&result->pool, float, slices *pixels),
+                                                  {slices, array->shape[0], array->shape[1]},
+                                                  3});
+        const sl_result_entry *all = &result->arrays[i];
+        if (all->shape[1] * all->shape[2] != pixels)
+            sl_fail(result->pool.error, SL_BAD_INPUT, "slice %d differs from the others in size",
+                    slice);
+        if (result->pool.error->status == SL_OK)
+            memcpy((float *)all->values + slice * pixels, array->values, sizeof(float) * pixels);
+    }
+    json_array_append(json_object_get(result->record, "slices"), part->record);
+    unsigned char *figure =
+        slice == slices / 2 ? sl_alloc(&result->pool, part->figure.size, 1) : NULL;
+    if (figure)
+        result->figure =
+            (sl_bytes){memcpy(figure, part->figure.data, part->figure.size), part->figure.size};
+}
+
+typedef struct {
+    const sl_monitor *monitor;
+    int slice, slices;
+} volume_progress;
+
+/* Each step inside a slice shows the volume's progress, and so can cancel. */
+static int show_slices(void *user, const char *stage, int done, int total) {
+    const volume_progress *at = user;
+    return sl_progress(at->monitor, &(sl_error){0}, "slices", at->slice, at->slices) != SL_OK;
+}
+
+static sl_status do_slices(sl_context *many, const request *r, const sl_volume *volume,
+                           sl_hash hash, sl_result *result) {
+    sl_error *error = result->pool.error;
+    volume_progress at = {&result->monitor, 0, volume->slices};
+    many->monitor =
+        (sl_monitor){show_slices, &at, result->monitor.warning, result->monitor.warning_user};
+    for (int slice = 0; slice < volume->slices; slice++) {
+        sl_scan *scan = NULL;
+        sl_result *part = NULL;
+        many->settings.slice = at.slice = slice;
+        SL_TRY(sl_progress(&result->monitor, error, "slices", slice, volume->slices));
+        SL_TRY(sl_scan_prepare(error, volume, hash, &many->settings, &scan));
+        if (r->task(many, r->prior, scan, &part) == SL_OK)
+            gather(result, part, slice, volume->slices);
+        else
+            sl_fail(error, many->error.status, "slice %d: %s", slice, many->error.message);
+        sl_result_free(part);
+        sl_scan_free(scan);
+    }
+    return sl_progress(&result->monitor, error, "slices", volume->slices, volume->slices);
+}
+
+static sl_status work(sl_context *context, const void *inputs, sl_result *result) {
+    SL_SCOPED_POOL(pool, &context->error);
+    const request *r = inputs;
+    const sl_settings *s = &context->settings;
+    const double start = sl_now();
+    sl_volume volume;
+    sl_hash hash;
+    if (r->task != sl_run && r->task != sl_recon)
+        SL_REFUSE(pool.error, SL_BAD_SETTING, "only run and recon take a whole volume");
+    SL_TRY(sl_volume_open(&pool, r->path, s->kind, s->axes, &volume));
+    SL_TRY(sl_file_sha256(pool.error, volume.data_path, &hash));
+    sl_context *many = sl_context_for_many(&pool, context, r->prior, NULL);
+    SL_TRY(pool.error->status);
+    sl_result_stamp(result, many->backend);
+    sl_result_set(result, "slices", json_array());
+    SL_TRY(do_slices(many, r, &volume, hash, result));
+
+    size_t shape[4];
+    const float *reference = sl_result_array(result, "reference", shape),
+                *images = sl_result_array(result, "recon", shape);
+    if (reference)
+        sl_result_set(result, "metrics",
+                      sl_metrics_record(
+                          sl_compare_images(reference, images,
+                                            (sl_shape){(int)shape[0], (int)shape[1], (int)shape[2]},
+                                            s->convention == SL_CONVENTION_FASTMRI)));
+    sl_result_set(result, "seconds", json_pack("{sf}", "total", sl_now() - start));
+    const char *slash = strrchr(volume.data_path, '/'),
+               *name = slash ? slash + 1 : volume.data_path;
+    result->source = sl_format(&result->pool, "%s", volume.data_path);
+    result->volume.name =
+        sl_format(&result->pool, "%.*s.h5", (int)(strrchr(name, '.') - name), name);
+    return sl_fastmri_encode(&result->pool, images, shape, &result->volume.bytes);
+}
+
+sl_status sl_whole_volume(sl_context *context, sl_scan_task task, const sl_prior *prior,
+                          const char *path, sl_result **result) {
+    return sl_result_make(context, work, &(request){task, prior, path}, result);
+}

@@ -1,0 +1,72 @@
+#include "assess/estimate.h"
+
+/* The noise of a pair cancels in the mean, so that takes no degree of freedom. */
+static sl_status find_spread(const sl_posterior *posterior, const float *samples, int count,
+                             bool paired, float *spread) {
+    SL_SCOPED_POOL(host, posterior->problem.backend->error);
+    const size_t size = sl_size(posterior->problem.image),
+                 channels = posterior->problem.image.channels;
+    const float *mean = sl_sample_mean(&host, posterior->problem.backend, samples, count, size);
+    const float *x =
+        sl_to_host(&host, posterior->problem.backend, samples, count * size, sizeof *x);
+    SL_TRY(host.error->status);
+    for (size_t first = 0; first < size; first += channels) {
+        double energy = 0;
+        for (int k = 0; k < count; k++)
+            for (size_t i = first; i < first + channels; i++)
+                energy += pow((double)x[k * size + i] - mean[i], 2);
+        *spread++ =
+            count > 1
+                ? (float)(posterior->calibration->units.scale * sqrt(energy / (count - !paired)))
+                : NAN;
+    }
+    return SL_OK;
+}
+
+static sl_status add_trust(sl_pool *pool, const sl_posterior *posterior, const float *mean,
+                           const float *spread, sl_estimate *e) {
+    SL_SCOPED_POOL(host, pool->error);
+    const sl_geometry *g = &posterior->protocol->geometry;
+    float *filled = SL_NEW(&host, float, sl_pixels(g->image));
+    float *interval =
+        posterior->protocol->has_intervals ? SL_NEW(&host, float, sl_pixels(g->image)) : NULL;
+    SL_TRY(pool->error->status);
+    SL_TRY(sl_find_filled(posterior, mean, filled));
+    SL_TRY(interval ? sl_find_interval(posterior, spread, e->fit, interval) : SL_OK);
+    e->filled = sl_crop(pool, g, filled);
+    e->interval = sl_crop(pool, g, interval);
+    e->determined = SL_NEW(pool, float, sl_pixels(e->shape));
+    SL_TRY(pool->error->status);
+    for (size_t i = 0; i < sl_pixels(e->shape); i++)
+        e->determined[i] = e->image[i] - e->filled[i];
+    e->predicted_nrmse =
+        interval ? sl_predicted_nrmse(e->interval, e->image, sl_pixels(e->shape)) : NAN;
+    e->is_calibrated = interval && sl_interval_is_calibrated(posterior, e->fit);
+    return SL_OK;
+}
+
+sl_status sl_estimate_of(sl_pool *pool, const sl_posterior *posterior, sl_estimate *e) {
+    SL_SCOPED_POOL(host, pool->error);
+    const sl_protocol *p = posterior->protocol;
+    const sl_geometry *g = &p->geometry;
+    const sl_calibration *c = posterior->calibration;
+    const bool cloud = p->samples == 1 && posterior->cloud && p->cloud > 1;
+    const float *mean = sl_sample_mean(&host, posterior->problem.backend, posterior->samples,
+                                       p->samples, sl_size(g->image));
+    float *image = SL_NEW(&host, float, sl_pixels(g->image)),
+          *spread = SL_NEW(&host, float, sl_pixels(g->image));
+    SL_TRY(pool->error->status);
+    SL_TRY(c->show(c, posterior->measurements, image, mean, posterior->loosened));
+    SL_TRY(find_spread(posterior, cloud ? posterior->cloud : posterior->samples,
+                       cloud ? p->cloud : p->samples, !cloud && p->final_sampler.paired, spread));
+    *e = (sl_estimate){
+        g->picture, sl_crop(pool, g, image), sl_crop(pool, g, spread),
+        cloud            ? "last cloud"
+        : p->samples > 1 ? "final samples"
+                         : NULL,
+        sl_crop(pool, g,
+                c->zero_filled ? c->zero_filled(c, &host, posterior->measurements) : NULL)};
+    SL_TRY(pool->error->status);
+    SL_TRY(sl_find_fit(posterior, mean, &e->fit));
+    return add_trust(pool, posterior, mean, spread, e);
+}

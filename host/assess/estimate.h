@@ -1,0 +1,19 @@
+/* What the final samples say, as pictures [height, width] in the input's units. */
+#pragma once
+
+#include "assess/interval.h"
+
+typedef struct {
+    sl_shape shape;             /* the geometry's picture */
+    float *image;               /* of the samples' mean */
+    float *spread;              /* their standard deviation; NaN if there is none */
+    const char *spread_from;    /* "final samples", "last cloud" if there is one sample, or NULL */
+    float *zero_filled;         /* NULL if the modality has none */
+    float *determined, *filled; /* by the data and by the prior; their sum is the image */
+    float *interval;            /* the half-width; NULL unless the protocol has intervals */
+    double predicted_nrmse;     /* NaN without an interval */
+    bool is_calibrated;         /* whether the interval is */
+    sl_fit fit;
+} sl_estimate;
+
+sl_status sl_estimate_of(sl_pool *pool, const sl_posterior *posterior, sl_estimate *estimate);

@@ -1,0 +1,21 @@
+/* Metrics of magnitude images, in the paper's convention or fastMRI's. */
+#pragma once
+
+#include "core/tensor.h"
+
+typedef struct {
+    double nrmse;     /* |reference - image| / |reference| */
+    double psnr;      /* with the reference's maximum as the peak */
+    double ssim;      /* scikit-image's default, averaged over the slices; NaN below 7 x 7 */
+    double psnr_head; /* the PSNR over the pixels above 8% of the reference's maximum */
+    bool fastmri;
+} sl_metrics;
+
+/* The paper's measure for digits: the error over the reference, with black at -1 and so with that
+ * offset taken from it. */
+double sl_relative_error(const float *reference, const float *image, size_t pixels, double offset);
+
+/* Over all the slices, the shape's batch. SSIM's range is max - min for the paper. fastMRI takes
+ * the maximum, and compares only the central square of a tall image. */
+sl_metrics sl_compare_images(const float *reference, const float *image, sl_shape shape,
+                             bool fastmri);

@@ -1,0 +1,31 @@
+/* What has been acquired. A line that was not has no values, so zero is a measurement like any
+ * other.
+ */
+#pragma once
+
+#include "design/lines.h"
+#include "protocol/geometry.h"
+
+/* One line, in host memory. */
+typedef struct {
+    const float *values; /* [the geometry's line_size], in the modality's own order */
+    const bool *mask;    /* [its points]: those that were acquired; NULL for all */
+} sl_readout;
+
+typedef struct {
+    sl_lines lines;
+    sl_readout *readouts; /* by candidate */
+} sl_measurements;
+
+static inline bool sl_is_acquired(const sl_measurements *m, int line, int point) {
+    const sl_readout r = m->readouts[line];
+    return r.values && (!r.mask || r.mask[point]);
+}
+
+/* The lines that the solver fits, with each line of a pattern counted by its acquired part. */
+static inline double sl_lines_fitted(const sl_measurements *m, const sl_geometry *g) {
+    double points = 0;
+    for (int i = 0; g->is_pattern && i < m->lines.count * g->points; i++)
+        points += sl_is_acquired(m, m->lines.order[i / g->points], i % g->points);
+    return g->is_pattern ? points / g->points : m->lines.count;
+}

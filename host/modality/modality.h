@@ -1,0 +1,148 @@
+/* A modality is one way of measuring an image. It brings its settings, a scanner, a calibration
+ * with its operator, and the picture of its mask. No other code asks which one it has. */
+#pragma once
+
+#include "io/json.h"
+#include "modality/measurements.h"
+#include "protocol/protocol.h"
+#include "scan/scan.h"
+#include "scan/training.h"
+
+/* ---- Settings ---- */
+
+/* What a protocol is resolved from. The scan may be an outline, without values. */
+typedef struct {
+    sl_pool *pool;
+    const sl_settings *settings;
+    const sl_prior *prior;
+    const sl_scan *scan;
+} sl_request;
+
+#define SL_WRONG_SETTING(request, ...)                                                             \
+    SL_REFUSE((request)->pool->error, SL_BAD_SETTING, __VA_ARGS__)
+#define SL_UNFIT_INPUT(request, ...) SL_REFUSE((request)->pool->error, SL_BAD_INPUT, __VA_ARGS__)
+
+/* For the protocol's preset. */
+typedef struct {
+    int budget, least_budget, tangent;
+    const char *prefix_rule, *trained_prefix_rule; /* the second where there are training images */
+    sl_counts counts;
+    sl_selection_tuning selection;
+    sl_sampler cloud_sampler, final_sampler; /* forward-only */
+    sl_step_counts ddpm_steps;
+} sl_defaults;
+
+/* ---- Scanners ---- */
+
+/* A value in the input's units is offset + scale times one in the prior's. */
+typedef struct {
+    double scale, offset;
+} sl_units;
+
+/* What a scanner knows before its first line. What it leaves zero is found by calibrating. */
+typedef struct {
+    const char *name; /* of the data, for messages */
+    sl_units units;
+    double noise; /* the deviation of a real component, in the prior's units */
+    sl_coils maps, noise_samples;
+    bool keeps_samples; /* pictures should hold the acquired samples, as a full scan's would */
+} sl_prescan;
+
+/* It stands between a scan and an acquisition, and is the only one of the two that holds the truth.
+ */
+typedef struct sl_scanner sl_scanner;
+struct sl_scanner {
+    sl_prescan prescan;
+    /* The readout lasts as long as the pool and the scanner. Its values are NULL on failure. */
+    sl_readout (*read)(const sl_scanner *, sl_pool *pool, int line);
+    /* The picture that a reconstruction is compared with. NULL on failure. */
+    float *(*reference)(const sl_scanner *, sl_pool *pool, const sl_geometry *);
+};
+
+/* ---- Calibrations ---- */
+
+/* The operator, and all else that ties measurements to the prior's images. Images are in host
+ * memory and the prior's units; pictures [image's pixels] are in the input's. */
+typedef struct sl_calibration sl_calibration;
+struct sl_calibration {
+    sl_operator *op;
+    sl_units units;
+    double noise;           /* the deviation of a real component, in the prior's units */
+    bool noise_is_measured; /* so that a residual can be judged by it */
+    bool shows_magnitude;   /* of a complex image; otherwise a picture is its first channel */
+    bool carries_phase;     /* the operator holds the smooth phase, so the image is nearly real */
+    double maps_misfit;     /* the fraction of the calibration data that the model leaves */
+    double folded_fraction; /* of the image's energy, where the object folds over */
+    bool is_poor;           /* by either measure */
+
+    /* Selects what was acquired in the operator, and writes it to the device. */
+    sl_status (*upload)(const sl_calibration *, const sl_measurements *, float *y);
+    /* Another operator like `op`, with a selection of its own. */
+    sl_status (*copy_operator)(const sl_calibration *, sl_pool *, const sl_protocol *,
+                               sl_operator **);
+    /* A `loose` image does not fit the data closely, so the acquired samples are put back. */
+    sl_status (*show)(const sl_calibration *, const sl_measurements *, float *picture,
+                      const float *image, bool loose);
+
+    /* Each of the rest may be NULL. */
+    /* The picture without a prior. NULL on failure. */
+    float *(*zero_filled)(const sl_calibration *, sl_pool *, const sl_measurements *);
+    /* A better calibration, from all the lines and that image. A protocol with pilots needs it. */
+    sl_status (*refit)(const sl_calibration *, sl_pool *, const sl_measurements *,
+                       const float *image, sl_calibration **);
+    /* The image's energy in the lines not taken, over what they should hold. */
+    sl_status (*excess)(const sl_calibration *, const sl_measurements *, const float *image,
+                        double *excess);
+};
+
+/* What opening a scanner, or calibrating, has to hand. The pool owns what is made, and the protocol
+ * may not outlive it. */
+typedef struct {
+    sl_pool *pool;
+    sl_backend *backend;
+    const sl_prior *prior;
+    const sl_protocol *protocol;
+    const sl_monitor *monitor;
+} sl_setup;
+
+/* ---- The picture of a mask ---- */
+
+/* A picture enlarged `zoom` times, in which the lines are marked. */
+typedef struct {
+    unsigned char *marks;
+    int height, width, zoom;
+} sl_mask_picture;
+
+/* Clipped to the picture. */
+void sl_mark(sl_mask_picture picture, int top, int left, int height, int width, unsigned char mark);
+
+/* ---- The table ---- */
+
+typedef struct sl_modality {
+    const char *name, *lines; /* its value of --operator, and its word for lines */
+    const char *prior;        /* the shipped prior's folder */
+    const char *options;      /* that it takes and some others do not, as "a|b"; or NULL */
+    bool reads_acquired;      /* it has `next` and `recon` */
+    bool needs_f32;           /* its data are fitted more closely than bf16 resolves */
+    bool lines_are_rows; /* of a mask file that is a 2D array; otherwise they are its columns */
+
+    /* A protocol is resolved by these, in turn. Each reads what those before it have set. */
+    sl_status (*resolve_geometry)(const sl_request *, sl_protocol *); /* and its own settings */
+    sl_defaults (*defaults)(const sl_request *, const sl_protocol *);
+    sl_status (*resolve_prefix)(const sl_request *, sl_protocol *); /* the ACS; a default prefix */
+    sl_status (*resolve_checks)(const sl_request *, sl_protocol *); /* pilots, intervals; or NULL */
+    /* Adds to the record each of its own settings that a scanner or a calibration reads. */
+    void (*record)(const sl_protocol *, json_t *settings);
+
+    /* The scan must outlive the scanner. */
+    sl_status (*open_scanner)(const sl_setup *, const sl_scan *, sl_scanner **);
+    /* From the prescan and the protocol's ACS, and from no other line. */
+    sl_status (*calibrate)(const sl_setup *, const sl_prescan *, const sl_measurements *,
+                           sl_calibration **);
+    sl_to_prior training_image;
+    void (*mark_line)(sl_mask_picture, const sl_protocol *, const sl_measurements *, int line,
+                      unsigned char mark);
+} sl_modality;
+
+/* NULL past the last. The first is the default. */
+const sl_modality *sl_modality_at(int index);

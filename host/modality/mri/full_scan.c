@@ -1,0 +1,57 @@
+#include "modality/mri/full_scan.h"
+
+#include "core/portable.h"
+#include "modality/mri/espirit.h"
+#include "modality/mri/levels.h"
+#include "modality/mri/mixing.h"
+
+/* The recipe's own sizes. */
+enum { CORNER = 30, MAPS_CENTRE = 24, SCALE_CENTRE = 20 };
+
+static sl_coils top_left_corner(sl_pool *pool, sl_coils images) {
+    const sl_coils corner =
+        sl_coils_like(pool, (sl_coils){NULL, images.coils, SL_MIN(CORNER, images.height),
+                                       SL_MIN(CORNER, images.width)});
+    for (size_t i = 0; corner.values && i < corner.coils * sl_coil_size(corner); i++)
+        corner.values[i] =
+            images.values[i / sl_coil_size(corner) * sl_coil_size(images) +
+                          i / corner.width % corner.height * images.width + i % corner.width];
+    return corner;
+}
+
+sl_status sl_prepare_as_paper(sl_scan *scan) {
+    SL_SCOPED_POOL(scratch, &scan->error);
+    sl_mixing whitening;
+    SL_TRY(sl_fourier(&scan->error, scan->data, true));
+    const sl_coils noise = top_left_corner(&scratch, scan->data);
+    const sl_coils cropped =
+        sl_coils_resized(&scratch, scan->data, SL_PAPER_HEIGHT, SL_PAPER_WIDTH);
+    SL_TRY(sl_mixing_create(&scratch, cropped, &noise, cropped.coils, &whitening));
+    const sl_coils images = sl_mix(&scratch, &whitening, cropped, false);
+    const size_t pixels = sl_coil_size(images);
+    scan->data = sl_coils_resized(&scan->pool, images, SL_PAPER_HEIGHT, SL_PAPER_WIDTH);
+    float *reference = SL_NEW(&scan->pool, float, pixels);
+    SL_TRY(scan->error.status);
+    SL_TRY(sl_fourier(&scan->error, scan->data, false));
+    SL_TRY(sl_signal_level(&scan->error, scan->data, SCALE_CENTRE, SCALE_CENTRE, &scan->scale));
+    SL_TRY(sl_espirit(&scan->pool, scan->data, MAPS_CENTRE, MAPS_CENTRE, 0, &scan->maps,
+                      &(double){0}));
+    const float complex *combined = sl_combine_coils(&scratch, images, scan->maps);
+    SL_TRY(scan->error.status);
+    for (size_t p = 0; p < pixels; p++)
+        reference[p] = cabsf(combined[p]);
+    scan->reference = reference;
+    scan->encoding = (sl_encoding){SL_PAPER_HEIGHT, SL_PAPER_WIDTH, 0, SL_PAPER_WIDTH};
+    return sl_scan_find_lines(scan);
+}
+
+sl_status sl_combined_image(sl_pool *pool, sl_coils kspace, sl_coils *image) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    sl_coils coils = sl_coils_centre(&scratch, kspace, kspace.height, kspace.width), maps;
+    SL_TRY(pool->error->status);
+    SL_TRY(sl_espirit(&scratch, coils, coils.height, SL_MIN(MAPS_CENTRE, coils.width), 0, &maps,
+                      &(double){0}));
+    SL_TRY(sl_fourier(pool->error, coils, true));
+    *image = (sl_coils){sl_combine_coils(pool, coils, maps), 1, coils.height, coils.width};
+    return pool->error->status;
+}

@@ -1,0 +1,24 @@
+/* What a scan's fully sampled centre says of its scale, its noise and its coil maps. */
+#pragma once
+
+#include "scan/coils.h"
+
+/* The 99th percentile of the root sum of squares of the central rows and columns. */
+sl_status sl_signal_level(sl_error *error, sl_coils kspace, int rows, int columns, double *level);
+
+/* The deviation of a real component. */
+sl_status sl_noise_level(sl_error *error, sl_coils kspace, int rows, int columns, double *noise);
+
+/* Samples that are nearly all noise: the quieter of the readout's ends and the darkest image rows,
+ * in the central columns. The values are NULL on failure. */
+sl_coils sl_quiet_samples(sl_pool *pool, sl_coils kspace, int columns);
+
+/* The fraction of the centre's energy, beyond its noise, that the maps cannot explain. */
+sl_status sl_maps_misfit(sl_error *error, sl_coils kspace, int rows, int columns, sl_coils maps,
+                         double noise, double *misfit);
+
+/* The one image that the maps see in these coil images. NULL on failure. */
+float complex *sl_combine_coils(sl_pool *pool, sl_coils images, sl_coils maps);
+
+/* Gives the maps unit norm at each pixel where they are not zero. */
+void sl_normalise_maps(sl_coils maps);

@@ -1,0 +1,18 @@
+/* Noise whitening and coil compression: one matrix that mixes a scan's coils into virtual ones. */
+#pragma once
+
+#include "scan/coils.h"
+
+typedef struct {
+    int coils, kept;
+    float complex *forward; /* [kept, coils] */
+    float complex *back;    /* [coils, kept]: its right inverse */
+} sl_mixing;
+
+/* It keeps the `kept` strongest combinations in `signal`. With `noise`, whose samples are noise
+ * alone, it first makes that white, and keeps its mean variance. */
+sl_status sl_mixing_create(sl_pool *pool, sl_coils signal, const sl_coils *noise, int kept,
+                           sl_mixing *mixing);
+
+/* A mixed copy, or with `back` an unmixed one. The values are NULL on failure. */
+sl_coils sl_mix(sl_pool *pool, const sl_mixing *mixing, sl_coils data, bool back);

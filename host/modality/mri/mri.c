@@ -1,0 +1,189 @@
+/* The modality `mri`: its settings, their defaults, and its row. */
+#include "modality/mri/mri.h"
+
+#include "core/statistics.h"
+
+static sl_status check_input(const sl_request *r, const sl_protocol *p) {
+    const sl_scan *scan = r->scan;
+    if (r->prior->channels != 2)
+        SL_UNFIT_INPUT(r, "MRI needs a prior with 2 channels (real and imaginary), but %s has %d",
+                       r->prior->folder, r->prior->channels);
+    if (sl_is_prospective(p) && !scan->is_kspace)
+        SL_UNFIT_INPUT(
+            r, "%s is an image, but this needs k-space that is zero where it was not acquired",
+            scan->path);
+    if (!sl_is_prospective(p) && scan->missing_lines)
+        SL_UNFIT_INPUT(
+            r,
+            "%s is undersampled (%d of its lines are empty), but this needs all of k-space; use "
+            "recon or next, or for an image give --kind image",
+            scan->path, scan->missing_lines);
+    if (scan->is_kspace && (SL_GIVEN(r->settings->coils) || SL_GIVEN(r->settings->noise)))
+        SL_WRONG_SETTING(r, "--coils and --noise simulate a scan from an image, but %s is k-space",
+                         scan->path);
+    return SL_OK;
+}
+
+static sl_status resolve_geometry(const sl_request *r, sl_protocol *p) {
+    const sl_settings *s = r->settings;
+    const sl_scan *scan = r->scan;
+    sl_mri_settings *own = SL_NEW(r->pool, sl_mri_settings, 1);
+    SL_TRY(r->pool->error->status);
+    SL_TRY(check_input(r, p));
+    if (!scan->is_kspace)
+        own->simulation =
+            (sl_simulation){SL_OR(s->coils, SL_TUNED.simulated_coils),
+                            SL_OR(s->noise, SL_TUNED.simulated_noise), !scan->is_complex, p->seed};
+    own->coils = scan->is_kspace ? scan->data.coils : own->simulation.coils;
+    own->whiten = own->coils > 1 && SL_OR(s->whiten, scan->is_kspace && !scan->reads_every_line &&
+                                                         (!scan->maps.coils || scan->noise.coils));
+    own->virtual_coils = SL_MIN(SL_OR(s->virtual_coils, own->coils), own->coils);
+    p->own = own;
+    p->simulates_noise = !scan->is_kspace;
+
+    sl_geometry *g = &p->geometry;
+    const bool prospective = sl_is_prospective(p);
+    g->candidates = g->image.width;
+    g->points = g->image.height;
+    g->line_size = (size_t)2 * own->coils * g->points;
+    g->is_pattern = p->task == SL_TASK_RECON && scan->pattern;
+    g->first = prospective ? SL_OR(s->first_line, scan->encoding.first_line) : scan->first_line;
+    g->end = prospective ? SL_OR(s->last_line, scan->encoding.end_line - 1) + 1 : scan->end_line;
+    if (g->first > scan->first_line || g->end < scan->end_line || g->end > g->candidates)
+        SL_WRONG_SETTING(
+            r,
+            "--first-line and --last-line give %d to %d, but %s has data from %d to %d of its %d "
+            "columns",
+            g->first, g->end - 1, scan->path, scan->first_line, scan->end_line - 1, g->candidates);
+    return SL_OK;
+}
+
+static sl_defaults defaults(const sl_request *r, const sl_protocol *p) {
+    sl_defaults d = {.budget = p->geometry.candidates / SL_TUNED.mri_accel,
+                     .least_budget = 2,
+                     .tangent = SL_TUNED.mri_tangent,
+                     .prefix_rule = "poisson",
+                     .trained_prefix_rule = "poisson",
+                     .counts = p->preset == SL_PRESET_PAPER ? SL_TUNED.mri_paper_counts
+                                                            : SL_TUNED.mri_counts,
+                     .selection = SL_TUNED.mri_selection,
+                     .cloud_sampler = SL_TUNED.mri_cloud_sampler,
+                     .final_sampler = SL_TUNED.mri_final_sampler};
+    d.final_sampler.poses = r->prior->knows_any_pose;
+    return d;
+}
+
+static int default_acs(const sl_protocol *p) {
+    const int by_width = p->geometry.candidates / SL_TUNED.acs_width_divisor;
+    if (p->preset == SL_PRESET_PAPER)
+        return SL_MAX(SL_TUNED.acs_least, by_width);
+    const int by_budget = sl_whole_part(SL_TUNED.acs_budget_fraction * p->budget),
+              most = sl_whole_part(SL_TUNED.acs_most_fraction * p->budget);
+    const int ample =
+        SL_MIN(SL_MAX(SL_TUNED.acs_ample, by_width), SL_MAX(SL_TUNED.acs_least, by_budget));
+    return SL_MIN(ample, SL_MAX(2, most));
+}
+
+/* How many central lines are all among the given ones. */
+static int given_centre(const sl_protocol *p) {
+    for (int count = 1;; count++) {
+        const int newest = sl_central_newest(p->geometry.candidates, count);
+        bool found = false;
+        for (int i = 0; i < p->given.count; i++)
+            found |= p->given.indices[i] == newest;
+        if (!found)
+            return count - 1;
+    }
+}
+
+static sl_status resolve_prefix(const sl_request *r, sl_protocol *p) {
+    const sl_geometry *g = &p->geometry;
+    const int centre = given_centre(p);
+    p->acs = SL_OR(r->settings->acs, p->given.count ? centre : default_acs(p));
+    if (p->given.count && centre < SL_MAX(p->acs, 2))
+        SL_UNFIT_INPUT(
+            r, "calibration needs %d lines around column %d, but the mask has only %d there",
+            SL_MAX(p->acs, 2), g->candidates / 2, centre);
+    if (p->acs > p->budget)
+        SL_WRONG_SETTING(r, "the %d calibration lines (--acs) exceed the budget of %d lines",
+                         p->acs, p->budget);
+    const int first = sl_central_first(g->candidates, p->acs);
+    if (first < g->first || first + p->acs > g->end)
+        SL_UNFIT_INPUT(r, "the calibration lines are %d to %d, but %s holds only lines %d to %d",
+                       first, first + p->acs - 1, r->scan->path, g->first, g->end - 1);
+    const double papers = p->mask.kind == SL_MASK_EQUISPACED ? SL_TUNED.mri_paper_equispaced_prefix
+                                                             : SL_TUNED.mri_paper_prefix;
+    p->prefix = p->preset == SL_PRESET_PAPER ? (int)lround(papers * p->budget) : 0;
+    return SL_OK;
+}
+
+static sl_status resolve_checks(const sl_request *r, sl_protocol *p) {
+    const bool possible = p->fits_data && !p->geometry.is_pattern;
+    p->has_intervals = p->fits_data && p->samples > 1;
+    if (!possible && SL_OR(r->settings->refit_maps, false))
+        SL_WRONG_SETTING(r, "--refit-maps needs the forward sampler, and a mask of whole lines");
+    if (!possible || sl_mri_settings_of(p)->virtual_coils == 1 || !sl_reconstructs(p) ||
+        !SL_OR(r->settings->refit_maps, !r->scan->maps.coils))
+        return SL_OK;
+    p->pilots = SL_TUNED.pilots;
+    p->pilot_sampler = p->final_sampler;
+    p->pilot_sampler.steps = SL_MAX(p->final_sampler.steps / SL_TUNED.pilot_step_divisor, 2);
+    p->pilot_sampler.last_sigma = SL_TUNED.pilot_last_sigma;
+    return SL_OK;
+}
+
+static void record(const sl_protocol *p, json_t *settings) {
+    const sl_mri_settings *own = sl_mri_settings_of(p);
+    json_object_update_new(settings, json_pack("{si ss si}", "acs", p->acs, "whiten",
+                                               own->whiten ? "on" : "off", "virtual-coils",
+                                               own->virtual_coils));
+    if (own->simulation.coils)
+        json_object_update_new(settings, json_pack("{si sf}", "coils", own->simulation.coils,
+                                                   "noise", own->simulation.noise));
+}
+
+/* Our coil maps carry the smooth phase, so an image is near its magnitude. */
+static sl_status training_image(sl_error *error, float *to, sl_slice slice, const sl_prior *prior) {
+    SL_SCOPED_POOL(pool, error);
+    const size_t pixels = sl_coil_size(slice.data);
+    float *magnitude =
+        slice.is_kspace ? sl_root_sum_of_squares(&pool, slice.data) : SL_NEW(&pool, float, pixels);
+    SL_TRY(error->status);
+    for (size_t i = 0; i < pixels; i++)
+        to[2 * i] = magnitude[i] = slice.is_kspace ? magnitude[i] : cabsf(slice.data.values[i]);
+    const double level =
+        sl_quantile(magnitude, pixels, SL_TUNED.signal_quantile) / prior->signal_level;
+    for (size_t i = 0; level > 0 && i < pixels; i++)
+        to[2 * i] = (float)(to[2 * i] / level);
+    return SL_OK;
+}
+
+/* The picture may be narrower than k-space. Of a pattern it shows the nearest sample at each pixel.
+ */
+static void mark_line(sl_mask_picture picture, const sl_protocol *p, const sl_measurements *m,
+                      int line, unsigned char mark) {
+    const sl_geometry *g = &p->geometry;
+    const int n = g->candidates, left = line * picture.width / n, zoom = picture.zoom;
+    if (!g->is_pattern)
+        sl_mark(picture, 0, left, picture.height, SL_MAX(1, (line + 1) * picture.width / n - left),
+                mark);
+    for (int x = 0; g->is_pattern && x < g->picture.width; x++)
+        for (int y = 0; x * n / g->picture.width == line && y < g->picture.height; y++)
+            if (sl_is_acquired(m, line, y * g->points / g->picture.height))
+                sl_mark(picture, y * zoom, x * zoom, zoom, zoom, mark);
+}
+
+const sl_modality SL_MRI = {.name = "mri",
+                            .lines = "lines",
+                            .prior = "weights/mri",
+                            .options = "acs|coils|whiten|virtual-coils|refit-maps",
+                            .reads_acquired = true,
+                            .resolve_geometry = resolve_geometry,
+                            .defaults = defaults,
+                            .resolve_prefix = resolve_prefix,
+                            .resolve_checks = resolve_checks,
+                            .record = record,
+                            .open_scanner = sl_mri_scanner,
+                            .calibrate = sl_mri_calibrate,
+                            .training_image = training_image,
+                            .mark_line = mark_line};

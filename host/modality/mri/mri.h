@@ -1,0 +1,20 @@
+/* What the files of the modality `mri` share. A line is a column of k-space: complex [coils,
+ * height], in the input's units, with a mask [height]. */
+#pragma once
+
+#include "modality/modality.h"
+#include "modality/mri/simulation.h"
+
+typedef struct {
+    int coils, virtual_coils;
+    bool whiten;
+    sl_simulation simulation; /* no coils unless k-space is simulated */
+} sl_mri_settings;
+
+static inline const sl_mri_settings *sl_mri_settings_of(const sl_protocol *p) {
+    return p->own;
+}
+
+sl_status sl_mri_scanner(const sl_setup *setup, const sl_scan *scan, sl_scanner **scanner);
+sl_status sl_mri_calibrate(const sl_setup *setup, const sl_prescan *prescan,
+                           const sl_measurements *measurements, sl_calibration **calibration);

@@ -1,0 +1,17 @@
+/* Multi-coil Cartesian MRI: A x = mask * F(maps * x), with F centred and unitary. Measurements are
+ * complex [coils, height, width], and a candidate is a column. */
+#pragma once
+
+#include "operator/operator.h"
+#include "scan/coils.h"
+
+/* A line holds the whole readout, so the data can be transformed along it once, by
+ * sl_fourier_to_hybrid. F is then along the rows alone, and every norm and product is the same. */
+typedef enum { SL_MRI_KSPACE, SL_MRI_HYBRID } sl_mri_domain;
+
+/* The maps must outlive the operator. It starts with no line selected. */
+sl_status sl_mri_create(sl_pool *pool, sl_backend *backend, sl_coils maps, sl_mri_domain domain,
+                        sl_operator **op);
+
+/* In k-space, selects the samples whose flag [height, width] is set, in place of whole lines. */
+sl_status sl_mri_select_samples(sl_pool *pool, sl_operator *op, const bool *flags);

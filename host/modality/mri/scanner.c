@@ -1,0 +1,74 @@
+/* A scanner that gives out the columns of a file's k-space, or of k-space simulated from an image.
+ */
+#include "modality/mri/mri.h"
+
+typedef struct {
+    sl_scanner base;
+    const sl_scan *scan;
+    sl_coils kspace;
+} mri_scanner;
+
+static sl_readout read_line(const sl_scanner *scanner, sl_pool *pool, int line) {
+    const mri_scanner *s = (const mri_scanner *)scanner;
+    const sl_coils k = s->kspace;
+    const bool *pattern = s->scan->pattern;
+    float complex *values = SL_NEW(pool, float complex, (size_t)k.coils *k.height);
+    bool *mask = pattern ? SL_NEW(pool, bool, k.height) : NULL;
+    for (size_t row = 0; values && row < (size_t)k.coils * k.height; row++)
+        values[row] = k.values[row * k.width + line];
+    for (size_t y = 0; mask && y < (size_t)k.height; y++)
+        mask[y] = pattern[y * k.width + line];
+    return (sl_readout){(float *)values, mask};
+}
+
+static float *reference(const sl_scanner *scanner, sl_pool *pool, const sl_geometry *g) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    const sl_scan *scan = ((const mri_scanner *)scanner)->scan;
+    if (scan->is_kspace && !scan->reference)
+        return sl_crop(pool, g, sl_root_sum_of_squares(&scratch, scan->data));
+    float *picture = SL_NEW(pool, float, sl_pixels(g->picture));
+    for (size_t i = 0; picture && i < sl_pixels(g->picture); i++)
+        picture[i] = scan->reference ? scan->reference[i] : cabsf(scan->data.values[i]);
+    return picture;
+}
+
+/* Centred k-space has its energy in the middle. An image, or k-space with its centre in the
+ * corners, would otherwise be reconstructed into nonsense without a word. */
+static void check_centre(const sl_monitor *monitor, sl_coils kspace) {
+    double middle = 0, total = 0;
+    for (size_t row = 0; row < (size_t)kspace.coils * kspace.height; row++) {
+        const bool near = 8 * abs((int)(row % kspace.height) - kspace.height / 2) <= kspace.height;
+        for (int x = 0; x < kspace.width; x++) {
+            const double complex value = kspace.values[row * kspace.width + x];
+            const double energy = creal(value * conj(value));
+            total += energy;
+            middle += near && 8 * abs(x - kspace.width / 2) <= kspace.width ? energy : 0;
+        }
+    }
+    if (middle < SL_TUNED.least_central_energy * total)
+        sl_warn(monitor,
+                "only %.0f%% of the energy is near the middle, so this may not be centred k-space; "
+                "for an image, give --kind image",
+                100 * middle / total);
+}
+
+sl_status sl_mri_scanner(const sl_setup *setup, const sl_scan *scan, sl_scanner **scanner) {
+    mri_scanner *s = SL_NEW(setup->pool, mri_scanner, 1);
+    SL_TRY(setup->pool->error->status);
+    const sl_prescan prescan = {scan->path,
+                                {scan->scale},
+                                .maps = scan->maps,
+                                scan->noise,
+                                scan->is_kspace && !scan->reference};
+    *s = (mri_scanner){{prescan, read_line, reference}, scan, scan->data};
+    *scanner = &s->base;
+    if (!scan->is_kspace)
+        return sl_simulate(setup->pool, scan->data, sl_mri_settings_of(setup->protocol)->simulation,
+                           &s->kspace);
+    check_centre(setup->monitor, scan->data);
+    if (scan->reads_every_line)
+        sl_warn(setup->monitor,
+                "--prepare paper takes the noise, maps and scale from lines that a real "
+                "scan would not have acquired");
+    return SL_OK;
+}

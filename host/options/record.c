@@ -1,0 +1,47 @@
+#include "core/choice.h"
+#include "options/resolve.h"
+
+static json_t *integer_if(bool wanted, json_int_t value) {
+    return wanted ? json_integer(value) : json_null();
+}
+
+static json_t *real_if(bool wanted, double value) {
+    return wanted ? json_real(value) : json_null();
+}
+
+json_t *sl_protocol_record(sl_pool *pool, const sl_protocol *p) {
+    const bool may_refit = sl_is_among(p->modality->options, "refit-maps");
+    // clang-format off
+    json_t *record = json_pack("{ss ss ss si sn si ss so sf si si si si ss so si si so so so so sn sn sn sn sn ss? sn so ss sI ss}",
+        "operator", p->modality->name,
+        "preset", sl_choice_name(pool, SL_PRESETS, p->preset),
+        "policy", p->rule->name,
+        "budget", p->budget,
+        "acs",
+        "prefix", p->prefix,
+        "prefix-policy", p->prefix_rule->name,
+        "given", p->given.count ? sl_json_integers(p->given.indices, p->given.count) : json_null(),
+        "mask-scale", p->mask.scale,
+        "mask-gap", p->mask.gap,
+        "rounds", p->rounds,
+        "cloud", p->cloud,
+        "cloud-steps", p->cloud_sampler.steps,
+        "sampler", p->solver->name,
+        "guidance", real_if(sl_is_among(p->solver->options, "guidance"), p->final_sampler.guidance),
+        "samples", p->samples,
+        "steps", p->final_sampler.steps,
+        "train", p->train ? sl_json_text(p->train) : json_null(),
+        "neighbours", integer_if(p->train, p->training.neighbours),
+        "tangent", integer_if(p->train, p->training.dimension),
+        "anchors", integer_if(p->train, p->training.anchors),
+        "angles", "bins", "coils", "noise", "whiten",
+        "refit-maps", !may_refit ? NULL : p->pilots ? "on" : "off",
+        "virtual-coils",
+        "target-nrmse", real_if(p->target_nrmse > 0, p->target_nrmse),
+        "convention", sl_choice_name(pool, SL_CONVENTIONS, p->convention),
+        "seed", (json_int_t)p->seed,
+        "precision", sl_choice_name(pool, SL_TYPES, p->precision));
+    // clang-format on
+    p->modality->record(p, record);
+    return record;
+}

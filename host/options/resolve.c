@@ -1,0 +1,182 @@
+#include "options/resolve.h"
+
+#include "core/choice.h"
+#include "core/home.h"
+#include "options/table.h"
+
+enum { DIGIT_SIDE = 28 };
+
+sl_type sl_precision_for(const sl_settings *settings, sl_type fastest, bool exact) {
+    const int asked = SL_OR(settings->precision, SL_PRECISION_AUTO);
+    return asked == (int)fastest || (asked == SL_PRECISION_AUTO && !exact) ? fastest : SL_F32;
+}
+
+const sl_modality *sl_modality_of(const sl_settings *settings) {
+    return sl_modality_at(SL_OR(settings->modality, 0));
+}
+
+const char *sl_preset_policy(int preset) {
+    return preset == SL_PRESET_PAPER ? "logdet" : "local";
+}
+
+/* Refuses an option among `theirs` and not among `ours`. `--chooser name` would allow it. */
+static sl_status refuse_foreign(const sl_request *r, const char *theirs, const char *ours,
+                                const char *chooser, const char *name) {
+    const sl_setting *s = NULL;
+    for (size_t i = 0; (s = sl_setting_at(i)); i++)
+        if (sl_is_among(theirs, s->name) && !sl_is_among(ours, s->name) &&
+            sl_setting_is_given(r->settings, s->name))
+            SL_WRONG_SETTING(r, "--%s needs --%s %s", s->name, chooser, name);
+    return SL_OK;
+}
+
+static sl_status check_options(const sl_request *r, const sl_protocol *p) {
+    const sl_modality *m = NULL;
+    const sl_solver *s = NULL;
+    for (int i = 0; (m = sl_modality_at(i)); i++)
+        SL_TRY(refuse_foreign(r, m->options, p->modality->options, "operator", m->name));
+    for (int i = 0; (s = sl_solver_at(i)); i++)
+        SL_TRY(refuse_foreign(r, s->options, p->solver->options, "sampler", s->name));
+    if (sl_is_prospective(p) && !p->modality->reads_acquired)
+        SL_WRONG_SETTING(r, "next and recon do not take --operator %s", p->modality->name);
+    if (p->origin == SL_MEASURED && !r->scan->is_kspace)
+        SL_WRONG_SETTING(r,
+                         "--origin measured needs k-space: measurements of an image are simulated");
+    return SL_OK;
+}
+
+static const sl_selection_rule *rule_or(int given, const char *fallback) {
+    return given == SL_POLICY_OWN ? &SL_OWN_RULE
+                                  : sl_rule_at(SL_OR(given, sl_rule_index(fallback)));
+}
+
+static sl_status resolve_rules(const sl_request *r, const sl_defaults *d, sl_protocol *p) {
+    const sl_settings *s = r->settings;
+    const sl_shape image = p->geometry.image;
+    const bool digit =
+        image.channels == 1 && image.height == DIGIT_SIDE && image.width == DIGIT_SIDE;
+    const char *train = *s->train ? s->train
+                        : digit   ? sl_beside_library(r->pool, "weights/digits/train.npy")
+                                  : NULL;
+    /* The lines that the data hold are like those of a mask file. */
+    const sl_selection_rule *acquired = rule_or(SL_UNSET, "file:-");
+    p->rule =
+        p->task == SL_TASK_RECON ? acquired : rule_or(s->policy.rule, sl_preset_policy(p->preset));
+    p->prefix_rule =
+        !p->rule->adapts ? p->rule
+        : sl_is_prospective(p)
+            ? acquired
+            : rule_or(s->prefix_policy.rule, train ? d->trained_prefix_rule : d->prefix_rule);
+    if (p->task == SL_TASK_NEXT && p->rule->reads_file)
+        SL_WRONG_SETTING(r, "next chooses lines, so it cannot take --policy file:");
+    const bool needed = p->prefix_rule->needs_training || p->rule->needs_training;
+    if (needed && !train)
+        SL_WRONG_SETTING(r, "%s needs training images of %d x %d: give --train DATA",
+                         (p->rule->needs_training ? p->rule : p->prefix_rule)->name, image.height,
+                         image.width);
+    p->own_rule = s->own_rule;
+    p->selection = d->selection;
+    p->train = needed || p->task == SL_TASK_SCORE ? train : NULL;
+    p->training = (sl_training_set){.neighbours = SL_OR(s->neighbours, SL_TUNED.neighbours),
+                                    SL_OR(s->tangent, d->tangent),
+                                    SL_OR(s->anchors, SL_TUNED.anchors)};
+    p->mask = (sl_mask){p->prefix_rule->mask, SL_OR(s->mask_scale, SL_TUNED.mask_scale),
+                        SL_OR(s->mask_gap, SL_TUNED.mask_gap), p->seed};
+    return SL_OK;
+}
+
+static sl_status resolve_given(const sl_request *r, sl_protocol *p) {
+    const sl_geometry *g = &p->geometry;
+    if (sl_is_prospective(p)) {
+        int *lines = SL_NEW(r->pool, int, g->candidates);
+        for (int j = 0; lines && j < g->candidates; j++)
+            if (r->scan->filled[j])
+                lines[p->given.count++] = j;
+        p->given.indices = lines;
+    } else if (p->prefix_rule->reads_file) {
+        const char *path =
+            (p->rule->reads_file ? &r->settings->policy : &r->settings->prefix_policy)->path;
+        SL_TRY(sl_mask_load(r->pool, path, g->candidates, p->modality->lines_are_rows, &p->given));
+        for (const int *j = p->given.indices; j < p->given.indices + p->given.count; j++)
+            if (*j < g->first || *j >= g->end)
+                SL_UNFIT_INPUT(r, "%s names line %d, which is empty in %s", path, *j,
+                               r->scan->path);
+    }
+    return r->pool->error->status;
+}
+
+static sl_status resolve_budget(const sl_request *r, const sl_defaults *d, sl_protocol *p) {
+    const sl_settings *s = r->settings;
+    const int open = p->geometry.end - p->geometry.first;
+    if (p->task == SL_TASK_NEXT && !(s->add >= 1 && s->add <= open - p->given.count))
+        SL_WRONG_SETTING(r, "next needs --add N, and %s has %d lines left", r->scan->path,
+                         open - p->given.count);
+    if (sl_is_prospective(p)) {
+        p->budget = p->given.count + (p->task == SL_TASK_NEXT ? s->add : 0);
+        return SL_OK;
+    }
+    if (SL_GIVEN(s->accel) && SL_GIVEN(s->budget))
+        SL_WRONG_SETTING(r, "give --accel or --budget, not both");
+    p->budget = SL_GIVEN(s->accel)
+                    ? sl_whole_part(p->geometry.candidates / s->accel)
+                    : SL_OR(s->budget, p->rule->reads_file ? p->given.count : d->budget);
+    if (p->budget < d->least_budget || p->budget > open)
+        SL_WRONG_SETTING(r,
+                         "the budget is %d lines, but it must be from %d to the %d that %s holds",
+                         p->budget, d->least_budget, open, r->scan->path);
+    if (p->given.count > p->budget || (p->rule->reads_file && p->given.count != p->budget))
+        SL_WRONG_SETTING(r, "the mask file has %d lines, but the budget is %d", p->given.count,
+                         p->budget);
+    return SL_OK;
+}
+
+static sl_status resolve_rounds(const sl_request *r, const sl_defaults *d, sl_protocol *p) {
+    const sl_settings *s = r->settings;
+    if (SL_GIVEN(s->prefix) && s->prefix > p->budget)
+        SL_WRONG_SETTING(r, "the prefix of %d lines exceeds the budget of %d lines", s->prefix,
+                         p->budget);
+    const int prefix = p->given.count ? p->given.count : SL_OR(s->prefix, p->prefix);
+    const int rounds = sl_is_prospective(p)
+                           ? 1
+                           : SL_OR(s->rounds, SL_GIVEN(s->target_nrmse) ? SL_TUNED.target_rounds
+                                                                        : d->counts.rounds);
+    const bool own_cloud = p->preset == SL_PRESET_PAPER && p->rule->paper_cloud;
+    p->prefix = p->rule->adapts ? SL_MAX(prefix, p->acs) : p->budget;
+    p->rounds = SL_MIN(rounds, p->budget - p->prefix);
+    p->cloud = SL_OR(s->cloud, own_cloud ? p->rule->paper_cloud : d->counts.cloud);
+    p->samples = SL_OR(s->samples, d->counts.samples);
+    return SL_OK;
+}
+
+sl_status sl_protocol_resolve(const sl_request *r, sl_task task, sl_protocol *p) {
+    const sl_settings *s = r->settings;
+    const sl_scan *scan = r->scan;
+    const sl_modality *modality = sl_modality_of(s);
+    const int preset = SL_OR(s->preset, SL_PRESET_FAST);
+    *p = (sl_protocol){.task = task,
+                       .preset = preset,
+                       .convention = SL_OR(s->convention, SL_CONVENTION_PAPER),
+                       .origin = SL_OR(s->origin, scan->is_kspace ? SL_MEASURED : SL_SIMULATED),
+                       .seed = (uint64_t)SL_OR(s->seed, 0),
+                       .modality = modality,
+                       .geometry = {{1, scan->data.height, scan->data.width, r->prior->channels},
+                                    {1, scan->encoding.height, scan->encoding.width, 1}},
+                       .solver =
+                           SL_GIVEN(s->solver) ? sl_solver_at(s->solver) : sl_preset_solver(preset),
+                       .target_nrmse = SL_OR(s->target_nrmse, 0)};
+    SL_TRY(check_options(r, p));
+    SL_TRY(modality->resolve_geometry(r, p));
+    const sl_defaults defaults = modality->defaults(r, p);
+    SL_TRY(resolve_rules(r, &defaults, p));
+    SL_TRY(resolve_given(r, p));
+    SL_TRY(resolve_budget(r, &defaults, p));
+    SL_TRY(modality->resolve_prefix(r, p));
+    SL_TRY(resolve_rounds(r, &defaults, p));
+    SL_TRY(p->solver->resolve(r, &defaults, p));
+    SL_TRY(modality->resolve_checks ? modality->resolve_checks(r, p) : SL_OK);
+    if (p->target_nrmse > 0 && (!p->has_intervals || !p->rule->adapts))
+        SL_WRONG_SETTING(
+            r, "--target-nrmse needs MRI, an adaptive policy, the forward sampler and 2 samples "
+               "or more");
+    return SL_OK;
+}

@@ -1,0 +1,20 @@
+/* From settings to a protocol, and from that to its record. */
+#pragma once
+
+#include "acquire/rule.h"
+#include "acquire/solver.h"
+
+/* The request's pool owns what the protocol points to. */
+sl_status sl_protocol_resolve(const sl_request *request, sl_task task, sl_protocol *protocol);
+
+/* The type that the settings ask for if the device has it, and otherwise f32. For auto it is the
+ * fastest, unless the work must be exact. */
+sl_type sl_precision_for(const sl_settings *settings, sl_type fastest, bool exact);
+
+const sl_modality *sl_modality_of(const sl_settings *settings);
+
+/* The default of --policy. */
+const char *sl_preset_policy(int preset);
+
+/* Every setting under its option's name, as a new reference. Those of other modalities are null. */
+json_t *sl_protocol_record(sl_pool *pool, const sl_protocol *protocol);

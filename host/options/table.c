@@ -1,0 +1,281 @@
+#include "options/table.h"
+
+#include "acquire/rule.h"
+#include "acquire/solver.h"
+#include "core/choice.h"
+#include "io/numbers.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* WIDE is a whole number too large for an int, kept in a double. */
+typedef enum { INTEGER, WIDE, REAL, CHOICE, POLICY, DEVICE, AXES, TEXT } value_type;
+
+typedef struct {
+    sl_setting about;
+    value_type type;
+    size_t offset;
+    double low, high;
+} entry;
+
+#define AT(field) offsetof(sl_settings, field)
+enum {
+    RUN = SL_FOR_RUN,
+    SIMULATE = RUN | SL_FOR_SCORE,
+    CHOOSE = SIMULATE | SL_FOR_NEXT,
+    ACQUIRED = SL_FOR_NEXT | SL_FOR_RECON,
+    SOLVE = CHOOSE | SL_FOR_RECON,
+    FINISH = RUN | SL_FOR_RECON | SL_FOR_SAMPLE,
+    DRAW = SOLVE | SL_FOR_SAMPLE,
+    WORK = DRAW | SL_FOR_VERIFY
+};
+
+/* The choices that come from other tables, as "a|b". */
+enum { MOST_CHOICES = 1024 };
+static char modalities[MOST_CHOICES], solvers[MOST_CHOICES], rules[MOST_CHOICES],
+    fixed_rules[MOST_CHOICES];
+
+static void add_choice(char *choices, const char *name, const char *ending) {
+    const size_t used = strlen(choices);
+    snprintf(choices + used, MOST_CHOICES - used, "%s%s%s", used ? "|" : "", name, ending);
+}
+
+__attribute__((constructor)) static void list_choices(void) {
+    for (int i = 0; sl_modality_at(i); i++)
+        add_choice(modalities, sl_modality_at(i)->name, "");
+    for (int i = 0; sl_solver_at(i); i++)
+        add_choice(solvers, sl_solver_at(i)->name, "");
+    const sl_selection_rule *rule = NULL;
+    for (int i = 0; (rule = sl_rule_at(i)); i++) {
+        add_choice(rules, rule->name, rule->reads_file ? ":PATH" : "");
+        if (!rule->adapts)
+            add_choice(fixed_rules, rule->name, rule->reads_file ? ":PATH" : "");
+    }
+}
+
+// clang-format off
+static const entry TABLE[] = {
+    {{"operator", modalities, "k-space lines (default), angles or rows", SIMULATE | SL_FOR_SAMPLE},
+     CHOICE, AT(modality)},
+    {{"accel", "R", "take floor(lines / R) of them (default 6 for MRI)", SIMULATE},
+     REAL, AT(accel), 1, 1e4},
+    {{"budget", "M", "take exactly M lines", SIMULATE},
+     INTEGER, AT(budget), 1, SL_MAX_SIDE},
+    {{"target-nrmse", "E", "stop after the round that brings the predicted error below E", RUN},
+     REAL, AT(target_nrmse), 1e-6, 1},
+    {{"add", "N", "how many lines to name", SL_FOR_NEXT},
+     INTEGER, AT(add), 1, SL_MAX_SIDE},
+    {{"preset", SL_PRESETS, "defaults for the options below (default fast)", SOLVE},
+     CHOICE, AT(preset)},
+    {{"policy", rules, "how lines are chosen (default local; logdet for paper)", CHOOSE},
+     POLICY, AT(policy)},
+    {{"acs", "N", "central calibration lines", SOLVE},
+     INTEGER, AT(acs), 2, SL_MAX_SIDE},
+    {{"prefix", "N", "lines taken before the first cloud, the ACS included", SIMULATE},
+     INTEGER, AT(prefix), 1, SL_MAX_SIDE},
+    {{"prefix-policy", fixed_rules, "the mask of the prefix", SIMULATE},
+     POLICY, AT(prefix_policy)},
+    {{"mask-scale", "S", "width of poisson and gaussian, over half the width (0.25)", CHOOSE},
+     REAL, AT(mask_scale), 1e-3, 100},
+    {{"mask-gap", "N", "least distance between poisson's lines (default 2)", CHOOSE},
+     INTEGER, AT(mask_gap), 1, 64},
+    {{"rounds", "N", "rounds of choice, each with a new cloud", SIMULATE},
+     INTEGER, AT(rounds), 1, SL_MAX_SIDE},
+    {{"cloud", "K", "samples in a cloud", CHOOSE},
+     INTEGER, AT(cloud), 2, SL_MAX_SAMPLES},
+    {{"cloud-steps", "N", "noise levels for a cloud", CHOOSE},
+     INTEGER, AT(cloud_steps), 2, 10000},
+    {{"sampler", solvers, "the solver", SOLVE},
+     CHOICE, AT(solver)},
+    {{"guidance", "G", "the weight of the data in DPS (default 1; 0.12 for digits)", SOLVE},
+     REAL, AT(guidance), 0, 1e9},
+    {{"samples", "K", "samples to draw; a reconstruction averages them", FINISH},
+     INTEGER, AT(samples), 1, SL_MAX_SAMPLES},
+    {{"steps", "N", "noise levels for those samples", FINISH},
+     INTEGER, AT(steps), 2, 10000},
+    {{"train", "DATA", "a file or folder of images, for guided, logdet-knn and scores", CHOOSE},
+     TEXT, AT(train)},
+    {{"neighbours", "N", "training images around a tangent space (default 128)", CHOOSE},
+     INTEGER, AT(neighbours), 2, 1024},
+    {{"tangent", "N", "the most dimensions of a tangent space (default 16; 12 for CT)", CHOOSE},
+     INTEGER, AT(tangent), 1, SL_MAX_SAMPLES},
+    {{"anchors", "N", "training images whose tangents guided serves (default 64)", CHOOSE},
+     INTEGER, AT(anchors), 1, 4096},
+    {{"angles", "N|LIST", "CT: N even angles, or a list of degrees (default: the side)", SIMULATE},
+     TEXT, AT(angles)},
+    {{"bins", "N", "CT: detector bins, each a pixel wide (default: the side)", SIMULATE},
+     INTEGER, AT(bins), 1, SL_MAX_BINS},
+    {{"coils", "N", "coils simulated for an image (default 8)", SIMULATE},
+     INTEGER, AT(coils), 1, SL_MAX_COILS},
+    {{"noise", "S", "noise simulated for an image (default 0.01 for MRI, else 0)", SIMULATE},
+     REAL, AT(noise), 0, 10},
+    {{"whiten", "off|on", "make the coils' noise white (default: on for measured k-space)", SOLVE},
+     CHOICE, AT(whiten)},
+    {{"refit-maps", "off|on", "fit the coil maps again, to a first image (default: on for the forward sampler, unless maps are given)", SOLVE},
+     CHOICE, AT(refit_maps)},
+    {{"virtual-coils", "N", "compress the coils to at most N", SOLVE},
+     INTEGER, AT(virtual_coils), 1, SL_MAX_COILS},
+    {{"convention", SL_CONVENTIONS, "whose metrics to report (default paper)", RUN},
+     CHOICE, AT(convention)},
+    {{"origin", "measured|simulated|prior", "how to label the data (default: k-space is measured)", SOLVE},
+     CHOICE, AT(origin)},
+    {{"dry-run", "off|on", "list the cells and their cost, and run none", SL_FOR_SWEEP},
+     CHOICE, AT(dry_run)},
+    {{"keep", "record|figure|all", "a cell's files (default figure, with recon.npy)", SL_FOR_SWEEP},
+     CHOICE, AT(keep)},
+    {{"batch", "N", "final samples that cells draw together (default 8 on a GPU, else 1)", SL_FOR_SWEEP},
+     INTEGER, AT(batch), 1, SL_MAX_SAMPLES},
+    {{"shard", "I/N", "do part I, from 0, of N (default: Slurm's array task)", SL_FOR_SWEEP},
+     TEXT, AT(shard)},
+    {{"slurm", "N", "submit an array job of N tasks, and one for the report", SL_FOR_SWEEP},
+     INTEGER, AT(slurm), 1, 100000},
+    {{"sbatch", "OPTIONS", "for those jobs, such as '--gres=gpu:1 --time=4:00:00'", SL_FOR_SWEEP},
+     TEXT, AT(sbatch)},
+    {{"first-line", "J", "the first column that can be acquired (default 0)", ACQUIRED},
+     INTEGER, AT(first_line), 0, SL_MAX_SIDE},
+    {{"last-line", "J", "the last column that can be acquired", ACQUIRED},
+     INTEGER, AT(last_line), 0, SL_MAX_SIDE},
+    {{"lambda", "L", "Theorem 1: the regulariser's weight", SL_FOR_SCORE},
+     REAL, AT(lambda), 0, 1e30},
+    {{"mu", "M", "Theorem 1: its least curvature across the manifold", SL_FOR_SCORE},
+     REAL, AT(mu), 0, 1e30},
+    {{"lipschitz", "L", "Theorem 1: how far it may curve down along the manifold", SL_FOR_SCORE},
+     REAL, AT(lipschitz), 0, 1e30},
+    {{"epsilon", "E", "Theorem 1: the solver's slack (default 0)", SL_FOR_SCORE},
+     REAL, AT(epsilon), 0, 1e30},
+    {{"height", "N", "rows of a sample (default: the prior's own)", SL_FOR_SAMPLE},
+     INTEGER, AT(height), SL_MIN_SIDE, SL_MAX_SIDE},
+    {{"width", "N", "columns of a sample (default: the prior's own)", SL_FOR_SAMPLE},
+     INTEGER, AT(width), SL_MIN_SIDE, SL_MAX_SIDE},
+    {{"slice", "N", "from 0, or all (default: the middle one; for a sweep, all)", SL_FOR_SCAN},
+     INTEGER, AT(slice), 0, 1e9},
+    {{"kind", "kspace|image", "what the file holds (default: complex is k-space)", SL_FOR_SCAN},
+     CHOICE, AT(kind)},
+    {{"axes", "LETTERS", "its axes, from s(lice) c(oil) r(eadout) p(hase), as in rpc", SL_FOR_SCAN},
+     AXES, AT(axes)},
+    {{"maps", "FILE", "your own coil maps, in the shape of the k-space", SL_FOR_SCAN},
+     TEXT, AT(maps)},
+    {{"reference", "FILE", "the image to compare with (default: root sum of squares)", SL_FOR_SCAN},
+     TEXT, AT(reference)},
+    {{"noise-scan", "FILE", "a .npy of noise samples [coil, sample], for whitening", SL_FOR_SCAN},
+     TEXT, AT(noise_scan)},
+    {{"scale", "S", "divide the k-space by this (default: from the ACS)", SL_FOR_SCAN},
+     REAL, AT(scale), 1e-36, 1e36},
+    {{"prepare", "acquired|paper", "paper: its 384 x 320 recipe, which reads every line", SL_FOR_SCAN},
+     CHOICE, AT(prepare)},
+    {{"tolerance", "T", "largest error over largest value (default 5e-6)", SL_FOR_VERIFY},
+     REAL, AT(tolerance), 0, 1},
+    {{"seed", "N", "the seed of all noise and masks (default 0)", DRAW},
+     WIDE, AT(seed), 0, 9007199254740991.0},
+    {{"device", "auto|cpu|cuda[:N]", "where to compute (default auto)", WORK},
+     DEVICE, AT(device)},
+    {{"precision", SL_PRECISIONS, "of the network (default auto); verify uses f32", WORK},
+     CHOICE, AT(precision)},
+    {{"threads", "N", "CPU threads (default: every core allowed)", WORK},
+     INTEGER, AT(threads), 1, 1024},
+    {{"memory", "GB", "limit on the device's memory; samples are drawn in batches to fit", WORK},
+     REAL, AT(memory), 1e-6, 1e6},
+};
+// clang-format on
+
+const sl_setting *sl_setting_at(size_t index) {
+    return index < (size_t)SL_COUNT(TABLE) ? &TABLE[index].about : NULL;
+}
+
+bool sl_setting_varies(const char *name) {
+    for (const entry *e = TABLE; e < TABLE + SL_COUNT(TABLE); e++)
+        if (strcmp(e->about.name, name) == 0 && e->about.used_by & RUN && e->type != TEXT)
+            return sl_choice_index("operator|threads|memory|convention|origin", name) < 0;
+    return strcmp(name, "slice") == 0;
+}
+
+static void store(sl_settings *settings, const entry *e, double number, const char *text) {
+    void *field = (char *)settings + e->offset;
+    if (e->type == INTEGER || e->type == CHOICE || e->type == POLICY)
+        *(int *)field = (int)number;
+    else if (e->type == REAL || e->type == WIDE)
+        *(double *)field = number;
+    else
+        snprintf(field, SL_MAX_TEXT, "%s", text);
+    if (e->type == POLICY)
+        snprintf(((sl_policy *)field)->path, SL_MAX_TEXT, "%s",
+                 strchr(text, ':') ? strchr(text, ':') + 1 : "");
+}
+
+bool sl_setting_is_given(const sl_settings *settings, const char *name) {
+    const entry *e = TABLE;
+    while (e < TABLE + SL_COUNT(TABLE) - 1 && strcmp(e->about.name, name) != 0)
+        e++;
+    const void *field = (const char *)settings + e->offset;
+    if (e->type == INTEGER || e->type == CHOICE || e->type == POLICY)
+        return SL_GIVEN(*(const int *)field);
+    return e->type == REAL || e->type == WIDE ? SL_GIVEN(*(const double *)field)
+                                              : *(const char *)field;
+}
+
+void sl_settings_clear(sl_settings *settings) {
+    for (int i = 0; i < SL_COUNT(TABLE); i++)
+        store(settings, &TABLE[i], SL_UNSET, "");
+}
+
+static bool is_device(const char *text) {
+    if (strncmp(text, "cuda:", 5) != 0)
+        return sl_choice_index("auto|cpu|cuda", text) >= 0;
+    const size_t digits = strspn(text + 5, "0123456789");
+    return digits >= 1 && digits <= 4 && !text[5 + digits];
+}
+
+static bool are_axes(const char *text) {
+    for (const char *c = text; *c; c++)
+        if (!strchr("scrp", *c) || strchr(c + 1, *c))
+            return false;
+    return strchr(text, 'r') && strchr(text, 'p');
+}
+
+static int rule_among(const char *choices, const char *value) {
+    const int index = sl_rule_index(value);
+    return index >= 0 && choices == fixed_rules && sl_rule_at(index)->adapts ? -1 : index;
+}
+
+static sl_status parse(sl_error *error, const entry *e, const char *value, double *number) {
+    const char *name = e->about.name;
+    if (strlen(value) >= SL_MAX_TEXT || !*value)
+        SL_REFUSE(error, SL_BAD_SETTING, "--%s takes from 1 to %d characters", name,
+                  SL_MAX_TEXT - 1);
+    if (e->type == CHOICE || e->type == POLICY || e->type == DEVICE) {
+        *number = e->type == DEVICE   ? is_device(value) - 1
+                  : e->type == POLICY ? rule_among(e->about.values, value)
+                                      : sl_choice_index(e->about.values, value);
+        if (*number < 0)
+            SL_REFUSE(error, SL_BAD_SETTING, "--%s takes %s, not \"%s\"", name, e->about.values,
+                      value);
+    } else if (e->type == AXES) {
+        if (!are_axes(value))
+            SL_REFUSE(error, SL_BAD_SETTING,
+                      "--axes takes r, p and perhaps s and c, once each, not \"%s\"", value);
+    } else if (e->type != TEXT) {
+        *number = sl_number(value);
+        if (!(*number >= e->low && *number <= e->high) ||
+            (e->type != REAL && *number != floor(*number)))
+            SL_REFUSE(error, SL_BAD_SETTING,
+                      "--%s takes a %snumber from %.16g to %.16g, not \"%s\"", name,
+                      e->type == REAL ? "" : "whole ", e->low, e->high, value);
+    }
+    return SL_OK;
+}
+
+sl_status sl_settings_set(sl_error *error, sl_settings *settings, const char *name,
+                          const char *value) {
+    for (int i = 0; i < SL_COUNT(TABLE); i++) {
+        if (strcmp(TABLE[i].about.name, name) != 0)
+            continue;
+        double number = SL_UNSET;
+        if (value)
+            SL_TRY(parse(error, &TABLE[i], value, &number));
+        store(settings, &TABLE[i], number, value ? value : "");
+        return SL_OK;
+    }
+    SL_REFUSE(error, SL_BAD_SETTING, "there is no option --%s", name);
+}

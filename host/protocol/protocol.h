@@ -1,0 +1,67 @@
+/* A task's settings, with every default filled in and checked against the scan's sizes.
+ * options/resolve.c makes one. It holds none of the scan's values. */
+#pragma once
+
+#include "design/masks.h"
+#include "design/tangent.h"
+#include "io/mask.h"
+#include "protocol/geometry.h"
+#include "protocol/settings.h"
+#include "protocol/tuning.h"
+
+typedef enum { SL_TASK_RUN, SL_TASK_SCORE, SL_TASK_NEXT, SL_TASK_RECON } sl_task;
+
+typedef struct {
+    sl_task task;
+    int preset, convention, origin;
+    uint64_t seed;
+    sl_type precision; /* once the device is known */
+
+    const struct sl_modality *modality;
+    const void *own; /* the modality's own settings, in a type that it alone knows */
+    sl_geometry geometry;
+    bool simulates_noise; /* so that the measurements depend on the seed */
+
+    /* Lines are taken in this order: the given ones or else the ACS, the rest of the prefix, and
+     * then the rounds. */
+    sl_index_list given; /* from a mask file, or those that the data already hold */
+    int acs;             /* central calibration lines; 0 for a modality that needs none */
+    int prefix;          /* lines before the first cloud; with a fixed rule, the whole budget */
+    int budget, rounds;  /* there are no rounds where nothing is left to choose */
+    const struct sl_selection_rule *prefix_rule, *rule;
+    sl_mask mask; /* of the prefix */
+    sl_own_rule own_rule;
+    sl_selection_tuning selection;
+    const char *train;        /* NULL if there are no training images, or no need of them */
+    sl_training_set training; /* its images are loaded after the rest is resolved */
+
+    const struct sl_solver *solver;
+    bool fits_data;             /* the solver comes as close to the data as their noise allows */
+    int cloud, pilots, samples; /* pilots are what the calibration is refitted to; 0 if it is not */
+    sl_sampler cloud_sampler, pilot_sampler, final_sampler;
+    bool has_intervals;
+    double target_nrmse; /* 0 for none */
+} sl_protocol;
+
+/* Of a count that may be just short of a whole number in binary, as 33 / 1.1 is of 30. */
+static inline int sl_whole_part(double count) {
+    return (int)floor(count + 1e-9);
+}
+
+/* Whether the data hold only what was acquired, so that there is no truth. */
+static inline bool sl_is_prospective(const sl_protocol *p) {
+    return p->task == SL_TASK_NEXT || p->task == SL_TASK_RECON;
+}
+
+static inline bool sl_reconstructs(const sl_protocol *p) {
+    return p->task == SL_TASK_RUN || p->task == SL_TASK_RECON;
+}
+
+/* Three uses divide the stream SL_STREAM_IMAGE by sample. There are at most SL_MAX_SAMPLES final
+ * samples, so they share no noise with the other two. The first pair of pilots starts from the
+ * noise that the trust check adds; it reaches the image only through the coil maps. */
+typedef enum { SL_NOISE_FINAL, SL_NOISE_CHECK, SL_NOISE_PILOTS } sl_noise_use;
+
+static inline sl_noise sl_image_noise(uint64_t seed, sl_noise_use use) {
+    return (sl_noise){seed, SL_STREAM_IMAGE, use * SL_MAX_SAMPLES};
+}

@@ -1,0 +1,60 @@
+/* What the caller asked for, as options/table.c reads it. */
+#pragma once
+
+#include "core/pool.h"
+#include "core/tensor.h"
+
+enum { SL_UNSET = -1, SL_MAX_TEXT = 16384 };
+
+/* Limits on a slice and a cloud. Real use stays well below them. */
+enum { SL_MIN_SIDE = 4, SL_MAX_SIDE = 2048, SL_MAX_COILS = 128, SL_MAX_SAMPLES = 256 };
+enum { SL_MAX_ANGLES = 2048, SL_MAX_BINS = 4096 };
+
+typedef struct {
+    sl_rule choose;
+    void *user;
+} sl_own_rule;
+
+#define SL_PRESETS "fast|paper"
+enum { SL_PRESET_FAST, SL_PRESET_PAPER };
+
+#define SL_PRECISIONS SL_TYPES "|auto"
+enum { SL_PRECISION_AUTO = SL_I16 + 1 };
+
+enum { SL_PREPARE_ACQUIRED, SL_PREPARE_PAPER };
+
+#define SL_CONVENTIONS "paper|fastmri"
+enum { SL_CONVENTION_PAPER, SL_CONVENTION_FASTMRI };
+
+enum { SL_MEASURED, SL_SIMULATED, SL_DRAWN };
+enum { SL_KEEP_RECORD, SL_KEEP_FIGURE, SL_KEEP_ALL };
+enum { SL_KIND_KSPACE, SL_KIND_IMAGE };
+
+/* A rule of the caller's own, which no option names. */
+enum { SL_POLICY_OWN = SL_UNSET - 1 };
+
+typedef struct {
+    int rule;               /* its row in the table of rules */
+    char path[SL_MAX_TEXT]; /* of file:PATH */
+} sl_policy;
+
+/* A number or choice that was not given is SL_UNSET, and a text is empty. */
+typedef struct {
+    sl_policy policy, prefix_policy;
+    sl_own_rule own_rule;
+    int modality, solver; /* rows of their tables */
+    int preset, kind, precision;
+    int budget, acs, prefix, cloud, cloud_steps, rounds, samples, steps, mask_gap, add;
+    int coils, slice, threads, height, width, bins, first_line, last_line;
+    int neighbours, tangent, anchors, whiten, refit_maps, virtual_coils, prepare, convention,
+        origin;
+    int keep, batch, dry_run, slurm;
+    double accel, noise, guidance, mask_scale, memory, tolerance, seed;
+    double lambda, mu, lipschitz, epsilon, scale, target_nrmse;
+    char device[SL_MAX_TEXT], axes[SL_MAX_TEXT], angles[SL_MAX_TEXT], train[SL_MAX_TEXT];
+    char maps[SL_MAX_TEXT], reference[SL_MAX_TEXT], noise_scan[SL_MAX_TEXT];
+    char shard[SL_MAX_TEXT], sbatch[SL_MAX_TEXT];
+} sl_settings;
+
+#define SL_GIVEN(setting) ((setting) != SL_UNSET)
+#define SL_OR(setting, fallback) (SL_GIVEN(setting) ? (setting) : (fallback))

@@ -1,0 +1,130 @@
+#include "scan/scan.h"
+
+#include "core/statistics.h"
+#include "scan/side_files.h"
+
+#include <stdlib.h>
+
+sl_status sl_scan_find_lines(sl_scan *scan) {
+    const sl_coils data = scan->data;
+    bool *filled = SL_NEW(&scan->pool, bool, data.width);
+    SL_TRY(scan->error.status);
+    int count = 0;
+    for (int x = 0; x < data.width; x++) {
+        filled[x] = !scan->is_kspace;
+        for (size_t row = 0; !filled[x] && row < (size_t)data.coils * data.height; row++)
+            filled[x] = data.values[row * data.width + x] != 0;
+        if (!filled[x])
+            continue;
+        if (count++ == 0)
+            scan->first_line = x;
+        scan->end_line = x + 1;
+    }
+    scan->filled = filled;
+    scan->missing_lines = scan->end_line - scan->first_line - count;
+    return SL_OK;
+}
+
+static sl_status find_pattern(sl_scan *scan) {
+    const size_t pixels = sl_coil_size(scan->data);
+    bool *flags = SL_NEW(&scan->pool, bool, pixels), whole = true;
+    for (size_t i = 0; flags && i < pixels; i++) {
+        for (size_t at = i; !flags[i] && at < scan->data.coils * pixels; at += pixels)
+            flags[i] = scan->data.values[at] != 0;
+        whole &= flags[i] == scan->filled[i % scan->data.width];
+    }
+    scan->pattern = whole ? NULL : flags;
+    return scan->error.status;
+}
+
+/* The readout is cropped now, unless that would smear a pattern; the rest when pictures are made.
+ */
+static sl_status follow_header(sl_scan *scan, sl_encoding header) {
+    const sl_coils k = scan->data;
+    sl_encoding *e = &scan->encoding;
+    if (k.width < header.width) /* fastMRI crops such a narrow scan square */
+        header.height = header.width = k.width;
+    *e = (sl_encoding){header.height >= SL_MIN_SIDE ? SL_MIN(header.height, k.height) : k.height,
+                       header.width >= SL_MIN_SIDE ? header.width : k.width, 0, k.width};
+    if (header.end_line > 0) {
+        e->first_line = SL_MAX(0, SL_MIN(header.first_line, scan->first_line));
+        e->end_line = SL_MIN(k.width, SL_MAX(header.end_line, scan->end_line));
+    }
+    if (e->height == k.height || scan->pattern)
+        return SL_OK;
+    SL_TRY(sl_fourier_to_hybrid(&scan->error, k));
+    scan->data = sl_coils_resized(&scan->pool, k, e->height, k.width);
+    SL_TRY(scan->error.status);
+    return sl_fourier_from_hybrid(&scan->error, scan->data);
+}
+
+static sl_status read_slice(sl_scan *scan, const sl_volume *volume, const sl_settings *settings) {
+    scan->pool.error = &scan->error;
+    scan->path = sl_format(&scan->pool, "%s", volume->path);
+    scan->stored_shape = sl_format(&scan->pool, "%s", volume->stored_shape);
+    if (scan->slice >= scan->slices)
+        SL_REFUSE(&scan->error, SL_BAD_SETTING, "--slice is %d, but %s has slices 0 to %d",
+                  scan->slice, scan->path, scan->slices - 1);
+    SL_TRY(sl_volume_read(&scan->pool, volume, scan->slice, &scan->data));
+    if (sl_peak((float *)scan->data.values, 2 * sl_coil_size(scan->data) * scan->data.coils) == 0)
+        SL_REFUSE(&scan->error, SL_BAD_INPUT, "slice %d of %s is all zeros", scan->slice,
+                  scan->path);
+    const int stored_height = scan->data.height;
+    SL_TRY(sl_scan_find_lines(scan));
+    scan->reads_every_line = settings->prepare == SL_PREPARE_PAPER;
+    if (!scan->reads_every_line) {
+        SL_TRY(scan->is_kspace ? find_pattern(scan) : SL_OK);
+        SL_TRY(follow_header(scan, volume->file.encoding));
+    } else if (!scan->is_kspace || scan->missing_lines) {
+        SL_REFUSE(&scan->error, SL_BAD_INPUT,
+                  "--prepare paper needs fully sampled k-space, and %s is not", scan->path);
+    }
+    return sl_load_side_files(scan, settings, stored_height);
+}
+
+sl_status sl_scan_read(sl_error *error, const sl_volume *volume, sl_hash hash,
+                       const sl_settings *settings, sl_scan **scan) {
+    sl_scan *read = malloc(sizeof *read);
+    if (!read)
+        SL_REFUSE(error, SL_NO_MEMORY, "out of memory");
+    *read = (sl_scan){.hash = hash,
+                      volume->is_kspace,
+                      volume->is_complex,
+                      SL_OR(settings->slice, volume->slices / 2),
+                      volume->slices};
+    if (read_slice(read, volume, settings) == SL_OK) {
+        *scan = read;
+        return SL_OK;
+    }
+    *error = read->error;
+    sl_scan_free(read);
+    return error->status;
+}
+
+sl_scan sl_scan_outline(const sl_volume *v, const sl_settings *s) {
+    const size_t *shape = v->array.shape;
+    const bool paper = s->prepare == SL_PREPARE_PAPER;
+    const int coils = (int)shape[SL_AXIS_COIL],
+              width = paper ? SL_PAPER_WIDTH : (int)shape[SL_AXIS_PHASE];
+    const int header = v->file.encoding.height, stored = (int)shape[SL_AXIS_READOUT];
+    return (sl_scan){.path = v->path,
+                     .is_kspace = v->is_kspace,
+                     v->is_complex,
+                     .slices = v->slices,
+                     {NULL, coils,
+                      paper    ? SL_PAPER_HEIGHT
+                      : header ? SL_MIN(header, stored)
+                               : stored,
+                      width},
+                     0,
+                     width,
+                     .maps.coils = *s->maps ? coils : 0,
+                     .noise.coils = *s->noise_scan ? coils : 0,
+                     .reads_every_line = paper};
+}
+
+void sl_scan_free(sl_scan *scan) {
+    if (scan)
+        sl_pool_release(&scan->pool);
+    free(scan);
+}

@@ -1,0 +1,41 @@
+/* One slice of a user's file. */
+#pragma once
+
+#include "scan/volume.h"
+
+/* The size that --prepare paper gives a scan. */
+enum { SL_PAPER_HEIGHT = 384, SL_PAPER_WIDTH = 320 };
+
+struct sl_scan {
+    sl_error error; /* the pool's; a load reports to the caller's own */
+    sl_pool pool;
+    const char *path, *stored_shape;
+    sl_hash hash; /* of the file */
+    bool is_kspace, is_complex;
+    int slice, slices;
+    sl_coils data;            /* an image has one coil */
+    int first_line, end_line; /* of k-space: the columns outside [first, end) are empty */
+    int missing_lines;        /* empty columns inside that range */
+    const bool *filled;       /* by column */
+    const bool *pattern;  /* [height, width]: the samples with data, unless they are whole lines */
+    sl_encoding encoding; /* the size of the pictures; and the header's lines, or else all */
+
+    /* What the user supplied, or the paper's recipe made. Values are NULL, and the scale 0, if not.
+     */
+    sl_coils maps, noise;
+    const float *reference;
+    double scale;
+    bool reads_every_line;
+};
+
+/* Reads the settings' slice, or the middle one. Free the scan with sl_scan_free. With --prepare
+ * paper it is left as it is stored, for that recipe. */
+sl_status sl_scan_read(sl_error *error, const sl_volume *volume, sl_hash hash,
+                       const sl_settings *settings, sl_scan **scan);
+
+/* All that a protocol reads of the volume's slices, but for their empty columns. It has no values,
+ * and is not to be freed. */
+sl_scan sl_scan_outline(const sl_volume *volume, const sl_settings *settings);
+
+/* Sets the fields that say which columns are empty, for data that have been replaced. */
+sl_status sl_scan_find_lines(sl_scan *scan);

@@ -1,0 +1,79 @@
+#include "scan/side_files.h"
+
+#include "core/statistics.h"
+#include "io/npy.h"
+
+enum { MOST_NOISE_VALUES = 1 << 26 };
+
+/* The scan's own slice, or the only one. */
+static sl_status read_beside(sl_scan *scan, const char *path, int kind, const char *axes,
+                             sl_coils *data) {
+    SL_SCOPED_POOL(file, &scan->error);
+    sl_volume volume;
+    SL_TRY(sl_volume_open(&file, path, kind, axes, &volume));
+    if (volume.slices != 1 && volume.slices != scan->slices)
+        SL_REFUSE(&scan->error, SL_BAD_INPUT, "%s has %d slices, but %s has %d", path,
+                  volume.slices, scan->path, scan->slices);
+    return sl_volume_read(&scan->pool, &volume, volume.slices == 1 ? 0 : scan->slice, data);
+}
+
+static sl_status load_maps(sl_scan *scan, const sl_settings *s, int stored_height) {
+    const sl_coils k = scan->data;
+    sl_coils maps;
+    SL_TRY(read_beside(scan, s->maps, SL_KIND_KSPACE, s->axes, &maps));
+    if (maps.coils != k.coils || maps.width != k.width ||
+        (maps.height != k.height && maps.height != stored_height))
+        SL_REFUSE(&scan->error, SL_BAD_INPUT,
+                  "the maps in %s are [%d, %d, %d], but the k-space is [%d, %d, %d]", s->maps,
+                  maps.coils, maps.height, maps.width, k.coils, k.height, k.width);
+    if (sl_peak((float *)maps.values, 2 * sl_coil_size(maps) * maps.coils) == 0)
+        SL_REFUSE(&scan->error, SL_BAD_INPUT, "the maps in %s are all zeros", s->maps);
+    scan->maps = sl_coils_resized(&scan->pool, maps, k.height, k.width);
+    return scan->error.status;
+}
+
+static sl_status load_reference(sl_scan *scan, const char *path) {
+    sl_coils image;
+    SL_TRY(read_beside(scan, path, SL_KIND_IMAGE, "", &image));
+    if (image.height != scan->encoding.height || image.width != scan->encoding.width)
+        SL_REFUSE(&scan->error, SL_BAD_INPUT,
+                  "the reference in %s is %d x %d, but the image is %d x %d", path, image.height,
+                  image.width, scan->encoding.height, scan->encoding.width);
+    float *magnitude = SL_NEW(&scan->pool, float, sl_coil_size(image));
+    for (size_t i = 0; magnitude && i < sl_coil_size(image); i++)
+        magnitude[i] = cabsf(image.values[i]);
+    scan->reference = magnitude;
+    return scan->error.status;
+}
+
+static sl_status load_noise(sl_scan *scan, const char *path) {
+    SL_SCOPED_POOL(pool, &scan->error);
+    sl_bytes file;
+    sl_array array;
+    SL_TRY(sl_file_map(&pool, path, &file));
+    SL_TRY(sl_npy_parse(pool.error, file, path, &array));
+    const size_t count = sl_array_count(&array), coils = scan->data.coils;
+    if (array.element.kind != 'c' || array.axes < 2 || array.shape[0] != coils ||
+        count < 2 * coils * coils || count > MOST_NOISE_VALUES)
+        SL_REFUSE(pool.error, SL_BAD_INPUT,
+                  "%s must be complex [%zu coils, samples], with %zu samples or more", path, coils,
+                  2 * coils);
+    scan->noise = sl_coils_like(&scan->pool, (sl_coils){NULL, (int)coils, 1, (int)(count / coils)});
+    SL_TRY(pool.error->status);
+    sl_array_read((float *)scan->noise.values, &array);
+    if (sl_first_nonfinite((float *)scan->noise.values, 2 * count) < 2 * count)
+        SL_REFUSE(pool.error, SL_BAD_INPUT, "%s holds NaN or infinity", path);
+    return SL_OK;
+}
+
+sl_status sl_load_side_files(sl_scan *scan, const sl_settings *s, int stored_height) {
+    const bool any = *s->maps || *s->reference || *s->noise_scan || SL_GIVEN(s->scale);
+    if (any && (!scan->is_kspace || scan->reads_every_line))
+        SL_REFUSE(&scan->error, SL_BAD_SETTING,
+                  "--maps, --reference, --noise-scan and --scale are for k-space, without "
+                  "--prepare paper");
+    scan->scale = SL_OR(s->scale, scan->scale);
+    SL_TRY(*s->maps ? load_maps(scan, s, stored_height) : SL_OK);
+    SL_TRY(*s->reference ? load_reference(scan, s->reference) : SL_OK);
+    return *s->noise_scan ? load_noise(scan, s->noise_scan) : SL_OK;
+}

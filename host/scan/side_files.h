@@ -1,0 +1,7 @@
+/* What a scan can carry besides its k-space: coil maps, a reference, noise samples and a scale. */
+#pragma once
+
+#include "scan/scan.h"
+
+/* From the files that the settings name. The maps may still have the readout's oversampling. */
+sl_status sl_load_side_files(sl_scan *scan, const sl_settings *settings, int stored_height);

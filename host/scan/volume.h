@@ -1,0 +1,35 @@
+/* A user's file of slices: which axes are which, and whether it is k-space or images. */
+#pragma once
+
+#include "io/fastmri.h"
+#include "protocol/settings.h"
+#include "scan/coils.h"
+
+enum { SL_AXIS_SLICE, SL_AXIS_COIL, SL_AXIS_READOUT, SL_AXIS_PHASE, SL_AXES };
+
+typedef struct {
+    sl_pool *pool;
+    const char *path, *stored_shape;
+    const char *data_path; /* the file that holds the values */
+    bool is_kspace, is_complex;
+    int slices;
+    sl_array array;  /* [slice, coil, readout, phase] */
+    sl_fastmri file; /* where the array has no data of its own */
+} sl_volume;
+
+/* It reads no values. `kind` may be SL_UNSET, and `axes` empty. */
+sl_status sl_volume_open(sl_pool *pool, const char *path, int kind, const char *axes,
+                         sl_volume *volume);
+
+/* The file that holds the values: another one for a BART header or stem. */
+const char *sl_volume_data_path(sl_pool *pool, const char *path);
+
+/* sl_volume_open for an array in memory, which must outlive the volume. */
+sl_status sl_volume_of(sl_pool *pool, sl_array array, int kind, const char *axes,
+                       sl_volume *volume);
+
+/* Finite values. An image has one coil. */
+sl_status sl_volume_read(sl_pool *pool, const sl_volume *volume, int slice, sl_coils *data);
+
+/* The files of a folder that can be opened, or the one path if it is not a folder. */
+sl_status sl_volume_paths(sl_pool *pool, const char *path, const char ***paths, int *count);

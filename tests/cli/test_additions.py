@@ -1,0 +1,75 @@
+"""A rule, a solver and a modality are each one file and one row, as docs/architecture.md says."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from program import BUILD, ROOT, saved
+from sweeps import rows
+
+pytestmark = pytest.mark.xdist_group("additions")
+
+# Where the file goes, the table's file, and the new row.
+ADDITIONS = {
+    "rule": ("acquire/rules/outside_in.c", "acquire/rule.c", "SL_OUTSIDE_IN"),
+    "solver": ("acquire/solvers/adjoint.c", "acquire/solver.c", "SL_ADJOINT_SOLVER"),
+    "modality": ("modality/pairs/pairs.c", "modality/modality.c", "SL_PAIRS"),
+}
+
+
+@pytest.fixture(scope="module")
+def extended(tmp_path_factory):
+    """A copy of the program with all three, and a digit."""
+    top = tmp_path_factory.mktemp("extended")
+    build = BUILD.relative_to(ROOT)
+    for name in ("host", "include", build / "host"):
+        shutil.copytree(ROOT / name, top / name)
+    shutil.copy2(BUILD / "deps.mk", top / build)
+    for name in ("Makefile", "kernels", "tests", "tools", "bench", "weights"):
+        (top / name).symlink_to(ROOT / name)
+    for name, (file, table, row) in ADDITIONS.items():
+        (top / "host" / file).parent.mkdir(exist_ok=True)
+        shutil.copy(ROOT / f"tests/additions/{name}.c", top / "host" / file)
+        text = (top / "host" / table).read_text()
+        (top / "host" / table).write_text(
+            text.replace("\n\n#define DECL", f" ROW({row})\n#define DECL")
+        )
+    environment = os.environ | {"MAKEFLAGS": ""}
+    subprocess.run(["make", f"BUILD={build}", "NVCC="], cwd=top, env=environment, check=True)
+    digit = np.load(ROOT / "bench/data/digits.npy")[3]
+    return top / build / "sightline", saved(top / "digit.npy", digit)
+
+
+def test_the_new_rule_and_solver_give_their_closed_form_on_the_new_modality(tmp_path, extended):
+    program, digit = extended
+    words = [
+        "--operator",
+        "pairs",
+        "--policy",
+        "outside-in",
+        "--sampler",
+        "adjoint",
+        "--budget",
+        "7",
+    ]
+    subprocess.run([program, "run", digit, *words, "--out", tmp_path], check=True)
+    lines = json.loads((tmp_path / "result.json").read_text())["lines"]
+    assert lines == [0, 13, 1, 12, 2, 11, 3]
+    taken = np.isin(np.arange(28) // 2, lines)[:, None]
+    expected = np.where(taken, np.load(digit), 255 / 2)
+    assert abs(np.load(tmp_path / "recon.npy") - expected).max() < 1e-3
+
+
+def test_they_work_beside_the_others_in_a_sweep_and_in_the_help(tmp_path, extended):
+    program, digit = extended
+    words = ["--operator", "pairs", "--policy", "logdet,outside-in", "--steps", "6", "--cloud", "3"]
+    subprocess.run([program, "sweep", digit, *words, "--out", tmp_path], check=True)
+    adaptive, fixed = (float(row["psnr"]) for row in rows(tmp_path))
+    assert adaptive > fixed
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert summary["groups"][0]["best_fixed"] == "outside-in"
+    said = subprocess.check_output([program, "run", "--help"], text=True)
+    assert all(f"|{name}" in said for name in ("pairs", "adjoint", "outside-in"))

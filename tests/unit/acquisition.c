@@ -1,0 +1,167 @@
+/* The acquisition, driven directly as a scanner's own program would. */
+#include "acquire/acquisition.h"
+#include "api/context.h"
+#include "options/resolve.h"
+#include "tests/support/support.h"
+
+#include <string.h>
+
+enum { WIDTH = 27, ACS = 8 };
+
+static void free_context(void *context) {
+    sl_context_free(context);
+}
+
+static void free_scan(void *scan) {
+    sl_scan_free(scan);
+}
+
+typedef struct {
+    sl_acquisition *a;
+    const sl_scanner *scanner;
+    const sl_protocol *protocol;
+} bench;
+
+static bench open_on_phantom(const char *refit) {
+    const char *const settings[][2] = {{"budget", "12"},     {"acs", "8"},         {"coils", "2"},
+                                       {"cloud", "2"},       {"steps", "2"},       {"samples", "1"},
+                                       {"cloud-steps", "2"}, {"refit-maps", refit}};
+    sl_context *context = sl_context_new();
+    sl_own(pool, free_context, context);
+    for (int i = 0; i < SL_COUNT(settings); i++)
+        assert_int_equal(sl_set(context, settings[i][0], settings[i][1]), SL_OK);
+    sl_scan *scan = NULL;
+    assert_int_equal(sl_scan_load(context, "tests/data/phantom.png", &scan), SL_OK);
+    sl_own(pool, free_scan, scan);
+    const sl_prior *prior = prior_at("weights/mri");
+    sl_protocol *p = NEW(sl_protocol, 1);
+    sl_scanner *scanner = NULL;
+    sl_acquisition *a = NULL;
+    if (!sl_protocol_resolve(&(sl_request){pool, &context->settings, prior, scan}, SL_TASK_RUN,
+                             p) &&
+        !p->modality->open_scanner(&(sl_setup){pool, backend, prior, p}, scan, &scanner)) {
+        scanner->prescan.keeps_samples = true;
+        sl_acquisition_open(pool, &(sl_acquisition_inputs){p, scanner->prescan, backend, prior},
+                            &a);
+    }
+    expect_no_error();
+    return (bench){a, scanner, p};
+}
+
+static void feed(bench b, int line) {
+    assert_int_equal(sl_acquisition_feed(b.a, line, b.scanner->read(b.scanner, pool, line)), SL_OK);
+}
+
+static sl_index_list proposed(bench b, int count) {
+    sl_index_list lines = {0};
+    sl_acquisition_propose(b.a, count, &lines);
+    expect_no_error();
+    return lines;
+}
+
+static void feed_acs(bench b) {
+    for (int i = 0; i < ACS; i++)
+        feed(b, sl_central_first(WIDTH, ACS) + i);
+}
+
+TEST(an_acquisition_asks_for_the_acs_and_then_its_rounds_and_calibrates_once) {
+    const bench b = open_on_phantom("off");
+    const sl_history *history = sl_acquisition_history(b.a);
+    const sl_calibration *calibrations[3];
+    for (int step = 0; step < 3; step++) {
+        assert_int_equal(sl_acquisition_due(b.a), step ? 2 : ACS);
+        const sl_index_list lines = proposed(b, sl_acquisition_due(b.a));
+        calibrations[step] = history->calibration;
+        for (int i = 0; i < lines.count; i++)
+            feed(b, lines.indices[i]);
+    }
+    assert_true(!calibrations[0] && calibrations[1] && calibrations[2] == calibrations[1]);
+    assert_int_equal(sl_acquisition_due(b.a), 0);
+    assert_true(history->rounds == 2 && isnan(history->lines.gains[0]) &&
+                history->lines.gains[11] > 0);
+}
+
+TEST(an_acquisition_takes_lines_that_it_did_not_propose) {
+    const bench b = open_on_phantom("on");
+    feed_acs(b);
+    const int asked = *proposed(b, 2).indices, other = asked == 0 ? 1 : 0;
+    sl_posterior posterior;
+    sl_acquisition_reconstruct(b.a, &posterior);
+    expect_no_error();
+    assert_int_equal(posterior.measurements->lines.count, ACS);
+    feed(b, other);
+    const sl_lines *lines = &sl_acquisition_history(b.a)->lines;
+    assert_true(lines->count == ACS + 1 && lines->order[ACS] == other && !lines->closed[asked]);
+    const sl_index_list rest = proposed(b, WIDTH - ACS - 1);
+    for (int i = 0; i < rest.count; i++)
+        assert_int_not_equal(rest.indices[i], other);
+}
+
+static void expect_refusal(sl_status status, const char *cause) {
+    assert_int_not_equal(status, SL_OK);
+    assert_non_null(strstr(pool->error->message, cause));
+    *pool->error = (sl_error){0};
+}
+
+TEST(an_acquisition_refuses_what_it_cannot_do) {
+    const bench b = open_on_phantom("off");
+    const sl_readout readout = b.scanner->read(b.scanner, pool, 0);
+    feed(b, 0);
+    expect_refusal(sl_acquisition_feed(b.a, 0, readout), "fed already");
+    expect_refusal(sl_acquisition_feed(b.a, WIDTH, readout), "not among the lines 0 to 26");
+    expect_refusal(sl_acquisition_propose(b.a, WIDTH, &(sl_index_list){0}), "26 are left");
+    expect_refusal(sl_acquisition_reconstruct(b.a, &(sl_posterior){0}), "needs line 9");
+}
+
+/* The picture of a fixed image, after the ACS and one more line, whose values are `value`. */
+static const float *picture_with(const bool *mask, float value) {
+    const bench b = open_on_phantom("off");
+    const sl_geometry *g = &b.protocol->geometry;
+    float *values = NEW(float, g->line_size), *picture = NEW(float, sl_pixels(g->image));
+    float *image = NEW(float, sl_size(g->image));
+    for (size_t i = 0; i < g->line_size; i++)
+        values[i] = value;
+    for (size_t i = 0; i < sl_size(g->image); i++)
+        image[i] = (float)(i * i % 7);
+    feed_acs(b);
+    if (mask)
+        sl_acquisition_feed(b.a, 3, (sl_readout){values, mask});
+    sl_posterior p;
+    if (sl_acquisition_reconstruct(b.a, &p) == SL_OK)
+        p.calibration->show(p.calibration, p.measurements, picture, image, false);
+    expect_no_error();
+    return picture;
+}
+
+TEST(a_measured_zero_is_not_a_missing_sample) {
+    enum { HEIGHT = 30, BYTES = sizeof(float) * HEIGHT * WIDTH };
+    bool all[HEIGHT], none[HEIGHT] = {0};
+    memset(all, true, sizeof all);
+    const float *without = picture_with(NULL, 0);
+    assert_memory_not_equal(picture_with(all, 0), without, BYTES);
+    assert_memory_equal(picture_with(none, 99), without, BYTES);
+}
+
+/* The first and last sample of the stream that a use reads, for its largest count. */
+static void noise_range(uint32_t range[2], sl_noise_use use, bool paired, int count) {
+    const sl_noise first = sl_image_noise(0, use);
+    assert_int_equal(first.stream, SL_STREAM_IMAGE);
+    range[0] = sl_noise_sample(&(sl_sampler){.paired = paired}, first.sample);
+    range[1] = sl_noise_sample(&(sl_sampler){.paired = paired}, first.sample + count - 1);
+}
+
+TEST(final_samples_share_no_noise_with_the_pilots_or_the_trust_check) {
+    sl_context *context = sl_context_new();
+    sl_own(pool, free_context, context);
+    assert_int_equal(sl_set(context, "samples", sl_format(pool, "%d", SL_MAX_SAMPLES + 1)),
+                     SL_BAD_SETTING);
+    uint32_t final[2], check[2], pilots[2];
+    noise_range(check, SL_NOISE_CHECK, false, 1);
+    for (int paired = 0; paired < 2; paired++) {
+        noise_range(final, SL_NOISE_FINAL, paired, SL_MAX_SAMPLES);
+        noise_range(pilots, SL_NOISE_PILOTS, paired, SL_TUNED.pilots);
+        assert_true(final[1] < check[0] && final[1] < pilots[0]);
+        /* Pairs halve the pilots' offset of 512, so their first noise is the check's. */
+        assert_true(check[0] == 256 && pilots[0] == (paired ? 256 : 512));
+    }
+}
