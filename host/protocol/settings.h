@@ -44,7 +44,7 @@ typedef struct {
     sl_own_rule own_rule;
     int modality, solver; /* rows of their tables */
     int preset, kind, precision;
-    int budget, acs, prefix, cloud, cloud_steps, rounds, samples, steps, mask_gap, add;
+    int budget, acs, prefix, cloud, cloud_steps, rounds, samples, steps, mask_gap, mask_base, add;
     int coils, slice, threads, height, width, bins, first_line, last_line;
     int neighbours, tangent, anchors, whiten, refit_maps, virtual_coils, prepare, convention,
         origin;
@@ -52,7 +52,8 @@ typedef struct {
     double accel, noise, guidance, mask_scale, memory, tolerance, seed;
     double lambda, mu, lipschitz, epsilon, scale, target_nrmse;
     char device[SL_MAX_TEXT], axes[SL_MAX_TEXT], angles[SL_MAX_TEXT], train[SL_MAX_TEXT];
-    char maps[SL_MAX_TEXT], reference[SL_MAX_TEXT], noise_scan[SL_MAX_TEXT];
+    char maps[SL_MAX_TEXT], calibration[SL_MAX_TEXT], reference[SL_MAX_TEXT],
+        noise_scan[SL_MAX_TEXT];
     char shard[SL_MAX_TEXT], sbatch[SL_MAX_TEXT];
 } sl_settings;
 

@@ -177,6 +177,11 @@ sl_status sl_volume_read(sl_pool *pool, const sl_volume *v, int slice, sl_coils 
     return SL_OK;
 }
 
+sl_status sl_volume_read_calibration(sl_pool *pool, const sl_volume *v, int slice, sl_coils *data) {
+    *data = (sl_coils){0};
+    return SL_OK;
+}
+
 sl_status sl_volume_paths(sl_pool *pool, const char *path, const char ***paths, int *count) {
     static const char *const EXTENSIONS[] = {"h5", "hdf5", "npy", "cfl", "png"};
     if (!sl_is_folder(path)) {

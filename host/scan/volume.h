@@ -31,5 +31,9 @@ sl_status sl_volume_of(sl_pool *pool, sl_array array, int kind, const char *axes
 /* Finite values. An image has one coil. */
 sl_status sl_volume_read(sl_pool *pool, const sl_volume *volume, int slice, sl_coils *data);
 
+/* The slice's separate calibration scan, in the same sizes. The values are NULL if it has none. */
+sl_status sl_volume_read_calibration(sl_pool *pool, const sl_volume *volume, int slice,
+                                     sl_coils *data);
+
 /* The files of a folder that can be opened, or the one path if it is not a folder. */
 sl_status sl_volume_paths(sl_pool *pool, const char *path, const char ***paths, int *count);
