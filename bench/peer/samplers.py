@@ -78,7 +78,7 @@ class InBatches:
     def __call__(self, draw: Callable[[Tensor], Tensor], noise: Tensor) -> Tensor:
         while True:
             try:
-                return torch.cat([draw(part) for part in noise.split(self.size)])
+                return torch.cat([draw(part) for part in torch.split(noise, self.size)])
             except torch.cuda.OutOfMemoryError:
                 if self.size == 1:
                     raise

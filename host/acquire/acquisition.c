@@ -77,6 +77,8 @@ sl_status sl_timed(sl_acquisition *a, int stage, sl_status (*work)(sl_acquisitio
 void sl_use_calibration(sl_acquisition *a, const sl_calibration *calibration) {
     a->history.calibration = calibration;
     a->problem.op = calibration ? calibration->op : NULL;
+    if (calibration)
+        a->problem.image = calibration->op->image;
 }
 
 void sl_forget_refit(sl_acquisition *a) {
@@ -125,8 +127,8 @@ static sl_status calibrate(sl_acquisition *a, void *unused) {
     SL_TRY(sl_cached_calibration(
         in->cache, (sl_setup){NULL, in->backend, in->prior, p, in->monitor}, &in->prescan,
         &a->measurements, &a->first_calibration, &a->history.seconds[SL_STAGE_CALIBRATION]));
-    sl_use_calibration(a, a->first_calibration);
     a->problem.noise = a->first_calibration->noise;
+    sl_use_calibration(a, a->first_calibration);
     a->selection = (sl_selection){p, a->first_calibration, in->monitor};
     return reserve_memory(a);
 }

@@ -47,7 +47,7 @@ int sl_acquisition_due(const sl_acquisition *a);
 /* Names `count` open lines, which last until the next proposal: the given ones or the ACS, then the
  * rest of the prefix, and after that a round of the rule. It names fewer only where the given ones
  * or the ACS end. */
-sl_status sl_acquisition_propose(sl_acquisition *a, int count, sl_index_list *lines);
+sl_status sl_acquisition_propose(sl_acquisition *a, int count, sl_index_list *proposed);
 
 /* Draws a cloud [the protocol's count, image] from the lines so far, on the device. */
 sl_status sl_acquisition_cloud(sl_acquisition *a, const float **cloud);

@@ -49,10 +49,11 @@ static sl_status draw_cloud(sl_acquisition *a, void *unused) {
     SL_TRY(a->pool->error->status);
     sl_forget_refit(a);
     SL_TRY(sl_upload_lines(a));
-    if (h->rounds > 0)
-        return p->solver->solve(&a->problem, &sampling, a->cloud);
-    return sl_cached_cloud(a->in.cache, p->solver, &a->problem, &sampling, &a->measurements.lines,
-                           a->cloud, &h->seconds[SL_STAGE_CLOUD]);
+    SL_TRY(h->rounds > 0
+               ? p->solver->solve(&a->problem, &sampling, a->cloud)
+               : sl_cached_cloud(a->in.cache, p->solver, &a->problem, &sampling,
+                                 &a->measurements.lines, a->cloud, &h->seconds[SL_STAGE_CLOUD]));
+    return p->solver->check ? p->solver->check(&a->problem, &sampling, a->cloud) : SL_OK;
 }
 
 sl_status sl_acquisition_cloud(sl_acquisition *a, const float **cloud) {

@@ -73,6 +73,7 @@ static sl_status draw_samples(sl_acquisition *a, void *unused) {
     SL_TRY(sl_upload_lines(a));
     SL_TRY(a->drawn ? sl_check_samples(&a->problem, &sampling, a->samples)
                     : p->solver->solve(&a->problem, &sampling, a->samples));
+    SL_TRY(p->solver->check ? p->solver->check(&a->problem, &sampling, a->samples) : SL_OK);
     sl_subspace subspace = {0};
     if (a->history.rounds > 0)
         return SL_OK;

@@ -13,6 +13,8 @@ typedef struct sl_solver {
     /* It is sl_draw, so its memory is planned beforehand, and a sweep's cells can share a batch. */
     bool is_diffusion;
     const char *options; /* that it takes and some others do not, as "a|b"; or NULL */
+    /* Fails if samples that are finite still show that it diverged. It may be NULL. */
+    sl_status (*check)(const sl_problem *, const sl_sampling *, const float *samples);
 } sl_solver;
 
 /* NULL past the last. */

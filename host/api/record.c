@@ -64,10 +64,10 @@ void sl_record_acquisition(const sl_job *job, int first) {
     if (h->rounds > 0 || p->task != SL_TASK_NEXT)
         sl_result_set(result, "geometry", sl_geometry_record(h->scores, subspace));
     sl_result_set(result, "calibration",
-                  json_pack("{so so sf sf sf}", "maps_misfit",
+                  json_pack("{so so sf sf sf si si ss?}", "maps_misfit",
                             sl_json_number(h->calibration->maps_misfit), "folded_share",
                             sl_json_number(h->calibration->folded_fraction), "scale", units.scale,
-                            "offset", units.offset, "noise", h->calibration->noise * units.scale));
+                            "offset", units.offset, "noise", h->calibration->noise * units.scale, "coils", h->calibration->coils, "map_sets", !h->calibration->coils ? 0 : h->calibration->visibility ? 2 : 1, "whitening", h->calibration->whitening));
     sl_result_set(result, "evaluations",
                   json_pack("{sI sI}", "forward", (json_int_t)h->evaluations.forward, "vjp",
                             (json_int_t)h->evaluations.vjp));

@@ -8,7 +8,7 @@
 json_t *sl_metrics_record(sl_metrics metrics);
 
 /* `subspace` names what the scores were taken on. */
-json_t *sl_geometry_record(sl_geometry_scores scores, const char *subspace);
+json_t *sl_geometry_record(sl_geometry_scores g, const char *subspace);
 
 json_t *sl_trust_record(const sl_estimate *estimate, sl_units units);
 

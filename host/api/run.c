@@ -44,9 +44,9 @@ static sl_metrics compare(sl_result *result, const sl_posterior *posterior, cons
     sl_result_set(result, "zero_filled", sl_metrics_record(zero_filled));
     if (metrics.psnr_head < zero_filled.psnr_head && lines->count < lines->end - lines->first)
         sl_warn(&result->monitor,
-                "the image is %.1f dB worse than zero filling: the coil maps or the prior do not "
-                "fit this scan",
-                zero_filled.psnr_head - metrics.psnr_head);
+                "the image is %.1f dB worse than zero filling%s",
+                zero_filled.psnr_head - metrics.psnr_head,
+                posterior->calibration->is_flawed ? "" : ": the coil maps or the prior do not fit this scan");
     return metrics;
 }
 

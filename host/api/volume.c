@@ -1,6 +1,7 @@
 /* sl_whole_volume: one task on every slice of a file, gathered into one result. */
 #include "api/record.h"
 #include "api/scan.h"
+#include "core/statistics.h"
 
 #include <string.h>
 
@@ -29,7 +30,7 @@ static void gather(sl_result *result, const sl_result *part, int slice, int slic
     }
     json_array_append(json_object_get(result->record, "slices"), part->record);
     unsigned char *figure =
-        slice == slices / 2 ? sl_alloc(&result->pool, part->figure.size, 1) : NULL;
+        slice <= slices / 2 || !result->figure.size ? sl_alloc(&result->pool, part->figure.size, 1) : NULL;
     if (figure)
         result->figure =
             (sl_bytes){memcpy(figure, part->figure.data, part->figure.size), part->figure.size};
@@ -37,8 +38,22 @@ static void gather(sl_result *result, const sl_result *part, int slice, int slic
 
 typedef struct {
     const sl_monitor *monitor;
+    sl_pool *pool;
     int slice, slices;
 } volume_progress;
+
+static void warn_of_slice(void *user, const char *message) {
+    const volume_progress *at = user;
+    sl_warn(at->monitor, "%s%s",
+            at->slices > 1 ? sl_format(at->pool, "slice %d: ", at->slice) : "", message);
+}
+
+static bool is_blank(sl_error *error, const sl_volume *volume, int slice) {
+    SL_SCOPED_POOL(pool, error);
+    sl_coils data;
+    return sl_volume_read(&pool, volume, slice, &data) == SL_OK &&
+           sl_peak((float *)data.values, 2 * sl_coil_size(data) * data.coils) == 0;
+}
 
 /* Each step inside a slice shows the volume's progress, and so can cancel. */
 static int show_slices(void *user, const char *stage, int done, int total) {
@@ -49,14 +64,21 @@ static int show_slices(void *user, const char *stage, int done, int total) {
 static sl_status do_slices(sl_context *many, const request *r, const sl_volume *volume,
                            sl_hash hash, sl_result *result) {
     sl_error *error = result->pool.error;
-    volume_progress at = {&result->monitor, 0, volume->slices};
+    volume_progress at = {&result->monitor, &result->pool, 0, volume->slices};
     many->monitor =
-        (sl_monitor){show_slices, &at, result->monitor.warning, result->monitor.warning_user};
+        (sl_monitor){show_slices, &at, warn_of_slice, &at};
     for (int slice = 0; slice < volume->slices; slice++) {
         sl_scan *scan = NULL;
         sl_result *part = NULL;
         many->settings.slice = at.slice = slice;
         SL_TRY(sl_progress(&result->monitor, error, "slices", slice, volume->slices));
+        if (is_blank(error, volume, slice)) {
+            sl_warn(&result->monitor, "slice %d is all zeros, so its pictures are blank", slice);
+            json_array_append_new(json_object_get(result->record, "slices"),
+                                  json_pack("{sb}", "blank", true));
+            continue;
+        }
+        SL_TRY(error->status);
         SL_TRY(sl_scan_prepare(error, volume, hash, &many->settings, &scan));
         if (r->task(many, r->prior, scan, &part) == SL_OK)
             gather(result, part, slice, volume->slices);
@@ -65,6 +87,8 @@ static sl_status do_slices(sl_context *many, const request *r, const sl_volume *
         sl_result_free(part);
         sl_scan_free(scan);
     }
+    if (!result->array_count)
+        SL_REFUSE(error, SL_BAD_INPUT, "every slice of %s is all zeros", volume->path);
     return sl_progress(&result->monitor, error, "slices", volume->slices, volume->slices);
 }
 

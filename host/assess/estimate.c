@@ -23,17 +23,37 @@ static sl_status find_spread(const sl_posterior *posterior, const float *samples
     return SL_OK;
 }
 
+/* Values of the solver's image in the field of view. Where two pixels land on one, their parts of
+ * the `mean` add as they do in its root sum of squares. Without it, they are deviations. */
+static float *folded(sl_pool *pool, const sl_posterior *posterior, float *values, const float *mean) {
+    const float *visibility = posterior->calibration->visibility;
+    const sl_shape wide = posterior->problem.image, s = posterior->protocol->geometry.image;
+    if (!visibility)
+        return values;
+    float *sums = SL_NEW(pool, float, sl_pixels(s)), *energy = SL_NEW(pool, float, sl_pixels(s));
+    for (size_t i = 0; energy && i < sl_pixels(wide); i++) {
+        const size_t to =
+            i / wide.width * s.width + sl_folded_column((int)(i % wide.width), wide.width, s.width);
+        const float size = visibility[i] * (mean ? hypotf(mean[2 * i], mean[2 * i + 1]) : values[i]);
+        sums[to] += size * visibility[i] * values[i];
+        energy[to] += size * size;
+    }
+    for (size_t i = 0; energy && i < sl_pixels(s); i++)
+        sums[i] = energy[i] == 0 ? 0 : sums[i] / sqrtf(energy[i]);
+    return sums;
+}
+
 static sl_status add_trust(sl_pool *pool, const sl_posterior *posterior, const float *mean,
                            const float *spread, sl_estimate *e) {
     SL_SCOPED_POOL(host, pool->error);
     const sl_geometry *g = &posterior->protocol->geometry;
-    float *filled = SL_NEW(&host, float, sl_pixels(g->image));
+    float *filled = SL_NEW(&host, float, sl_pixels(posterior->problem.image));
     float *interval =
         posterior->protocol->has_intervals ? SL_NEW(&host, float, sl_pixels(g->image)) : NULL;
     SL_TRY(pool->error->status);
     SL_TRY(sl_find_filled(posterior, mean, filled));
     SL_TRY(interval ? sl_find_interval(posterior, spread, e->fit, interval) : SL_OK);
-    e->filled = sl_crop(pool, g, filled);
+    e->filled = sl_crop(pool, g, folded(&host, posterior, filled, mean));
     e->interval = sl_crop(pool, g, interval);
     e->determined = SL_NEW(pool, float, sl_pixels(e->shape));
     SL_TRY(pool->error->status);
@@ -52,13 +72,14 @@ sl_status sl_estimate_of(sl_pool *pool, const sl_posterior *posterior, sl_estima
     const sl_calibration *c = posterior->calibration;
     const bool cloud = p->samples == 1 && posterior->cloud && p->cloud > 1;
     const float *mean = sl_sample_mean(&host, posterior->problem.backend, posterior->samples,
-                                       p->samples, sl_size(g->image));
+                                       p->samples, sl_size(posterior->problem.image));
     float *image = SL_NEW(&host, float, sl_pixels(g->image)),
-          *spread = SL_NEW(&host, float, sl_pixels(g->image));
+          *spread = SL_NEW(&host, float, sl_pixels(posterior->problem.image));
     SL_TRY(pool->error->status);
     SL_TRY(c->show(c, posterior->measurements, image, mean, posterior->loosened));
     SL_TRY(find_spread(posterior, cloud ? posterior->cloud : posterior->samples,
                        cloud ? p->cloud : p->samples, !cloud && p->final_sampler.paired, spread));
+    spread = folded(&host, posterior, spread, NULL);
     *e = (sl_estimate){
         g->picture, sl_crop(pool, g, image), sl_crop(pool, g, spread),
         cloud            ? "last cloud"

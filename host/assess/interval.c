@@ -29,8 +29,8 @@ static void blur_along(sl_pool *pool, float *to, const float *from, sl_shape s, 
 sl_status sl_find_interval(const sl_posterior *posterior, const float *spread, sl_fit fit,
                            float *half_width) {
     SL_SCOPED_POOL(pool, posterior->problem.backend->error);
-    const sl_shape s = posterior->problem.image;
     const sl_geometry *g = &posterior->protocol->geometry;
+    const sl_shape s = g->image;
     const double scale = posterior->calibration->units.scale,
                  accel = (g->end - g->first) / sl_lines_fitted(posterior->measurements, g);
     const double blurs[BLURS] = {SL_TUNED.interval_near_blur, SL_TUNED.interval_far_blur};
@@ -54,7 +54,7 @@ sl_status sl_find_interval(const sl_posterior *posterior, const float *spread, s
 bool sl_interval_is_calibrated(const sl_posterior *posterior, sl_fit fit) {
     return posterior->problem.prior->is_shipped &&
            posterior->protocol->final_sampler.steps == SL_TUNED.interval_steps &&
-           !posterior->calibration->is_poor && !posterior->loosened && !fit.misses_data &&
+           !posterior->calibration->is_poor && !posterior->calibration->is_flawed && !posterior->loosened && !fit.misses_data &&
            !fit.unlike_prior;
 }
 

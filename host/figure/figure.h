@@ -25,7 +25,7 @@ typedef struct {
 } sl_run_panels;
 
 int sl_panel_zoom(int height, int width);
-sl_status sl_run_figure(sl_pool *pool, const sl_run_panels *panels, sl_bytes *png);
+sl_status sl_run_figure(sl_pool *pool, const sl_run_panels *e, sl_bytes *png);
 
 /* A grid of the first samples. Two channels are shown as a magnitude, and others as their mean. */
 sl_status sl_samples_figure(sl_pool *pool, const float *samples, sl_shape shape, sl_bytes *png);

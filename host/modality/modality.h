@@ -45,7 +45,9 @@ typedef struct {
     sl_units units;
     double noise; /* the deviation of a real component, in the prior's units */
     sl_coils maps, noise_samples;
+    sl_coils calibration; /* the fully sampled k-space centre of a separate scan */
     bool keeps_samples; /* pictures should hold the acquired samples, as a full scan's would */
+    bool is_flawed;     /* the scanner has warned that the data contradict the model */
 } sl_prescan;
 
 /* It stands between a scan and an acquisition, and is the only one of the two that holds the truth.
@@ -73,7 +75,13 @@ struct sl_calibration {
     bool carries_phase;     /* the operator holds the smooth phase, so the image is nearly real */
     double maps_misfit;     /* the fraction of the calibration data that the model leaves */
     double folded_fraction; /* of the image's energy, where the object folds over */
-    bool is_poor;           /* by either measure */
+    bool is_poor;           /* the maps do not explain the data */
+    bool is_flawed;         /* the data contradict the model, for a cause that a warning named */
+    int coils;              /* the virtual ones; 0 without coils */
+    const char *whitening;  /* what was done about the coils' noise; NULL without coils */
+    /* Where the operator's image is wider than the geometry's (see sl_folded_column): how much of
+     * each of its pixels shows in a picture, from 0 to 1. */
+    const float *visibility;
 
     /* Selects what was acquired in the operator, and writes it to the device. */
     sl_status (*upload)(const sl_calibration *, const sl_measurements *, float *y);
@@ -136,7 +144,8 @@ typedef struct sl_modality {
 
     /* The scan must outlive the scanner. */
     sl_status (*open_scanner)(const sl_setup *, const sl_scan *, sl_scanner **);
-    /* From the prescan and the protocol's ACS, and from no other line. */
+    /* From the prescan and the protocol's ACS, and from no other line; but where the prescan makes
+     * an ACS needless and the protocol has too little of one, from its given lines. */
     sl_status (*calibrate)(const sl_setup *, const sl_prescan *, const sl_measurements *,
                            sl_calibration **);
     sl_to_prior training_image;

@@ -19,6 +19,7 @@ typedef struct {
     double least_variance; /* in the prior's units; it keeps float arithmetic well conditioned */
 } sl_selection_tuning;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it is in the order of its topics
 typedef struct {
 #define TUNED(type, name, ...) type name;
 #include "protocol/tuning.def"

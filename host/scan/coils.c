@@ -27,6 +27,20 @@ sl_coils sl_coils_centre(sl_pool *pool, sl_coils data, int height, int width) {
                        height, width);
 }
 
+sl_coils sl_coils_padded(sl_pool *pool, sl_coils data, int height, int width) {
+    return copy_centre(sl_coils_like(pool, (sl_coils){NULL, data.coils, height, width}), data,
+                       data.height, data.width);
+}
+
+double *sl_sample_energies(sl_pool *pool, sl_coils data) {
+    const size_t samples = sl_coil_size(data);
+    double *energy = SL_NEW(pool, double, samples);
+    for (size_t c = 0; energy && c < (size_t)data.coils; c++)
+        for (size_t i = 0; i < samples; i++)
+            energy[i] += sl_energy(data.values[c * samples + i]);
+    return energy;
+}
+
 sl_coils sl_coils_only_centre(sl_pool *pool, sl_coils data, int height, int width) {
     return copy_centre(sl_coils_like(pool, data), data, height, width);
 }

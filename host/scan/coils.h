@@ -16,11 +16,21 @@ static inline size_t sl_coil_size(sl_coils data) {
     return (size_t)data.height * data.width;
 }
 
+static inline double sl_energy(float complex z) {
+    return (double)crealf(z) * crealf(z) + (double)cimagf(z) * cimagf(z);
+}
+
+/* [height, width]: the energy of each sample, summed over the coils. NULL on failure. */
+double *sl_sample_energies(sl_pool *pool, sl_coils data);
+
 /* Zeros, of the same sizes as `like`. The values are NULL on failure. */
 sl_coils sl_coils_like(sl_pool *pool, sl_coils like);
 
 /* A copy of the central rows and columns. The values are NULL on failure. */
 sl_coils sl_coils_centre(sl_pool *pool, sl_coils data, int height, int width);
+
+/* The data in the middle of zeros of those sizes, which are no smaller. */
+sl_coils sl_coils_padded(sl_pool *pool, sl_coils data, int height, int width);
 
 /* The same sizes, with zeros outside the central rows and columns. */
 sl_coils sl_coils_only_centre(sl_pool *pool, sl_coils data, int height, int width);

@@ -1,6 +1,7 @@
 #include "scan/scan.h"
 
 #include "core/statistics.h"
+#include "scan/gaps.h"
 #include "scan/side_files.h"
 
 #include <stdlib.h>
@@ -70,6 +71,7 @@ static sl_status read_slice(sl_scan *scan, const sl_volume *volume, const sl_set
         SL_REFUSE(&scan->error, SL_BAD_INPUT, "slice %d of %s is all zeros", scan->slice,
                   scan->path);
     const int stored_height = scan->data.height;
+    SL_TRY(scan->is_kspace ? sl_clear_rounded_gaps(&scan->error, scan->data) : SL_OK);
     SL_TRY(sl_scan_find_lines(scan));
     scan->reads_every_line = settings->prepare == SL_PREPARE_PAPER;
     if (!scan->reads_every_line) {
@@ -79,7 +81,7 @@ static sl_status read_slice(sl_scan *scan, const sl_volume *volume, const sl_set
         SL_REFUSE(&scan->error, SL_BAD_INPUT,
                   "--prepare paper needs fully sampled k-space, and %s is not", scan->path);
     }
-    return sl_load_side_files(scan, settings, stored_height);
+    return sl_load_side_files(scan, volume, settings, stored_height);
 }
 
 sl_status sl_scan_read(sl_error *error, const sl_volume *volume, sl_hash hash,
@@ -120,7 +122,8 @@ sl_scan sl_scan_outline(const sl_volume *v, const sl_settings *s) {
                      width,
                      .maps.coils = *s->maps ? coils : 0,
                      .noise.coils = *s->noise_scan ? coils : 0,
-                     .reads_every_line = paper};
+                     .calibration.coils = *s->calibration ? coils : 0,
+.reads_every_line = paper};
 }
 
 void sl_scan_free(sl_scan *scan) {

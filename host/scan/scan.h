@@ -23,6 +23,7 @@ struct sl_scan {
     /* What the user supplied, or the paper's recipe made. Values are NULL, and the scale 0, if not.
      */
     sl_coils maps, noise;
+    sl_coils calibration; /* the fully sampled k-space centre of a separate scan */
     const float *reference;
     double scale;
     bool reads_every_line;

@@ -3,6 +3,8 @@
 #include "core/statistics.h"
 #include "io/npy.h"
 
+#include <stddef.h>
+
 enum { MOST_NOISE_VALUES = 1 << 26 };
 
 /* The scan's own slice, or the only one. */
@@ -30,6 +32,45 @@ static sl_status load_maps(sl_scan *scan, const sl_settings *s, int stored_heigh
         SL_REFUSE(&scan->error, SL_BAD_INPUT, "the maps in %s are all zeros", s->maps);
     scan->maps = sl_coils_resized(&scan->pool, maps, k.height, k.width);
     return scan->error.status;
+}
+
+/* The most rows or columns around the centre in which the middle one of the other axis has data. */
+static int filled_centre(const double *middle, int count, ptrdiff_t step) {
+    for (int n = 1; n <= count; n++)
+        if (middle[(n % 2 ? n / 2 : -(n / 2)) * step] == 0)
+            return n - 1;
+    return count;
+}
+
+/* It has the stored k-space's field of view, but may have fewer samples, or zeros around them. */
+static sl_status load_calibration(sl_scan *scan, const sl_volume *volume, const sl_settings *s,
+                                  int stored_height) {
+    SL_SCOPED_POOL(pool, &scan->error);
+    const char *path = *s->calibration ? s->calibration : scan->path;
+    const sl_coils k = scan->data;
+    sl_coils c = {0};
+    SL_TRY(*s->calibration ? read_beside(scan, path, SL_KIND_KSPACE, s->axes, &c)
+                           : sl_volume_read_calibration(&pool, volume, scan->slice, &c));
+    if (!c.values)
+        return SL_OK;
+    if (c.coils != k.coils || c.width > k.width || c.height > stored_height)
+        SL_REFUSE(pool.error, SL_BAD_INPUT,
+                  "the calibration scan in %s is [%d, %d, %d], but the k-space is [%d, %d, %d]",
+                  path, c.coils, c.height, c.width, k.coils, stored_height, k.width);
+    const double *energy = sl_sample_energies(&pool, c);
+    SL_TRY(pool.error->status);
+    const double *middle = energy + (size_t)(c.height / 2) * c.width + c.width / 2;
+    const int rows = filled_centre(middle, c.height, c.width),
+              columns = filled_centre(middle, c.width, 1), kept = rows * k.height / stored_height;
+    if (SL_MIN(kept, columns) < 2)
+        SL_REFUSE(pool.error, SL_BAD_INPUT,
+                  "the calibration scan in %s has no fully sampled centre", path);
+    c = sl_coils_centre(&pool, c, rows, columns);
+    SL_TRY(pool.error->status);
+    SL_TRY(sl_fourier_to_hybrid(pool.error, c));
+    scan->calibration = sl_coils_resized(&scan->pool, c, kept, columns);
+    SL_TRY(pool.error->status);
+    return sl_fourier_from_hybrid(pool.error, scan->calibration);
 }
 
 static sl_status load_reference(sl_scan *scan, const char *path) {
@@ -66,14 +107,19 @@ static sl_status load_noise(sl_scan *scan, const char *path) {
     return SL_OK;
 }
 
-sl_status sl_load_side_files(sl_scan *scan, const sl_settings *s, int stored_height) {
-    const bool any = *s->maps || *s->reference || *s->noise_scan || SL_GIVEN(s->scale);
+sl_status sl_load_side_files(sl_scan *scan, const sl_volume *volume, const sl_settings *s, int stored_height) {
+    const bool any = *s->maps || *s->calibration || *s->reference || *s->noise_scan || SL_GIVEN(s->scale);
     if (any && (!scan->is_kspace || scan->reads_every_line))
         SL_REFUSE(&scan->error, SL_BAD_SETTING,
-                  "--maps, --reference, --noise-scan and --scale are for k-space, without "
+                  "--maps, --calibration, --reference, --noise-scan and --scale are for k-space, without "
                   "--prepare paper");
     scan->scale = SL_OR(s->scale, scan->scale);
-    SL_TRY(*s->maps ? load_maps(scan, s, stored_height) : SL_OK);
+    if (*s->maps && *s->calibration)
+        SL_REFUSE(&scan->error, SL_BAD_SETTING, "give --maps or --calibration, not both");
+    if (*s->maps)
+        SL_TRY(load_maps(scan, s, stored_height));
+    else if (scan->is_kspace && !scan->reads_every_line)
+        SL_TRY(load_calibration(scan, volume, s, stored_height));
     SL_TRY(*s->reference ? load_reference(scan, s->reference) : SL_OK);
     return *s->noise_scan ? load_noise(scan, s->noise_scan) : SL_OK;
 }

@@ -138,7 +138,9 @@ static findings calibrated(sl_coils kspace) {
     findings calibration;
     sl_signal_level(pool->error, kspace, HEIGHT, ACS, &calibration.scale);
     sl_noise_level(pool->error, kspace, HEIGHT, ACS, &calibration.noise);
-    sl_espirit(pool, kspace, HEIGHT, ACS, 0, &calibration.maps, &(double){0});
+    sl_eigenmaps maps;
+    sl_espirit(pool, kspace, HEIGHT, ACS, 0, false, &maps);
+    calibration.maps = maps.first;
     expect_no_error();
     return calibration;
 }

@@ -1,7 +1,8 @@
-/* The scale, the whitening, the noise and the coil maps, from the fully sampled centre. */
-#include "modality/mri/espirit.h"
+/* The scale, the whitening, the noise and the coil maps, from the fully sampled centre or from a
+ * separate scan of it. */
 #include "modality/mri/levels.h"
 #include "modality/mri/model.h"
+#include "modality/mri/unfolding.h"
 
 typedef struct {
     int rows, columns;
@@ -26,79 +27,214 @@ static centre find_centre(const sl_measurements *m, sl_coils k, int most) {
     return found;
 }
 
-/* `central` has the calibration columns in the prior's units, and zeros elsewhere. */
-static sl_status find_maps(sl_mri_model *s, const sl_mri_settings *own, const sl_prescan *prescan,
-                           sl_coils central, centre at) {
+/* K-space with what a calibration may read, and zeros elsewhere. */
+typedef struct {
+    sl_coils kspace;
+    centre at;
+    double filled; /* the share of that centre that was acquired */
+} block;
+
+/* The ACS; or, `with_gaps`, the given lines of a wider centre. */
+static sl_status read_block(sl_pool *pool, const sl_protocol *p, const sl_measurements *m,
+                            sl_coils sizes, centre at, bool with_gaps, block *b) {
+    sl_measurements part = *m;
+    SL_TRY(sl_lines_create(pool, sizes.width, 0, sizes.width, &part.lines));
+    if (with_gaps)
+        at = (centre){sizes.height, SL_MIN(sizes.width, SL_TUNED.espirit_region)};
+    const int first = sl_central_first(sizes.width, at.columns);
+    for (int i = 0; i < (with_gaps ? p->given.count : at.columns); i++) {
+        const int line = with_gaps ? p->given.indices[i] : first + i;
+        if (line >= first && line < first + at.columns && m->readouts[line].values)
+            sl_lines_take(&part.lines, line);
+    }
+    *b = (block){sl_acquired_kspace(pool, sizes, &part, 1), at,
+                 with_gaps ? sl_lines_fitted(&part, &p->geometry) / at.columns : 1};
+    return pool->error->status;
+}
+
+/* The block without its empty columns. The values are NULL on failure. */
+static sl_coils filled_columns(sl_pool *pool, sl_coils k, int rows) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    const sl_coils all = sl_coils_centre(&scratch, k, rows, k.width);
+    const double *energy = all.values ? sl_sample_energies(&scratch, all) : NULL;
+    int *columns = SL_NEW(&scratch, int, k.width), count = 0;
+    for (int x = 0; columns && x < k.width; x++) {
+        bool any = false;
+        for (size_t i = x; i < sl_coil_size(all); i += k.width)
+            any |= energy[i] > 0;
+        columns[count] = x;
+        count += any;
+    }
+    const sl_coils to = sl_coils_like(pool, (sl_coils){NULL, k.coils, rows, count});
+    for (size_t i = 0; to.values && i < to.coils * sl_coil_size(to); i++)
+        to.values[i] = all.values[i / count * k.width + columns[i % count]];
+    return to;
+}
+
+static sl_status find_mixing(sl_mri_model *s, const sl_setup *setup, const sl_prescan *prescan,
+                             block b) {
+    SL_SCOPED_POOL(scratch, s->pool->error);
+    const sl_mri_settings *own = sl_mri_settings_of(setup->protocol);
+    sl_coils quiet = prescan->noise_samples;
+    bool whiten = own->whiten;
+    s->base.whitening = whiten ? "by the noise scan" : "off";
+    if (whiten && !quiet.values) {
+        const sl_coils lines = filled_columns(&scratch, b.kspace, b.at.rows);
+        SL_TRY(scratch.error->status);
+        quiet = sl_quiet_samples(&scratch, lines, lines.width);
+        SL_TRY(sl_check_noise(scratch.error, quiet, &whiten));
+        s->base.whitening = whiten ? "by quiet samples" : "left out: no samples behave as noise";
+    }
+    SL_TRY(sl_mixing_create(s->pool, b.kspace, whiten ? &quiet : NULL, own->virtual_coils,
+                            &s->mixing));
+    s->base.coils = s->mixing.kept;
+    const char *remark = s->mixing.kept < own->virtual_coils
+                             ? sl_format(&scratch, "only %d of the %d coils are independent",
+                                         s->mixing.kept, own->coils)
+                         : whiten != own->whiten ? "no samples behave as noise, so it is not whitened"
+                                                 : NULL;
+    return remark ? sl_progress(setup->monitor, scratch.error, remark, 0, 0) : SL_OK;
+}
+
+static sl_status find_noise(sl_error *error, block b, double *noise) {
+    SL_SCOPED_POOL(pool, error);
+    if (b.filled == 1)
+        return sl_noise_level(error, b.kspace, b.at.rows, b.at.columns, noise);
+    const sl_coils lines = filled_columns(&pool, b.kspace, b.at.rows);
+    SL_TRY(error->status);
+    return sl_noise_level(error, lines, lines.height, lines.width, noise);
+}
+
+/* Takes the wider maps for two sets, if the object does fold over. Ghosts also put two points of it
+ * on one pixel, but they need not reach the sides. */
+static sl_status unfold(sl_mri_model *s, const sl_setup *setup, block b, double noise) {
     SL_SCOPED_POOL(scratch, s->pool->error);
     sl_calibration *c = &s->base;
-    const sl_coils quiet =
-        prescan->noise_samples.values
-            ? prescan->noise_samples
-            : sl_quiet_samples(&scratch, sl_coils_centre(&scratch, central, at.rows, at.columns),
-                               at.columns);
-    SL_TRY(sl_mixing_create(s->pool, central, own->whiten ? &quiet : NULL, own->virtual_coils,
-                            &s->mixing));
-    central = sl_mix(&scratch, &s->mixing, central, false);
-    SL_TRY(sl_noise_level(scratch.error, central, at.rows, at.columns, &c->noise));
+    sl_eigenmaps sets;
+    SL_TRY(sl_espirit(&scratch, b.kspace, b.at.rows, b.at.columns, noise, true, &sets));
+    if (!sl_touches_sides(&sets)) {
+        if (!c->is_flawed)
+            sl_warn(setup->monitor,
+                    "the calibration lines show two images in %.0f%% of the object, which does not "
+                    "fold over: suspect ghosts, from motion or from shots that differ in phase",
+                    100 * c->folded_fraction);
+        c->is_flawed = c->is_poor = true;
+        return SL_OK;
+    }
+    if (setup->protocol->train) {
+        sl_warn(setup->monitor,
+                "the object folds over in %.0f%% of the image, but training images allow only one "
+                "set of coil maps; expect artefacts",
+                100 * c->folded_fraction);
+        c->is_poor = true;
+        return SL_OK;
+    }
+    s->maps = sl_unfolded_maps(s->pool, &sets);
+    const double *energy = s->maps.values ? sl_sample_energies(&scratch, s->maps) : NULL;
+    float *visibility = SL_NEW(s->pool, float, sl_coil_size(s->maps));
+    for (size_t i = 0; visibility && i < sl_coil_size(s->maps); i++)
+        visibility[i] = (float)sqrt(energy[i]);
+    c->visibility = visibility;
+    return scratch.error->status;
+}
+
+static sl_status judge_maps(sl_mri_model *s, const sl_monitor *monitor, block b, double noise) {
+    sl_calibration *c = &s->base;
+    SL_TRY(sl_maps_misfit(s->pool->error, b.kspace, b.at.rows, b.at.columns, s->maps, noise,
+                          &c->maps_misfit));
+    if (c->maps_misfit > SL_TUNED.most_maps_misfit && !c->is_poor && !c->is_flawed)
+        sl_warn(monitor,
+                "the coil maps leave %.0f%% of the calibration data unexplained; expect artefacts",
+                100 * c->maps_misfit);
+    c->is_poor |= c->maps_misfit > SL_TUNED.most_maps_misfit;
+    return SL_OK;
+}
+
+static sl_status estimate_maps(sl_mri_model *s, const sl_setup *setup, block b, double noise) {
+    sl_eigenmaps found;
+    const int side = SL_MIN(b.at.rows, b.at.columns);
+    if (b.kspace.coils > 1 && side < SL_TUNED.least_calibration_lines)
+        sl_warn(setup->monitor, "%d calibration lines give poor coil maps; use %d or more", side,
+                SL_TUNED.least_calibration_lines);
+    SL_TRY(sl_espirit(s->pool, b.kspace, b.at.rows, b.at.columns, noise, false, &found));
+    s->maps = found.first;
+    s->base.folded_fraction = found.folded_fraction;
+    if (found.folded_fraction > SL_TUNED.most_folded)
+        SL_TRY(unfold(s, setup, b, noise));
+    return judge_maps(s, setup->monitor, b, noise);
+}
+
+/* `own` is of the virtual coils. Another scan's maps carry its phase, and not this one's. */
+static sl_status find_maps(sl_mri_model *s, const sl_setup *setup, const sl_prescan *prescan,
+                           block own) {
+    SL_SCOPED_POOL(scratch, s->pool->error);
     if (prescan->maps.values) {
         s->maps = sl_mix(s->pool, &s->mixing, prescan->maps, false);
         SL_TRY(scratch.error->status);
         sl_normalise_maps(s->maps);
-    } else {
-        c->carries_phase = true;
-        SL_TRY(sl_espirit(s->pool, central, at.rows, at.columns, c->noise, &s->maps,
-                          &c->folded_fraction));
+        s->base.maps_misfit = NAN;
+        return own.filled == 1 ? judge_maps(s, setup->monitor, own, s->base.noise) : SL_OK;
     }
-    return sl_maps_misfit(scratch.error, central, at.rows, at.columns, s->maps, c->noise,
-                          &c->maps_misfit);
+    s->base.carries_phase = !prescan->calibration.values;
+    if (s->base.carries_phase)
+        return estimate_maps(s, setup, own, s->base.noise);
+    const sl_coils other = sl_mix(&scratch, &s->mixing, prescan->calibration, false);
+    double noise = 0;
+    SL_TRY(scratch.error->status);
+    SL_TRY(sl_noise_level(scratch.error, other, other.height, other.width, &noise));
+    const block b = {sl_coils_padded(&scratch, other, s->sizes.height, s->sizes.width),
+                     {other.height, other.width}, 1};
+    SL_TRY(scratch.error->status);
+    return estimate_maps(s, setup, b, noise);
 }
 
-static void judge_maps(sl_calibration *c, const sl_monitor *monitor) {
-    c->is_poor =
-        c->folded_fraction > SL_TUNED.most_folded || c->maps_misfit > SL_TUNED.most_maps_misfit;
-    if (c->folded_fraction > SL_TUNED.most_folded)
-        sl_warn(monitor,
-                "the object folds over in %.0f%% of the image, which one set of coil maps cannot "
-                "explain; expect artefacts",
-                100 * c->folded_fraction);
-    else if (c->is_poor)
-        sl_warn(monitor,
-                "the coil maps leave %.0f%% of the calibration data unexplained; expect artefacts",
-                100 * c->maps_misfit);
+/* Gaps spread the image's energy over its aliases, and lose some of it. */
+static sl_status find_scale(sl_calibration *c, const sl_setup *setup, const sl_prescan *prescan,
+                            block b) {
+    double level = 0, noise = 0;
+    SL_TRY(sl_signal_level(setup->pool->error, b.kspace, b.at.rows, b.at.columns, &level));
+    SL_TRY(find_noise(setup->pool->error, b, &noise));
+    const double given = prescan->units.scale,
+                 own = fmax(level / sqrt(b.filled) / setup->prior->signal_level,
+                            noise / SL_TUNED.most_scaled_noise);
+    c->units.scale = given > 0 ? given : own;
+    if (given > 0 && fmax(given / own, own / given) > SL_TUNED.most_scale_ratio) {
+        sl_warn(setup->monitor,
+                "--scale is %.3g, but the data's own scale is about %.3g, so the prior sees an "
+                "image that is far too %s",
+                given, own, given > own ? "dark" : "bright");
+        c->is_flawed = true;
+    }
+    return SL_OK;
 }
 
 sl_status sl_mri_calibrate(const sl_setup *setup, const sl_prescan *prescan,
                            const sl_measurements *m, sl_calibration **calibration) {
     SL_SCOPED_POOL(scratch, setup->pool->error);
-    const sl_geometry *g = &setup->protocol->geometry;
-    const sl_mri_settings *own = sl_mri_settings_of(setup->protocol);
-    const sl_coils sizes = {NULL, own->coils, g->image.height, g->image.width};
-    const int acs = setup->protocol->acs;
-    const centre at = g->is_pattern ? find_centre(m, sizes, acs) : (centre){sizes.height, acs};
+    const sl_protocol *p = setup->protocol;
+    const sl_geometry *g = &p->geometry;
+    const sl_coils sizes = {NULL, sl_mri_settings_of(p)->coils, g->image.height, g->image.width};
+    const centre at = g->is_pattern ? find_centre(m, sizes, p->acs) : (centre){sizes.height, p->acs};
     const int side = SL_MIN(at.rows, at.columns);
-    if (side < 2)
-        SL_REFUSE(scratch.error, SL_BAD_INPUT, "%s has no fully sampled centre to calibrate on",
+    const bool with_gaps = (prescan->maps.values || prescan->calibration.values) &&
+                           p->given.count && side < SL_TUNED.least_calibration_lines;
+    if (side < 2 && !with_gaps)
+        SL_REFUSE(scratch.error, SL_BAD_INPUT,
+                  "%s has no fully sampled centre to calibrate on; give --maps or --calibration",
                   prescan->name);
-    if (sizes.coils > 1 && !prescan->maps.values && side < SL_TUNED.least_calibration_lines)
-        sl_warn(setup->monitor, "%d calibration lines give poor coil maps; use %d or more", side,
-                SL_TUNED.least_calibration_lines);
-    sl_measurements acs_only = *m;
-    SL_TRY(sl_lines_create(&scratch, sizes.width, 0, sizes.width, &acs_only.lines));
-    for (int i = 0; i < at.columns; i++)
-        sl_lines_take(&acs_only.lines, sl_central_first(sizes.width, at.columns) + i);
-    const sl_coils central = sl_acquired_kspace(&scratch, sizes, &acs_only, 1);
+    block b;
     sl_mri_model *s = SL_NEW(setup->pool, sl_mri_model, 1);
+    SL_TRY(read_block(&scratch, p, m, sizes, at, with_gaps, &b));
+    *s = (sl_mri_model){{.is_flawed = prescan->is_flawed}, setup->pool, sizes, g->is_pattern,
+                        prescan->keeps_samples, prescan->keeps_samples && !sl_is_prospective(p)};
+    SL_TRY(find_scale(&s->base, setup, prescan, b));
+    for (size_t i = 0; i < sizes.coils * sl_coil_size(sizes); i++)
+        b.kspace.values[i] = (float complex)(b.kspace.values[i] / s->base.units.scale);
+    SL_TRY(find_mixing(s, setup, prescan, b));
+    b.kspace = sl_mix(&scratch, &s->mixing, b.kspace, false);
     SL_TRY(scratch.error->status);
-    double level = 0;
-    SL_TRY(sl_signal_level(scratch.error, central, at.rows, at.columns, &level));
-    const double scale =
-        prescan->units.scale > 0 ? prescan->units.scale : level / setup->prior->signal_level;
-    *s = (sl_mri_model){
-        {.units = {scale}}, setup->pool, sizes, g->is_pattern, prescan->keeps_samples};
-    for (size_t i = 0; i < central.coils * sl_coil_size(central); i++)
-        central.values[i] = (float complex)(central.values[i] / scale);
-    SL_TRY(find_maps(s, own, prescan, central, at));
-    judge_maps(&s->base, setup->monitor);
+    SL_TRY(find_noise(scratch.error, b, &s->base.noise));
+    SL_TRY(find_maps(s, setup, prescan, b));
     *calibration = &s->base;
     return sl_mri_model_finish(s, setup->backend);
 }

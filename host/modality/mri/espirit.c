@@ -167,8 +167,9 @@ typedef struct {
 } row_scratch;
 
 /* Replaces row y of the smooth coil images by the maps. */
-static row_energy solve_row(sl_coils maps, int y, const float complex *kernel, const lanes *waves,
+static row_energy solve_row(const sl_eigenmaps *sets, int y, const float complex *kernel, const lanes *waves,
                             region r, row_scratch s) {
+    const sl_coils maps = sets->first;
     const int span = 2 * r.kernel_columns - 1, pairs = r.coils * r.coils;
     const size_t row_size = (size_t)pairs * span;
     memset(s.row, 0, sizeof *s.row * row_size);
@@ -197,9 +198,13 @@ static row_energy solve_row(sl_coils maps, int y, const float complex *kernel, c
         for (int c = 0; c < r.coils; c++)
             for (int l = 0; l < count; l++)
                 pixels[c * sl_coil_size(maps) + l] = v[c].re[l] + I * v[c].im[l];
-        if (y % SL_TUNED.fold_stride != 0)
+        if (!sets->second.values && y % SL_TUNED.fold_stride != 0)
             continue;
         find_folds(folded, v, next, matrix, r.coils);
+        for (int c = 0; sets->second.values && c < r.coils; c++)
+            for (int l = 0; l < count; l++)
+                sets->second.values[c * sl_coil_size(maps) + (size_t)y * maps.width + x + l] =
+                    next[c].re[l] + I * next[c].im[l];
         for (int l = 0; l < count; l++) {
             found.all += energy[l];
             found.folded += folded[l] * energy[l];
@@ -228,7 +233,7 @@ static int kernel_side(int samples) {
 }
 
 static sl_status find_maps(sl_pool *pool, sl_coils kspace, int rows, int columns, double noise,
-                           sl_coils *maps, double *folded_fraction) {
+                           bool second_set, sl_eigenmaps *maps) {
     SL_SCOPED_POOL(scratch, pool->error);
     region r = {.rows = SL_MIN(rows, SL_TUNED.espirit_region),
                 .columns = SL_MIN(columns, SL_TUNED.espirit_region),
@@ -242,14 +247,19 @@ static sl_status find_maps(sl_pool *pool, sl_coils kspace, int rows, int columns
     const int span = 2 * r.kernel_columns - 1, threads = omp_get_max_threads();
     const size_t row_size = (size_t)r.coils * r.coils * span,
                  work = (size_t)(r.coils + 2) * r.coils;
-    *maps = sl_coils_like(pool, kspace);
+    *maps = (sl_eigenmaps){sl_coils_like(pool, kspace)};
+    if (second_set) {
+        maps->second = sl_coils_like(pool, kspace);
+        maps->smooth = sl_coils_like(pool, kspace);
+    }
     const float complex *kernel = convolution(&scratch, projector(&scratch, kspace, r, noise), r);
     lanes *waves = SL_NEW(&scratch, lanes, (size_t)(kspace.width / LANES + 1) * span);
     row_energy *energies = SL_NEW(&scratch, row_energy, kspace.height);
     const row_scratch all = {SL_NEW(&scratch, float complex, threads *row_size),
                              SL_NEW(&scratch, lanes, threads * work)};
     SL_TRY(pool->error->status);
-    SL_TRY(smooth_images(pool->error, *maps, kspace, r));
+    SL_TRY(smooth_images(pool->error, maps->first, kspace, r));
+    SL_TRY(second_set ? smooth_images(pool->error, maps->smooth, kspace, r) : SL_OK);
     for (int x = 0; x < kspace.width; x++) {
         for (int dx = 0; dx < span; dx++) {
             const float complex factor = wave(dx + 1 - r.kernel_columns, x, kspace.width);
@@ -260,13 +270,13 @@ static sl_status find_maps(sl_pool *pool, sl_coils kspace, int rows, int columns
 #pragma omp parallel for num_threads(threads)
     for (int y = 0; y < kspace.height; y++) {
         const int me = omp_get_thread_num();
-        energies[y] = solve_row(*maps, y, kernel, waves, r,
+        energies[y] = solve_row(maps, y, kernel, waves, r,
                                 (row_scratch){all.row + me * row_size, all.work + me * work});
     }
     row_energy sum = {0};
     for (int y = 0; y < kspace.height; y++)
         sum = (row_energy){sum.all + energies[y].all, sum.folded + energies[y].folded};
-    *folded_fraction = sum.all > 0 ? sum.folded / sum.all : 0;
+    maps->folded_fraction = sum.all > 0 ? sum.folded / sum.all : 0;
     return SL_OK;
 }
 
@@ -286,20 +296,24 @@ static bool spans_readout(sl_coils hybrid) {
 /* The maps are periodic, so an object that spans the readout, as a knee does, would seem to fold
  * over at its ends. Empty rows keep them apart. */
 sl_status sl_espirit(sl_pool *pool, sl_coils kspace, int rows, int columns, double noise,
-                     sl_coils *maps, double *folded_fraction) {
+                     bool second_set, sl_eigenmaps *maps) {
     SL_SCOPED_POOL(scratch, pool->error);
     const sl_coils hybrid = sl_coils_centre(&scratch, kspace, kspace.height, columns);
     SL_TRY(pool->error->status);
     SL_TRY(sl_fourier_to_hybrid(pool->error, hybrid));
     if (rows < kspace.height || !spans_readout(hybrid))
-        return find_maps(pool, kspace, rows, columns, noise, maps, folded_fraction);
+        return find_maps(pool, kspace, rows, columns, noise, second_set, maps);
     const sl_coils whole = sl_coils_only_centre(&scratch, kspace, rows, columns);
     SL_TRY(pool->error->status);
     SL_TRY(sl_fourier_to_hybrid(pool->error, whole));
     const sl_coils tall = sl_coils_resized(&scratch, whole, rows + rows / 4 * 2, kspace.width);
     SL_TRY(pool->error->status);
     SL_TRY(sl_fourier_from_hybrid(pool->error, tall));
-    SL_TRY(find_maps(&scratch, tall, tall.height, columns, noise, maps, folded_fraction));
-    *maps = sl_coils_resized(pool, *maps, rows, kspace.width);
+    SL_TRY(find_maps(&scratch, tall, tall.height, columns, noise, second_set, maps));
+    maps->first = sl_coils_resized(pool, maps->first, rows, kspace.width);
+    if (second_set) {
+        maps->second = sl_coils_resized(pool, maps->second, rows, kspace.width);
+        maps->smooth = sl_coils_resized(pool, maps->smooth, rows, kspace.width);
+    }
     return pool->error->status;
 }

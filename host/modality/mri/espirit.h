@@ -1,10 +1,15 @@
-/* Coil maps by ESPIRiT (Uecker et al., 2014). */
+/* Coil maps by ESPIRiT (Uecker et al., 2014), from the central rows and columns of k-space. */
 #pragma once
 
 #include "scan/coils.h"
 
-/* One uncropped set with unit norm at each pixel, from the central rows and columns alone. The maps
- * carry the image's low-resolution phase. `folded_fraction` is the part of the image's energy in
- * pixels that would need a second set. */
+typedef struct {
+    sl_coils first; /* uncropped, with unit norm, and the image's low-resolution phase */
+    double folded_fraction; /* of the image's energy, in pixels that need a second set */
+    /* Only if asked for: the next eigenvectors, times their eigenvalues; and the low-resolution
+     * coil images. */
+    sl_coils second, smooth;
+} sl_eigenmaps;
+
 sl_status sl_espirit(sl_pool *pool, sl_coils kspace, int rows, int columns, double noise,
-                     sl_coils *maps, double *folded_fraction);
+                     bool second_set, sl_eigenmaps *maps);

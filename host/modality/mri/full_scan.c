@@ -34,8 +34,9 @@ sl_status sl_prepare_as_paper(sl_scan *scan) {
     SL_TRY(scan->error.status);
     SL_TRY(sl_fourier(&scan->error, scan->data, false));
     SL_TRY(sl_signal_level(&scan->error, scan->data, SCALE_CENTRE, SCALE_CENTRE, &scan->scale));
-    SL_TRY(sl_espirit(&scan->pool, scan->data, MAPS_CENTRE, MAPS_CENTRE, 0, &scan->maps,
-                      &(double){0}));
+    sl_eigenmaps maps;
+    SL_TRY(sl_espirit(&scan->pool, scan->data, MAPS_CENTRE, MAPS_CENTRE, 0, false, &maps));
+    scan->maps = maps.first;
     const float complex *combined = sl_combine_coils(&scratch, images, scan->maps);
     SL_TRY(scan->error.status);
     for (size_t p = 0; p < pixels; p++)
@@ -47,11 +48,11 @@ sl_status sl_prepare_as_paper(sl_scan *scan) {
 
 sl_status sl_combined_image(sl_pool *pool, sl_coils kspace, sl_coils *image) {
     SL_SCOPED_POOL(scratch, pool->error);
-    sl_coils coils = sl_coils_centre(&scratch, kspace, kspace.height, kspace.width), maps;
+    sl_coils coils = sl_coils_centre(&scratch, kspace, kspace.height, kspace.width);
+    sl_eigenmaps maps;
     SL_TRY(pool->error->status);
-    SL_TRY(sl_espirit(&scratch, coils, coils.height, SL_MIN(MAPS_CENTRE, coils.width), 0, &maps,
-                      &(double){0}));
+    SL_TRY(sl_espirit(&scratch, coils, coils.height, SL_MIN(MAPS_CENTRE, coils.width), 0, false, &maps));
     SL_TRY(sl_fourier(pool->error, coils, true));
-    *image = (sl_coils){sl_combine_coils(pool, coils, maps), 1, coils.height, coils.width};
+    *image = (sl_coils){sl_combine_coils(pool, coils, maps.first), 1, coils.height, coils.width};
     return pool->error->status;
 }

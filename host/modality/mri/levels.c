@@ -2,6 +2,7 @@
 
 #include "core/portable.h"
 #include "core/statistics.h"
+#include "protocol/geometry.h"
 #include "protocol/tuning.h"
 
 #include <math.h>
@@ -47,6 +48,7 @@ sl_status sl_signal_level(sl_error *error, sl_coils kspace, int rows, int column
         sl_root_sum_of_squares(&pool, sl_coils_only_centre(&pool, kspace, rows, columns));
     SL_TRY(error->status);
     *level = sl_quantile(image, sl_coil_size(kspace), SL_TUNED.signal_quantile);
+    *level = fmax(*level, SL_TUNED.least_peak_share * sl_peak(image, sl_coil_size(kspace)));
     if (!(*level > 0 && isfinite(*level)))
         SL_REFUSE(error, SL_BAD_INPUT, "the %d calibration lines hold no usable signal", columns);
     return SL_OK;
@@ -120,15 +122,20 @@ sl_status sl_maps_misfit(sl_error *error, sl_coils kspace, int rows, int columns
         const double window = cos(SL_PI * offset / (columns + 1));
         samples += images.values[i] != 0 ? window * window : 0;
         images.values[i] *= (float)window;
+        total += sl_energy(images.values[i]);
     }
     SL_TRY(sl_fourier(error, images, true));
-    for (size_t p = 0; p < pixels; p++) {
+    for (size_t p = 0; p < sl_coil_size(maps); p++) {
+        const size_t landed = p / maps.width * images.width +
+                              sl_folded_column((int)(p % maps.width), maps.width, images.width);
         double complex along = 0;
-        for (size_t at = p; at < images.coils * pixels; at += pixels) {
-            along += conjf(maps.values[at]) * images.values[at];
-            total += crealf(images.values[at] * conjf(images.values[at]));
+        double norm = 0;
+        for (size_t c = 0; c < (size_t)maps.coils; c++) {
+            const float complex map = maps.values[c * sl_coil_size(maps) + p];
+            along += conjf(map) * images.values[c * pixels + landed];
+            norm += sl_energy(map);
         }
-        explained += creal(along * conj(along));
+        explained += norm > 0 ? creal(along * conj(along)) / norm : 0;
     }
     *misfit = (total - explained - 2 * noise * noise * samples * (1 - 1.0 / images.coils)) / total;
     return SL_OK;

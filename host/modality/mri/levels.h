@@ -3,7 +3,8 @@
 
 #include "scan/coils.h"
 
-/* The 99th percentile of the root sum of squares of the central rows and columns. */
+/* The 99th percentile of the root sum of squares of the central rows and columns. For an object too
+ * small to set that, it is a share of the peak. */
 sl_status sl_signal_level(sl_error *error, sl_coils kspace, int rows, int columns, double *level);
 
 /* The deviation of a real component. */
@@ -13,7 +14,8 @@ sl_status sl_noise_level(sl_error *error, sl_coils kspace, int rows, int columns
  * in the central columns. The values are NULL on failure. */
 sl_coils sl_quiet_samples(sl_pool *pool, sl_coils kspace, int columns);
 
-/* The fraction of the centre's energy, beyond its noise, that the maps cannot explain. */
+/* The fraction of the centre's energy, beyond its noise, that the maps cannot explain. They may
+ * have wings. */
 sl_status sl_maps_misfit(sl_error *error, sl_coils kspace, int rows, int columns, sl_coils maps,
                          double noise, double *misfit);
 

@@ -1,5 +1,7 @@
 #include "modality/mri/mixing.h"
 
+#include "protocol/tuning.h"
+
 #include <cblas.h>
 #include <lapacke.h>
 #include <math.h>
@@ -53,8 +55,65 @@ static sl_status whiten(sl_pool *pool, sl_coils noise, sl_mixing *m) {
     return SL_OK;
 }
 
-sl_status sl_mixing_create(sl_pool *pool, sl_coils signal, const sl_coils *noise, int kept,
-                           sl_mixing *m) {
+/* The variance of the means of `groups` equal groups of energies, beyond what chance gives. */
+static double unevenness(const double *sums, int groups, double total, int group_size) {
+    double variance = 0;
+    for (int i = 0; i < groups; i++)
+        variance += pow(sums[i] * groups / total - 1, 2) / groups;
+    return variance - SL_TUNED.chance_unevenness / group_size;
+}
+
+sl_status sl_check_noise(sl_error *error, sl_coils samples, bool *is_noise) {
+    SL_SCOPED_POOL(pool, error);
+    sl_mixing strongest;
+    SL_TRY(sl_mixing_create(&pool, samples, NULL, 1, &strongest));
+    const sl_coils z = sl_mix(&pool, &strongest, samples, false);
+    double *rows = SL_NEW(&pool, double, z.height), *columns = SL_NEW(&pool, double, z.width);
+    SL_TRY(error->status);
+    double total = 0;
+    for (size_t i = 0; i < sl_coil_size(z); i++) {
+        rows[i / z.width] += sl_energy(z.values[i]);
+        columns[i % z.width] += sl_energy(z.values[i]);
+        total += sl_energy(z.values[i]);
+    }
+    *is_noise = unevenness(rows, z.height, total, z.width) < SL_TUNED.most_unevenness &&
+                unevenness(columns, z.width, total, z.height) < SL_TUNED.most_unevenness;
+    return SL_OK;
+}
+
+/* An orthonormal basis of what the coils span. Single precision would hide a dependence. */
+static sl_status find_span(sl_pool *pool, sl_coils signal, sl_mixing *m) {
+    const size_t n = signal.coils, size = sl_coil_size(signal);
+    double complex *wide = SL_NEW(pool, double complex, n *size),
+                   *vectors = SL_NEW(pool, double complex, n *n);
+    double *values = SL_NEW(pool, double, n);
+    *m = (sl_mixing){signal.coils, 1, SL_NEW(pool, float complex, n *n),
+                     SL_NEW(pool, float complex, n *n)};
+    SL_TRY(pool->error->status);
+    size_t used = 0;
+    for (size_t i = 0; i < size; i++) {
+        bool any = false;
+        for (size_t c = 0; c < n; c++)
+            any |= (wide[used * n + c] = signal.values[c * size + i]) != 0;
+        used += any;
+    }
+    cblas_zherk(CblasColMajor, CblasUpper, CblasNoTrans, (int)n, (int)used, 1, wide, (int)n, 0,
+                vectors, (int)n);
+    if (LAPACKE_zheev(LAPACK_COL_MAJOR, 'V', 'U', (int)n, vectors, (int)n, values) != 0)
+        SL_REFUSE(pool->error, SL_DIVERGED, "LAPACK could not factor the coils' covariance");
+    while (m->kept < m->coils && values[n - 1 - m->kept] > SL_TUNED.least_coil_energy * values[n - 1])
+        m->kept++;
+    for (size_t v = 0; v < (size_t)m->kept; v++) {
+        for (size_t c = 0; c < n; c++) {
+            m->back[c * m->kept + v] = (float complex)vectors[(n - 1 - v) * n + c];
+            m->forward[v * n + c] = conjf(m->back[c * m->kept + v]);
+        }
+    }
+    return SL_OK;
+}
+
+static sl_status mix_independent(sl_pool *pool, sl_coils signal, const sl_coils *noise, int kept,
+                                 sl_mixing *m) {
     SL_SCOPED_POOL(scratch, pool->error);
     const size_t n = signal.coils;
     *m = (sl_mixing){signal.coils, kept, SL_NEW(pool, float complex, n *n),
@@ -78,5 +137,25 @@ sl_status sl_mixing_create(sl_pool *pool, sl_coils signal, const sl_coils *noise
         memcpy(strongest + c * kept, axes + c * n + n - kept, sizeof *axes * kept);
     multiply(m->forward, strongest, true, white.forward, kept, n, signal.coils);
     multiply(m->back, white.back, false, strongest, signal.coils, kept, signal.coils);
+    return SL_OK;
+}
+
+sl_status sl_mixing_create(sl_pool *pool, sl_coils signal, const sl_coils *noise, int kept,
+                           sl_mixing *m) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    sl_mixing span, within;
+    SL_TRY(pool->error->status);
+    SL_TRY(find_span(&scratch, signal, &span));
+    if (span.kept == signal.coils)
+        return mix_independent(pool, signal, noise, kept, m);
+    const sl_coils spanned = sl_mix(&scratch, &span, noise ? *noise : signal, false);
+    const size_t n = signal.coils;
+    kept = SL_MIN(kept, span.kept);
+    *m = (sl_mixing){signal.coils, kept, SL_NEW(pool, float complex, n *kept),
+                     SL_NEW(pool, float complex, n *kept)};
+    SL_TRY(mix_independent(&scratch, sl_mix(&scratch, &span, signal, false),
+                           noise ? &spanned : NULL, kept, &within));
+    multiply(m->forward, within.forward, false, span.forward, kept, n, span.kept);
+    multiply(m->back, span.back, false, within.back, signal.coils, kept, span.kept);
     return SL_OK;
 }

@@ -1,5 +1,6 @@
 #include "modality/mri/model.h"
 
+#include "modality/mri/levels.h"
 #include "modality/mri/operator.h"
 #include "modality/mri/refit.h"
 
@@ -28,50 +29,100 @@ static const bool *mask_of(const sl_mri_model *s, sl_pool *pool, const sl_measur
     return mask;
 }
 
-static sl_status upload(const sl_calibration *c, const sl_measurements *m, float *y) {
-    const sl_mri_model *s = (const sl_mri_model *)c;
-    sl_operator *op = c->op;
+/* Selects what was acquired in an operator of this scan, and writes all coils' data for it. */
+static sl_status upload_for(const sl_mri_model *s, sl_pool *owner, sl_operator *op,
+                            const sl_measurements *m, float *y) {
     SL_SCOPED_POOL(host, op->backend->error);
     const sl_coils k = mixed(s, &host, m);
     const bool *mask = s->is_pattern ? mask_of(s, &host, m) : NULL;
     SL_TRY(host.error->status);
     if (s->is_pattern) {
-        SL_TRY(sl_mri_select_samples(s->pool, op, mask));
+        SL_TRY(sl_mri_select_samples(owner, op, mask));
     } else {
         op->select(op, m->lines.order, m->lines.count);
         SL_TRY(sl_fourier_to_hybrid(host.error, k));
     }
-    SL_DO(op->backend, upload, y, k.values, sizeof(float) * op->candidates * op->block);
+    SL_DO(op->backend, upload, y, k.values, sizeof *k.values * k.coils * sl_coil_size(k));
     return host.error->status;
 }
 
+static sl_status upload(const sl_calibration *c, const sl_measurements *m, float *y) {
+    const sl_mri_model *s = (const sl_mri_model *)c;
+    return upload_for(s, s->pool, c->op, m, y);
+}
+
 static sl_status make_operator(const sl_mri_model *s, sl_pool *pool, sl_backend *backend,
-                               sl_operator **op) {
-    return sl_mri_create(pool, backend, s->maps, s->is_pattern ? SL_MRI_KSPACE : SL_MRI_HYBRID, op);
+                               sl_coils maps, sl_operator **op) {
+    return sl_mri_create_unfolded(pool, backend, maps, s->sizes.width,
+                                  s->is_pattern ? SL_MRI_KSPACE : SL_MRI_HYBRID, op);
 }
 
 static sl_status copy_operator(const sl_calibration *c, sl_pool *pool, const sl_protocol *p,
                                sl_operator **op) {
-    return make_operator((const sl_mri_model *)c, pool, c->op->backend, op);
+    const sl_mri_model *s = (const sl_mri_model *)c;
+    return make_operator(s, pool, c->op->backend, s->maps, op);
+}
+
+static void weigh_by_visibility(const sl_calibration *c, sl_coils data) {
+    for (size_t i = 0; c->visibility && i < data.coils * sl_coil_size(data); i++)
+        data.values[i] *= c->visibility[i % sl_coil_size(data)];
+}
+
+/* A copy, as a picture shows it. The values are NULL on failure. */
+static sl_coils visible_part(const sl_calibration *c, sl_pool *pool, const float *image) {
+    const sl_shape s = c->op->image;
+    const sl_coils x = sl_coils_centre(
+        pool, (sl_coils){(float complex *)image, 1, s.height, s.width}, s.height, s.width);
+    if (x.values)
+        weigh_by_visibility(c, x);
+    return x;
+}
+
+/* The images in the field of view. The values are NULL on failure. */
+static sl_coils folded(sl_pool *pool, sl_coils images, int width) {
+    if (!images.values || images.width == width)
+        return images;
+    const sl_coils to = sl_coils_like(pool, (sl_coils){NULL, images.coils, images.height, width});
+    for (size_t row = 0; to.values && row < (size_t)to.coils * to.height; row++)
+        for (int u = 0; u < images.width; u++)
+            to.values[row * width + sl_folded_column(u, images.width, width)] +=
+                images.values[row * images.width + u];
+    return to;
 }
 
 static sl_status refit(const sl_calibration *c, sl_pool *pool, const sl_measurements *m,
                        const float *image, sl_calibration **refitted) {
     const sl_mri_model *s = (const sl_mri_model *)c;
-    SL_SCOPED_POOL(host, pool->error);
-    const sl_coils data = mixed(s, &host, m);
-    bool *taken = SL_NEW(&host, bool, data.width);
+    SL_SCOPED_POOL(scratch, pool->error);
+    sl_backend *backend = c->op->backend;
+    const sl_coils x = visible_part(c, &scratch, image),
+                   unit = sl_coils_centre(&scratch, s->maps, s->maps.height, s->maps.width);
+    float *y = SL_DEVICE_NEW(&scratch, backend, float, c->op->candidates * c->op->block);
     sl_mri_model *copy = SL_NEW(pool, sl_mri_model, 1);
+    sl_operator *by_image = NULL;
     SL_TRY(pool->error->status);
-    for (int i = 0; i < m->lines.count; i++)
-        taken[m->lines.order[i]] = true;
     *copy = *s;
     copy->pool = pool;
-    SL_TRY(sl_fourier_to_hybrid(pool->error, data));
-    SL_TRY(sl_refit_maps(pool, data, taken, fmax(c->noise, SL_TUNED.least_noise),
-                         (const float complex *)image, s->maps, &copy->maps));
+    sl_normalise_maps(unit);
+    SL_TRY(make_operator(s, &scratch, backend, x, &by_image));
+    SL_TRY(upload_for(s, &scratch, by_image, m, y));
+    SL_TRY(sl_refit_maps(pool, by_image, y, fmax(c->noise, SL_TUNED.least_noise), unit, &copy->maps));
+    weigh_by_visibility(c, copy->maps);
     *refitted = &copy->base;
-    return sl_mri_model_finish(copy, c->op->backend);
+    return sl_mri_model_finish(copy, backend);
+}
+
+/* Partial Fourier leaves out lines, or the start of the readout. The prior fills them in, but a
+ * reference lacks them. */
+static void limit_band(sl_coils k, const sl_lines *lines, const bool *mask) {
+    for (size_t row = 0; row < (size_t)k.coils * k.height; row++) {
+        bool acquired = false;
+        for (int j = 0; j < k.width; j++)
+            acquired |= mask[row % k.height * k.width + j];
+        for (int j = 0; j < k.width; j++)
+            if (!acquired || j < lines->first || j >= lines->end)
+                k.values[row * k.width + j] = 0;
+    }
 }
 
 /* The root sum of squares over the scan's own coils. Where the picture is to match a full scan's,
@@ -80,18 +131,22 @@ static sl_status show(const sl_calibration *c, const sl_measurements *m, float *
                       const float *image, bool loose) {
     const sl_mri_model *s = (const sl_mri_model *)c;
     SL_SCOPED_POOL(host, c->op->backend->error);
-    const size_t pixels = sl_coil_size(s->maps);
-    const sl_coils k = sl_mix(&host, &s->mixing, s->maps, true),
+    const size_t pixels = sl_coil_size(s->sizes), wide = sl_coil_size(s->maps);
+    const sl_coils images = sl_mix(&host, &s->mixing, s->maps, true),
                    data = sl_acquired_kspace(&host, s->sizes, m, 1 / c->units.scale);
     const bool *mask = mask_of(s, &host, m);
     SL_TRY(host.error->status);
-    for (size_t first = 0; first < k.coils * pixels; first += pixels)
-        for (size_t p = 0; p < pixels; p++)
-            k.values[first + p] *= ((const float complex *)image)[p];
+    for (size_t first = 0; first < images.coils * wide; first += wide)
+        for (size_t p = 0; p < wide; p++)
+            images.values[first + p] *= ((const float complex *)image)[p];
+    const sl_coils k = folded(&host, images, s->sizes.width);
+    SL_TRY(host.error->status);
     SL_TRY(sl_fourier(host.error, k, false));
     for (size_t first = 0; (s->keeps_samples || loose) && first < k.coils * pixels; first += pixels)
         for (size_t p = 0; p < pixels; p++)
             k.values[first + p] = mask[p] ? data.values[first + p] : k.values[first + p];
+    if (s->has_reference)
+        limit_band(k, &m->lines, mask);
     const float *combined = sl_root_sum_of_squares(&host, k);
     for (size_t p = 0; combined && p < pixels; p++)
         picture[p] = (float)(c->units.scale * combined[p]);
@@ -109,18 +164,16 @@ static float *zero_filled(const sl_calibration *c, sl_pool *pool, const sl_measu
 static sl_status find_excess(const sl_calibration *c, const sl_measurements *m, const float *x,
                              double *excess) {
     SL_SCOPED_POOL(pool, c->op->backend->error);
-    const sl_shape s = c->op->image;
-    const sl_coils k = sl_coils_centre(&pool, (sl_coils){(float complex *)x, 1, s.height, s.width},
-                                       s.height, s.width);
+    const sl_coils k = folded(&pool, visible_part(c, &pool, x), c->op->candidates);
     SL_TRY(pool.error->status);
     SL_TRY(sl_fourier(pool.error, k, false));
     *excess = 0;
     for (int step = -1; step <= 1; step += 2) {
         double taken = INFINITY, found = 0, expected = 0;
-        for (int j = s.width / 2; j >= m->lines.first && j < m->lines.end; j += step) {
+        for (int j = k.width / 2; j >= m->lines.first && j < m->lines.end; j += step) {
             double energy = 0;
-            for (int y = 0; y < s.height; y++)
-                energy += pow(cabsf(k.values[(size_t)y * s.width + j]), 2);
+            for (int y = 0; y < k.height; y++)
+                energy += pow(cabsf(k.values[(size_t)y * k.width + j]), 2);
             taken = m->lines.closed[j] ? energy : taken;
             found += m->lines.closed[j] ? 0 : energy;
             expected += m->lines.closed[j] ? 0 : taken;
@@ -139,5 +192,5 @@ sl_status sl_mri_model_finish(sl_mri_model *s, sl_backend *backend) {
     c->zero_filled = zero_filled;
     c->refit = refit;
     c->excess = s->is_pattern ? NULL : find_excess;
-    return make_operator(s, s->pool, backend, &c->op);
+    return make_operator(s, s->pool, backend, s->maps, &c->op);
 }

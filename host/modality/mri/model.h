@@ -9,8 +9,9 @@ typedef struct {
     sl_pool *pool;
     sl_coils sizes; /* of the scan's own k-space; it has no values */
     bool is_pattern, keeps_samples;
+    bool has_reference; /* it is made from these samples, and so has their band limit */
     sl_mixing mixing;
-    sl_coils maps; /* of the virtual coils */
+    sl_coils maps; /* of the virtual coils; wider than k-space where the object folds over */
 } sl_mri_model;
 
 /* K-space of those sizes with what was acquired, times a factor, and zeros elsewhere. The values
@@ -19,4 +20,4 @@ sl_coils sl_acquired_kspace(sl_pool *pool, sl_coils sizes, const sl_measurements
                             double factor);
 
 /* Given all else, makes the operator and fills in the calibration's functions. */
-sl_status sl_mri_model_finish(sl_mri_model *model, sl_backend *backend);
+sl_status sl_mri_model_finish(sl_mri_model *s, sl_backend *backend);

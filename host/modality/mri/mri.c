@@ -2,6 +2,7 @@
 #include "modality/mri/mri.h"
 
 #include "core/statistics.h"
+#include "modality/mri/flaws.h"
 
 static sl_status check_input(const sl_request *r, const sl_protocol *p) {
     const sl_scan *scan = r->scan;
@@ -100,15 +101,22 @@ static sl_status resolve_prefix(const sl_request *r, sl_protocol *p) {
     const sl_geometry *g = &p->geometry;
     const int centre = given_centre(p);
     p->acs = SL_OR(r->settings->acs, p->given.count ? centre : default_acs(p));
-    if (p->given.count && centre < SL_MAX(p->acs, 2))
+    const int least = r->scan->maps.coils || r->scan->calibration.coils ? 0 : 2;
+    if (p->given.count && centre < SL_MAX(p->acs, least)) {
+        const int shift = r->scan->is_kspace && r->scan->data.values
+                              ? sl_peak_shift(r->pool->error, r->scan->data)
+                              : 0;
         SL_UNFIT_INPUT(
-            r, "calibration needs %d lines around column %d, but the mask has only %d there",
-            SL_MAX(p->acs, 2), g->candidates / 2, centre);
+            r, "calibration needs %d lines around column %d, but the mask has only %d there; %s",
+            SL_MAX(p->acs, least), g->candidates / 2, centre,
+            shift ? sl_format(r->pool, "the peak of k-space is off centre by %d lines", shift)
+                  : "with --maps or --calibration it needs none");
+    }
     if (p->acs > p->budget)
         SL_WRONG_SETTING(r, "the %d calibration lines (--acs) exceed the budget of %d lines",
                          p->acs, p->budget);
     const int first = sl_central_first(g->candidates, p->acs);
-    if (first < g->first || first + p->acs > g->end)
+    if (p->acs && (first < g->first || first + p->acs > g->end))
         SL_UNFIT_INPUT(r, "the calibration lines are %d to %d, but %s holds only lines %d to %d",
                        first, first + p->acs - 1, r->scan->path, g->first, g->end - 1);
     const double papers = p->mask.kind == SL_MASK_EQUISPACED ? SL_TUNED.mri_paper_equispaced_prefix
@@ -118,11 +126,10 @@ static sl_status resolve_prefix(const sl_request *r, sl_protocol *p) {
 }
 
 static sl_status resolve_checks(const sl_request *r, sl_protocol *p) {
-    const bool possible = p->fits_data && !p->geometry.is_pattern;
     p->has_intervals = p->fits_data && p->samples > 1;
-    if (!possible && SL_OR(r->settings->refit_maps, false))
-        SL_WRONG_SETTING(r, "--refit-maps needs the forward sampler, and a mask of whole lines");
-    if (!possible || sl_mri_settings_of(p)->virtual_coils == 1 || !sl_reconstructs(p) ||
+    if (!p->fits_data && SL_OR(r->settings->refit_maps, false))
+        SL_WRONG_SETTING(r, "--refit-maps needs the forward sampler");
+    if (!p->fits_data || sl_mri_settings_of(p)->virtual_coils == 1 || !sl_reconstructs(p) ||
         !SL_OR(r->settings->refit_maps, !r->scan->maps.coils))
         return SL_OK;
     p->pilots = SL_TUNED.pilots;
@@ -176,7 +183,7 @@ static void mark_line(sl_mask_picture picture, const sl_protocol *p, const sl_me
 const sl_modality SL_MRI = {.name = "mri",
                             .lines = "lines",
                             .prior = "weights/mri",
-                            .options = "acs|coils|whiten|virtual-coils|refit-maps",
+                            .options = "acs|calibration|coils|whiten|virtual-coils|refit-maps",
                             .reads_acquired = true,
                             .resolve_geometry = resolve_geometry,
                             .defaults = defaults,

@@ -1,44 +1,89 @@
 #include "modality/mri/operator.h"
 
-#include "protocol/tuning.h"
+#include "modality/mri/bands.h"
+#include "protocol/geometry.h"
 
-#include <cblas.h>
-#include <lapacke.h>
+#include <math.h>
 #include <string.h>
 
-/* The centring shifts are phase ramps, folded into the maps and the k-space weights. */
+/* The centring shifts are phase ramps, folded into the maps and the k-space weights. The two wings
+ * lie where they land in the field of view, and are encoded together with a second set of maps. */
 typedef struct {
     sl_operator base;
     sl_coils host_maps;
-    float complex *host_weights, *host_selected; /* [height, width] */
-    float *host_lines;                           /* [width] */
-    sl_sense *sense;
-    float *maps, *weights, *selected, *lines;
-    float *kspace; /* of one sample, where the mask is not made of lines */
+    float complex *host_weights, *host_selected; /* [height, lines] */
+    float *host_lines;                           /* [lines] */
+    sl_sense *sense, *wing_sense;                /* the second is NULL without wings */
+    float *weights, *selected, *lines;
+    float *kspace;             /* of one sample, where `normal` goes through it */
+    float *view, *wing_kspace; /* of one sample, where there are wings */
 } mri;
+
+static size_t samples_of(const sl_operator *op) {
+    return (size_t)op->image.height * op->candidates;
+}
 
 static void select_lines(sl_operator *op, const int *indices, int count) {
     mri *m = (mri *)op;
-    const size_t width = op->image.width, pixels = sl_pixels(op->image);
-    memset(m->host_selected, 0, sizeof(float complex) * pixels);
+    const size_t width = op->candidates, samples = samples_of(op);
+    memset(m->host_selected, 0, sizeof(float complex) * samples);
     memset(m->host_lines, 0, sizeof(float) * width);
     for (int i = 0; i < count; i++) {
         m->host_lines[indices[i]] = 1.0f / (float)width;
-        for (size_t at = indices[i]; at < pixels; at += width)
+        for (size_t at = indices[i]; at < samples; at += width)
             m->host_selected[at] = m->host_weights[at];
     }
-    SL_DO(op->backend, upload, m->selected, m->host_selected, sizeof(float complex) * pixels);
+    SL_DO(op->backend, upload, m->selected, m->host_selected, sizeof(float complex) * samples);
     SL_DO(op->backend, upload, m->lines, m->host_lines, sizeof(float) * width);
 }
 
+/* Copies `count` columns from one image into the field of view, where they land; or back. */
+static void move_columns(const mri *m, float *x, int first, int count, bool back) {
+    const sl_operator *op = &m->base;
+    const size_t pixel = sizeof(float complex), wide = pixel * op->image.width,
+                 narrow = pixel * op->candidates;
+    float *own = x + (size_t)2 * first,
+          *landed = m->view + (size_t)2 * sl_folded_column(first, op->image.width, op->candidates);
+    SL_DO(op->backend, copy_rows, back ? own : landed, back ? wide : narrow, back ? landed : own,
+          back ? narrow : wide, op->image.height, pixel * count);
+}
+
+static void move_part(const mri *m, float *x, bool wings, bool back) {
+    const int lines = m->base.candidates, wing = (m->base.image.width - lines) / 2;
+    move_columns(m, x, wings ? 0 : wing, wings ? wing : lines, back);
+    if (wings)
+        move_columns(m, x, wing + lines, wing, back);
+}
+
+static void encode(const mri *m, float *y, const float *x, const float *weights, int batch) {
+    sl_backend *be = m->base.backend;
+    const size_t size = m->base.candidates * m->base.block;
+    if (!m->wing_sense)
+        SL_DO(be, sense_encode, m->sense, y, x, weights, batch);
+    for (int i = 0; m->wing_sense && i < batch; i++, y += size, x += sl_size(m->base.image)) {
+        move_part(m, (float *)x, false, false);
+        SL_DO(be, sense_encode, m->sense, y, m->view, weights, 1);
+        move_part(m, (float *)x, true, false); /* between the wings their maps are zero */
+        SL_DO(be, sense_encode, m->wing_sense, m->wing_kspace, m->view, weights, 1);
+        SL_DO(be, combine, y, size, SL_SUM({1, y}, {1, m->wing_kspace}));
+    }
+}
+
 static void forward(const sl_operator *op, float *y, const float *x, int batch) {
-    const mri *m = (const mri *)op;
-    SL_DO(op->backend, sense_encode, m->sense, y, x, m->selected, batch);
+    encode((const mri *)op, y, x, ((const mri *)op)->selected, batch);
 }
 
 static void adjoint(const sl_operator *op, float *x, const float *y, int batch) {
     const mri *m = (const mri *)op;
-    SL_DO(op->backend, sense_decode, m->sense, x, y, m->selected, batch);
+    if (!m->wing_sense)
+        SL_DO(op->backend, sense_decode, m->sense, x, y, m->selected, batch);
+    for (int i = 0; m->wing_sense && i < batch; i++) {
+        for (int wings = 0; wings < 2; wings++) {
+            SL_DO(op->backend, sense_decode, wings ? m->wing_sense : m->sense, m->view,
+                  y + op->block * op->candidates * i, m->selected, 1);
+            move_part(m, x + i * sl_size(op->image), wings, true);
+        }
+    }
 }
 
 /* A line holds the whole readout, so the transforms along it cancel. */
@@ -47,95 +92,81 @@ static void normal(const sl_operator *op, float *to, const float *x, int batch) 
     SL_DO(op->backend, sense_normal, m->sense, to, x, m->lines, batch);
 }
 
-static void normal_of_samples(const sl_operator *op, float *to, const float *x, int batch) {
+static void normal_through_kspace(const sl_operator *op, float *to, const float *x, int batch) {
     for (size_t at = 0; at < batch * sl_size(op->image); at += sl_size(op->image)) {
         forward(op, ((const mri *)op)->kspace, x + at, 1);
         adjoint(op, to + at, ((const mri *)op)->kspace, 1);
     }
 }
 
+static void go_through_kspace(sl_pool *pool, mri *m) {
+    if (!m->kspace)
+        m->kspace = SL_DEVICE_NEW(pool, m->base.backend, float, m->base.candidates * m->base.block);
+    m->base.normal = normal_through_kspace;
+}
+
 sl_status sl_mri_select_samples(sl_pool *pool, sl_operator *op, const bool *flags) {
     mri *m = (mri *)op;
-    for (size_t i = 0; i < sl_pixels(op->image); i++)
+    for (size_t i = 0; i < samples_of(op); i++)
         m->host_selected[i] = flags[i] ? m->host_weights[i] : 0;
-    SL_DO(op->backend, upload, m->selected, m->host_selected, sl_shape_bytes(op->image));
-    if (!m->kspace)
-        m->kspace = SL_DEVICE_NEW(pool, op->backend, float, op->candidates * op->block);
-    op->normal = normal_of_samples;
+    SL_DO(op->backend, upload, m->selected, m->host_selected,
+          sizeof(float complex) * samples_of(op));
+    go_through_kspace(pool, m);
     return pool->error->status;
 }
 
 static void probe(const sl_operator *op, float *to, const float *x, int batch, float *scratch) {
     const mri *m = (const mri *)op;
-    SL_DO(op->backend, sense_encode, m->sense, scratch, x, m->weights, batch);
+    encode(m, scratch, x, m->weights, batch);
     SL_DO(op->backend, transpose, to, scratch, batch * op->block / 2, op->candidates, 2);
 }
 
-/* to [kept, width] = the strongest unitary combinations of the coils along row y. A unitary mix
- * leaves the noise white. `mix` is scratch for [coils, coils]. */
-static sl_status virtual_coils(sl_error *error, float complex *to, sl_coils maps, int y, int kept,
-                               float complex *mix, float *values) {
-    const float complex *row = maps.values + (size_t)y * maps.width, one = 1, zero = 0;
-    const int lead = (int)sl_coil_size(maps), n = maps.coils;
-    cblas_cherk(CblasRowMajor, CblasUpper, CblasNoTrans, n, maps.width, 1, row, lead, 0, mix, n);
-    if (LAPACKE_cheev(LAPACK_ROW_MAJOR, 'V', 'U', n, mix, n, values) != 0)
-        SL_REFUSE(error, SL_DIVERGED, "LAPACK could not compress the coil maps");
-    cblas_cgemm(CblasRowMajor, CblasConjTrans, CblasNoTrans, kept, maps.width, n, &one,
-                mix + n - kept, n, row, lead, &zero, to, maps.width);
-    return SL_OK;
+static sl_status make_bands(const sl_operator *op, sl_pool *pool, sl_bands *bands) {
+    return sl_mri_bands(op, pool, ((const mri *)op)->host_maps, bands);
 }
 
-/* After a transform along the readout, each image row is measured alone. A band takes the maps of
- * its middle row. */
-static sl_status make_bands(const sl_operator *op, sl_pool *pool, sl_bands *bands) {
+/* For the maps of the wings, or of the field of view. A transform has `height` rows. */
+static sl_status make_sense(sl_pool *pool, mri *m, int height, bool wings) {
     SL_SCOPED_POOL(scratch, pool->error);
-    const sl_coils maps = ((const mri *)op)->host_maps;
-    const int count = (maps.height - 1) / SL_TUNED.band_height + 1;
-    const int kept = SL_MIN(maps.coils, SL_TUNED.band_coils);
-    const size_t width = maps.width, band = kept * width;
-    float *blocks = SL_DEVICE_NEW(pool, op->backend, float, count *width * 4 * band);
-    float complex *rows = SL_NEW(&scratch, float complex, count *band);
-    float complex *mix = SL_NEW(&scratch, float complex, (size_t)maps.coils *maps.coils);
-    float *values = SL_NEW(&scratch, float, maps.coils);
-    int *first = SL_NEW(pool, int, count + 1);
+    sl_backend *be = m->base.backend;
+    const sl_coils maps = m->host_maps;
+    const int lines = m->base.candidates, wing = (maps.width - lines) / 2;
+    const sl_coils ramped = sl_coils_like(&scratch, (sl_coils){NULL, maps.coils, maps.height, lines});
     SL_TRY(pool->error->status);
-    for (int b = 0; b < count; b++) {
-        first[b + 1] = maps.height * (b + 1) / count;
-        const int middle = (first[b] + first[b + 1]) / 2;
-        SL_TRY(virtual_coils(pool->error, rows + b * band, maps, middle, kept, mix, values));
+    for (int u = 0; u < maps.width; u++) {
+        const int x = sl_folded_column(u, maps.width, lines);
+        for (int y = 0; (x != u - wing) == wings && y < maps.height; y++) {
+            const double complex ramp =
+                sl_phase_before(y % height, height) * sl_phase_before(x, lines);
+            for (size_t row = y; row < (size_t)maps.coils * maps.height; row += maps.height)
+                ramped.values[row * lines + x] =
+                    (float complex)(maps.values[row * maps.width + u] * ramp);
+        }
     }
-    for (size_t i = 0; i < count * band; i++)
-        rows[i] *=
-            (float complex)(sl_phase_before((int)(i % width), maps.width) / sqrt(maps.width));
-    const float *device_rows =
-        sl_to_device(&scratch, op->backend, rows, count * band, sizeof *rows);
+    const float *values = sl_to_device(pool, be, ramped.values, maps.coils * sl_coil_size(ramped),
+                                       sizeof *ramped.values);
     SL_TRY(pool->error->status);
-    SL_DO(op->backend, line_blocks, blocks, device_rows, count, kept, maps.width);
-    *bands =
-        (sl_bands){count, 2 * kept, {maps.height, 1, maps.width, 2}, first, NULL, blocks, 1, true};
+    sl_sense *sense = SL_DO(be, sense_create, values, maps.coils, maps.height, lines, height == 1);
+    SL_TRY(pool->error->status);
+    sl_own(pool, be->operations->sense_destroy, sense);
+    *(wings ? &m->wing_sense : &m->sense) = sense;
     return pool->error->status;
 }
 
-sl_status sl_mri_create(sl_pool *pool, sl_backend *backend, sl_coils maps, sl_mri_domain domain,
-                        sl_operator **op) {
-    SL_SCOPED_POOL(scratch, pool->error);
-    const size_t pixels = sl_coil_size(maps);
+sl_status sl_mri_create_unfolded(sl_pool *pool, sl_backend *backend, sl_coils maps, int lines,
+                                 sl_mri_domain domain, sl_operator **op) {
+    const size_t samples = (size_t)maps.height * lines;
     const int height = domain == SL_MRI_HYBRID ? 1 : maps.height; /* of one transform */
     mri *m = SL_NEW(pool, mri, 1);
-    const sl_coils ramped = sl_coils_like(&scratch, maps);
-    float complex *weights = SL_NEW(pool, float complex, pixels);
+    float complex *weights = SL_NEW(pool, float complex, samples);
     SL_TRY(pool->error->status);
-    for (size_t i = 0; i < pixels; i++) {
-        const int y = (int)(i / maps.width) % height, x = (int)(i % maps.width);
-        const double complex ramp = sl_phase_before(y, height) * sl_phase_before(x, maps.width);
-        weights[i] = (float complex)(sl_phase_after(y, height) * sl_phase_after(x, maps.width) /
-                                     sqrt((double)height * maps.width));
-        for (size_t at = i; at < maps.coils * pixels; at += pixels)
-            ramped.values[at] = (float complex)(maps.values[at] * ramp);
-    }
+    for (size_t i = 0; i < samples; i++)
+        weights[i] =
+            (float complex)(sl_phase_after((int)(i / lines) % height, height) *
+                            sl_phase_after((int)(i % lines), lines) / sqrt((double)height * lines));
     *m = (mri){.base = {backend,
                         {1, maps.height, maps.width, 2},
-                        maps.width,
+                        lines,
                         (size_t)2 * maps.coils * maps.height,
                         false,
                         select_lines,
@@ -146,19 +177,24 @@ sl_status sl_mri_create(sl_pool *pool, sl_backend *backend, sl_coils maps, sl_mr
                         make_bands},
                .host_maps = maps,
                .host_weights = weights,
-               .host_selected = SL_NEW(pool, float complex, pixels),
-               .host_lines = SL_NEW(pool, float, maps.width),
-               .maps =
-                   sl_to_device(pool, backend, ramped.values, maps.coils * pixels, sizeof *weights),
-               .weights = sl_to_device(pool, backend, weights, pixels, sizeof *weights),
-               .selected = SL_DEVICE_NEW(pool, backend, float, 2 * pixels),
-               .lines = SL_DEVICE_NEW(pool, backend, float, maps.width)};
-    SL_TRY(pool->error->status);
-    m->sense = SL_DO(backend, sense_create, m->maps, maps.coils, maps.height, maps.width,
-                     domain == SL_MRI_HYBRID);
-    SL_TRY(pool->error->status);
-    sl_own(pool, backend->operations->sense_destroy, m->sense);
+               .host_selected = SL_NEW(pool, float complex, samples),
+               .host_lines = SL_NEW(pool, float, lines),
+               .weights = sl_to_device(pool, backend, weights, samples, sizeof *weights),
+               .selected = SL_DEVICE_NEW(pool, backend, float, 2 * samples),
+               .lines = SL_DEVICE_NEW(pool, backend, float, lines)};
+    SL_TRY(make_sense(pool, m, height, false));
+    if (maps.width > lines) {
+        m->view = SL_DEVICE_NEW(pool, backend, float, 2 * samples);
+        m->wing_kspace = SL_DEVICE_NEW(pool, backend, float, lines * m->base.block);
+        go_through_kspace(pool, m);
+        SL_TRY(make_sense(pool, m, height, true));
+    }
     select_lines(&m->base, NULL, 0);
     *op = &m->base;
     return pool->error->status;
+}
+
+sl_status sl_mri_create(sl_pool *pool, sl_backend *backend, sl_coils maps, sl_mri_domain domain,
+                        sl_operator **op) {
+    return sl_mri_create_unfolded(pool, backend, maps, maps.width, domain, op);
 }

@@ -1,5 +1,6 @@
-/* Multi-coil Cartesian MRI: A x = mask * F(maps * x), with F centred and unitary. Measurements are
- * complex [coils, height, width], and a candidate is a column. */
+/* Multi-coil Cartesian MRI: A x = mask * F(fold(maps * x)), with F centred and unitary.
+ * Measurements are complex [coils, height, lines], and a candidate is a column. The fold does nothing
+ * unless the maps are wider than the lines are many. */
 #pragma once
 
 #include "operator/operator.h"
@@ -13,5 +14,9 @@ typedef enum { SL_MRI_KSPACE, SL_MRI_HYBRID } sl_mri_domain;
 sl_status sl_mri_create(sl_pool *pool, sl_backend *backend, sl_coils maps, sl_mri_domain domain,
                         sl_operator **op);
 
-/* In k-space, selects the samples whose flag [height, width] is set, in place of whole lines. */
+/* For maps with two equal wings, each of at most half the lines: see sl_folded_column. */
+sl_status sl_mri_create_unfolded(sl_pool *pool, sl_backend *backend, sl_coils maps, int lines,
+                                 sl_mri_domain domain, sl_operator **op);
+
+/* In k-space, selects the samples whose flag [height, lines] is set, in place of whole lines. */
 sl_status sl_mri_select_samples(sl_pool *pool, sl_operator *op, const bool *flags);

@@ -1,142 +1,137 @@
 /* With the image fixed, the data are linear in the maps, as in JSENSE (Ying and Sheng, 2007). Each
- * map gains a sum of cosines, by ridge regression. Image rows are measured apart, so the normal
- * equations are a sum over rows, and all coils share their matrix.
- */
+ * map gains a sum of cosines, by ridge regression. All coils share the matrix of the normal
+ * equations, which comes from the operator alone, so any mask will do. */
 #include "modality/mri/refit.h"
 
 #include "core/portable.h"
-#include "core/simd.h"
 #include "modality/mri/levels.h"
 #include "protocol/tuning.h"
 
-#include <cblas.h>
 #include <lapacke.h>
 #include <math.h>
-#include <stdlib.h>
 
-#define ORDERS ((size_t)SL_TUNED.refit_orders)
+#define ORDERS (SL_TUNED.refit_orders)
 #define TERMS (ORDERS * ORDERS)
 
-/* [ORDERS, n] */
-static const float *cosines(sl_pool *pool, int n) {
-    float *values = SL_NEW(pool, float, ORDERS *n);
-    for (int order = 0; values && order < (int)ORDERS; order++)
-        for (int j = 0; j < n; j++)
-            values[order * n + j] = (float)cos(SL_PI * (j + 0.5) * order / n);
-    return values;
-}
-
+/* On the device. Term (p, q) is cosine p down the image times cosine q across it. */
 typedef struct {
-    sl_coils hybrid, maps;
-    const float complex *image;
-    const float *down, *across; /* cosines */
-    int *lines, count;
-    float complex *waves; /* [count, width]: the transform's rows */
-} regression;
+    const sl_operator *op;
+    const float *down;   /* [ORDERS, height] */
+    const float *across; /* [2 ORDERS, 2 width]: each cosine as real numbers, then as imaginary */
+    float *half;         /* [images, ORDERS, 2 width] */
+} basis;
 
-/* products [ORDERS + coils, ORDERS]: what each term adds to row y's data, and then each coil's
- * residual, against each term. Scratch holds ORDERS + coils rows of width + count. */
-static void row_products(const regression *r, size_t y, float complex *products,
-                         float complex *scratch) {
-    const int width = r->maps.width, rows = (int)ORDERS + r->maps.coils, count = r->count;
-    const float complex one = 1, zero = 0, *image = r->image + y * width;
-    float complex *seen = scratch + (size_t)rows * width;
-    for (size_t i = 0; i < (size_t)rows; i++)
-        for (size_t x = 0; x < (size_t)width; x++)
-            scratch[i * width + x] =
-                i < ORDERS
-                    ? image[x] * r->across[i * width + x]
-                    : image[x] * r->maps.values[((i - ORDERS) * r->maps.height + y) * width + x];
-    cblas_cgemm(CblasRowMajor, CblasNoTrans, CblasTrans, rows, count, width, &one, scratch, width,
-                r->waves, width, &zero, seen, count);
-    for (size_t c = 0; c < (size_t)r->maps.coils; c++) {
-        const float complex *data = r->hybrid.values + (c * r->maps.height + y) * width;
-        float complex *model = seen + (ORDERS + c) * count;
-        for (int j = 0; j < count; j++)
-            model[j] = data[r->lines[j]] - model[j];
+static const float *cosines(sl_pool *pool, sl_backend *backend, size_t n, size_t parts) {
+    SL_SCOPED_POOL(host, pool->error);
+    const size_t count = ORDERS * parts * n * parts;
+    float *values = SL_NEW(&host, float, count);
+    for (size_t row = 0; values && row < ORDERS * parts; row++) {
+        const size_t order = row / parts;
+        for (size_t j = 0; j < n; j++)
+            values[(row * n + j) * parts + row % parts] =
+                (float)cos(SL_PI * ((double)j + 0.5) * (double)order / (double)n);
     }
-    cblas_cgemm(CblasRowMajor, CblasNoTrans, CblasConjTrans, rows, (int)ORDERS, count, &one, seen,
-                count, seen, count, &zero, products, (int)ORDERS);
+    return values ? sl_to_device(pool, backend, values, count, sizeof *values) : NULL;
 }
 
-/* to [ORDERS] += weight * from. */
-SL_VECTORISED static void add_orders(double complex *to, double weight, const float complex *from) {
-    for (size_t i = 0; i < 2 * ORDERS; i++)
-        ((double *)to)[i] += weight * ((const float *)from)[i];
+/* products [count, TERMS], complex: each of the images against each term. */
+static void project(const basis *b, float *products, const float *images, int count) {
+    const int height = b->op->image.height, row = 2 * b->op->image.width;
+    SL_DO(b->op->backend, gemm,
+          &(sl_gemm){b->half, row, (size_t)ORDERS * row, {b->down, height},
+                     {images, row, (size_t)height * row}, ORDERS, row, height, count, 1, 0});
+    SL_DO(b->op->backend, gemm,
+          &(sl_gemm){products, 2 * ORDERS, 0, {b->half, row}, {b->across, row, 0, true},
+                     count * ORDERS, 2 * ORDERS, row, 1, 1, 0});
 }
 
-/* By columns: the upper triangle of the matrix, and then each coil's right side. */
-static void sum_rows(const regression *r, double complex *system, const float complex *products) {
-    const size_t height = r->maps.height, rows = ORDERS + r->maps.coils;
-#pragma omp parallel for schedule(dynamic)
-    for (size_t column = 0; column < TERMS + (size_t)r->maps.coils; column++) {
-        const bool term = column < TERMS;
-        const size_t row = term ? column % ORDERS : column - TERMS + ORDERS;
-        for (size_t y = 0; y < height; y++) {
-            const double own = term ? r->down[column / ORDERS * height + y] : 1;
-            for (size_t p = 0; p < SL_MIN(column / ORDERS + 1, ORDERS); p++)
-                add_orders(system + column * TERMS + p * ORDERS, own * r->down[p * height + y],
-                           products + (y * rows + row) * ORDERS);
-        }
+/* The images [ORDERS] of the terms (p, q), for every q. */
+static void draw_terms(const basis *b, float *images, size_t p) {
+    const int height = b->op->image.height, row = 2 * b->op->image.width;
+    SL_DO(b->op->backend, gemm,
+          &(sl_gemm){images, row, (size_t)height * row, {b->down + p * height, 1},
+                     {b->across, row, (size_t)2 * row}, height, row, 1, ORDERS, 1, 0});
+}
+
+/* maps [count] += the terms, times complex weights [count, TERMS]. */
+static void add_terms(const basis *b, float *maps, const float *weights, int count) {
+    const int height = b->op->image.height, row = 2 * b->op->image.width;
+    SL_DO(b->op->backend, gemm,
+          &(sl_gemm){b->half, row, 0, {weights, 2 * ORDERS}, {b->across, row}, count * ORDERS, row,
+                     2 * ORDERS, 1, 1, 0});
+    SL_DO(b->op->backend, gemm,
+          &(sl_gemm){maps, row, (size_t)height * row, {b->down, height, 0, true},
+                     {b->half, row, (size_t)ORDERS * row}, height, row, ORDERS, count, 1, 1});
+}
+
+/* By columns, complex: the matrix [TERMS, TERMS], and then each coil's right side. */
+static sl_status normal_equations(const basis *b, float *system, const float *maps, const float *y,
+                                  int coils) {
+    const sl_operator *op = b->op;
+    SL_SCOPED_POOL(pool, op->backend->error);
+    const size_t size = sl_size(op->image), measured = op->candidates * op->block,
+                 column = (size_t)2 * TERMS;
+    float *terms = SL_DEVICE_NEW(&pool, op->backend, float, ORDERS *size);
+    float *seen = SL_DEVICE_NEW(&pool, op->backend, float, size);
+    float *missed = SL_DEVICE_NEW(&pool, op->backend, float, measured);
+    SL_TRY(pool.error->status);
+    for (size_t term = 0; term < (size_t)TERMS; term++, system += column) {
+        if (term % ORDERS == 0)
+            draw_terms(b, terms, term / ORDERS);
+        op->normal(op, seen, terms + term % ORDERS * size, 1);
+        project(b, system, seen, 1);
     }
-}
-
-static void add_terms(const regression *r, sl_coils to, const double complex *weights) {
-#pragma omp parallel for
-    for (size_t row = 0; row < (size_t)to.coils * to.height; row++) {
-        const double complex *own = weights + row / to.height * TERMS;
-        float complex *values = to.values + row * to.width;
-        for (int x = 0; x < to.width; x++)
-            values[x] = r->maps.values[row * to.width + x];
-        for (size_t q = 0; q < ORDERS; q++) {
-            double complex sum = 0;
-            for (size_t p = 0; p < ORDERS; p++)
-                sum += own[p * ORDERS + q] * r->down[p * to.height + row % to.height];
-            for (int x = 0; x < to.width; x++)
-                values[x] += (float complex)sum * r->across[q * to.width + x];
-        }
+    for (size_t c = 0; c < (size_t)coils; c++, system += column) {
+        op->forward(op, missed, maps + c * size, 1);
+        SL_DO(op->backend, combine, missed, measured, SL_SUM({1, y + c * measured}, {-1, missed}));
+        op->adjoint(op, seen, missed, 1);
+        project(b, system, seen, 1);
     }
+    return pool.error->status;
 }
 
-sl_status sl_refit_maps(sl_pool *pool, sl_coils hybrid, const bool *taken, double noise,
-                        const float complex *image, sl_coils maps, sl_coils *refitted) {
+/* Replaces the right sides by the weights. */
+static sl_status solve(sl_error *error, float complex *system, int coils, double noise) {
+    SL_SCOPED_POOL(pool, error);
+    const size_t matrix = (size_t)TERMS * TERMS, count = matrix + (size_t)coils * TERMS;
+    double complex *wide = SL_NEW(&pool, double complex, count);
+    SL_TRY(error->status);
+    for (size_t i = 0; i < count; i++)
+        wide[i] = system[i];
+    for (int term = 0; term < TERMS; term++) {
+        const int p = term / ORDERS, q = term % ORDERS;
+        const double expected =
+            SL_TUNED.refit_change / (1 + (p * p + q * q) / pow(SL_TUNED.refit_knee, 2));
+        wide[(size_t)term * (TERMS + 1)] += 2 * pow(noise / expected, 2);
+    }
+    if (LAPACKE_zposv(LAPACK_COL_MAJOR, 'U', TERMS, coils, wide, TERMS, wide + matrix, TERMS) != 0)
+        SL_REFUSE(error, SL_DIVERGED, "LAPACK could not refit the coil maps");
+    for (size_t i = matrix; i < count; i++)
+        system[i] = (float complex)wide[i];
+    return SL_OK;
+}
+
+sl_status sl_refit_maps(sl_pool *pool, const sl_operator *by_image, const float *y, double noise,
+                        sl_coils maps, sl_coils *refitted) {
     SL_SCOPED_POOL(scratch, pool->error);
-    const size_t width = maps.width, rows = ORDERS + maps.coils;
-    regression r = {hybrid,
-                    maps,
-                    image,
-                    cosines(&scratch, maps.height),
-                    cosines(&scratch, maps.width),
-                    SL_NEW(&scratch, int, width),
-                    .waves = SL_NEW(&scratch, float complex, width *width)};
-    float complex *work = SL_NEW(&scratch, float complex, 2 * rows * width);
-    float complex *products = SL_NEW(&scratch, float complex, maps.height *rows *ORDERS);
-    double complex *system = SL_NEW(&scratch, double complex, (TERMS + maps.coils) * TERMS);
-    *refitted = sl_coils_like(pool, maps);
-    if (!r.down || !r.across || !refitted->values)
-        return pool->error->status;
-    for (int j = 0, middle = maps.width / 2; j < maps.width; j++) {
-        for (int x = 0; taken[j] && x < maps.width; x++)
-            r.waves[r.count * width + x] = (float complex)(
-                cexp(-2 * SL_PI * I * (j - middle) * (x - middle) / maps.width) / sqrt(maps.width));
-        r.lines[r.count] = j;
-        r.count += taken[j];
-    }
-    for (size_t y = 0; y < (size_t)maps.height; y++)
-        row_products(&r, y, products + y * rows * ORDERS, work);
-    sum_rows(&r, system, products);
-    for (int term = 0; term < (int)TERMS; term++) {
-        const int p = term / (int)ORDERS, q = term % (int)ORDERS;
-        system[(size_t)term * (TERMS + 1)] +=
-            2 *
-            pow(noise * (1 + (p * p + q * q) / pow(SL_TUNED.refit_knee, 2)) / SL_TUNED.refit_change,
-                2);
-    }
-    double complex *weights = system + TERMS * TERMS;
-    if (LAPACKE_zposv(LAPACK_COL_MAJOR, 'U', (int)TERMS, maps.coils, system, (int)TERMS, weights,
-                      (int)TERMS) != 0)
-        SL_REFUSE(pool->error, SL_DIVERGED, "LAPACK could not refit the coil maps");
-    add_terms(&r, *refitted, weights);
+    sl_backend *be = by_image->backend;
+    const size_t values = maps.coils * sl_coil_size(maps), matrix = (size_t)TERMS * TERMS,
+                 weights = (size_t)maps.coils * TERMS, entry = sizeof(float complex);
+    const basis b = {by_image, cosines(&scratch, be, maps.height, 1),
+                     cosines(&scratch, be, maps.width, 2),
+                     SL_DEVICE_NEW(&scratch, be, float, (size_t)2 * maps.coils * ORDERS * maps.width)};
+    float *changed = sl_to_device(&scratch, be, maps.values, values, entry);
+    float *system = SL_DEVICE_NEW(&scratch, be, float, 2 * (matrix + weights));
+    SL_TRY(pool->error->status);
+    SL_TRY(normal_equations(&b, system, changed, y, maps.coils));
+    float complex *host = sl_to_host(&scratch, be, system, matrix + weights, entry);
+    SL_TRY(pool->error->status);
+    SL_TRY(solve(pool->error, host, maps.coils, noise));
+    SL_DO(be, upload, system, host + matrix, weights * entry);
+    add_terms(&b, changed, system, maps.coils);
+    *refitted = maps;
+    refitted->values = sl_to_host(pool, be, changed, values, entry);
+    SL_TRY(pool->error->status);
     sl_normalise_maps(*refitted);
     return SL_OK;
 }

@@ -1,5 +1,6 @@
 /* A scanner that gives out the columns of a file's k-space, or of k-space simulated from an image.
  */
+#include "modality/mri/flaws.h"
 #include "modality/mri/mri.h"
 
 typedef struct {
@@ -32,26 +33,6 @@ static float *reference(const sl_scanner *scanner, sl_pool *pool, const sl_geome
     return picture;
 }
 
-/* Centred k-space has its energy in the middle. An image, or k-space with its centre in the
- * corners, would otherwise be reconstructed into nonsense without a word. */
-static void check_centre(const sl_monitor *monitor, sl_coils kspace) {
-    double middle = 0, total = 0;
-    for (size_t row = 0; row < (size_t)kspace.coils * kspace.height; row++) {
-        const bool near = 8 * abs((int)(row % kspace.height) - kspace.height / 2) <= kspace.height;
-        for (int x = 0; x < kspace.width; x++) {
-            const double complex value = kspace.values[row * kspace.width + x];
-            const double energy = creal(value * conj(value));
-            total += energy;
-            middle += near && 8 * abs(x - kspace.width / 2) <= kspace.width ? energy : 0;
-        }
-    }
-    if (middle < SL_TUNED.least_central_energy * total)
-        sl_warn(monitor,
-                "only %.0f%% of the energy is near the middle, so this may not be centred k-space; "
-                "for an image, give --kind image",
-                100 * middle / total);
-}
-
 sl_status sl_mri_scanner(const sl_setup *setup, const sl_scan *scan, sl_scanner **scanner) {
     mri_scanner *s = SL_NEW(setup->pool, mri_scanner, 1);
     SL_TRY(setup->pool->error->status);
@@ -59,13 +40,14 @@ sl_status sl_mri_scanner(const sl_setup *setup, const sl_scan *scan, sl_scanner 
                                 {scan->scale},
                                 .maps = scan->maps,
                                 scan->noise,
+ scan->calibration,
                                 scan->is_kspace && !scan->reference};
     *s = (mri_scanner){{prescan, read_line, reference}, scan, scan->data};
     *scanner = &s->base;
     if (!scan->is_kspace)
         return sl_simulate(setup->pool, scan->data, sl_mri_settings_of(setup->protocol)->simulation,
                            &s->kspace);
-    check_centre(setup->monitor, scan->data);
+    SL_TRY(sl_find_flaws(setup->pool->error, setup->monitor, scan->data, &s->base.prescan.is_flawed));
     if (scan->reads_every_line)
         sl_warn(setup->monitor,
                 "--prepare paper takes the noise, maps and scale from lines that a real "

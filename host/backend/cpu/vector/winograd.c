@@ -16,9 +16,8 @@
 enum { SIDE = 4, SPAN = 6, POINTS = SPAN * SPAN, PATCHES = SL_PRODUCT_ROWS };
 enum { SMALL_WEIGHTS = 1 << 19 };
 
-SL_INLINE bool is_rounded(const sl_winograd *w) {
-    return SL_HAS_INTEGERS && w->in.type == SL_I16 && w->in.channels % SL_INTEGER_CHANNELS == 0;
-}
+/* A macro, so that even an unoptimised build has no call to integer code that it lacks. */
+#define IS_ROUNDED(w) (SL_HAS_INTEGERS && (w)->in.type == SL_I16 && (w)->in.channels % SL_INTEGER_CHANNELS == 0)
 
 static size_t weights_size(const sl_winograd *w) {
     return POINTS * whole_vectors(w->out.channels) * w->in.channels;
@@ -38,7 +37,7 @@ static size_t point_lead(const sl_winograd *w) {
 /* Each point's products replace the inputs of the point before it. After them, one patch waits to
  * be rounded. */
 static size_t thread_scratch(const sl_winograd *w) {
-    return (POINTS + 1) * point_lead(w) + POINTS * whole_vectors(w->in.channels) * is_rounded(w);
+    return (POINTS + 1) * point_lead(w) + POINTS * whole_vectors(w->in.channels) * IS_ROUNDED(w);
 }
 
 /* Each thread's patches, then the vectors of a `target`, then a pixel of zeros. */
@@ -76,7 +75,7 @@ static void transform_weights(const sl_winograd *w, const float *weights, bool f
             for (size_t p = 0; p < POINTS; p++)
                 w->weights[(p * columns + first) * in + at] = (float)whole[p / SPAN][p % SPAN];
         }
-        for (size_t p = 0; is_rounded(w) && p < POINTS; p++)
+        for (size_t p = 0; IS_ROUNDED(w) && p < POINTS; p++)
             SL_WIDE(sl_round_panel)(w->weights + (p * columns + first) * in, in, width);
     }
 }
@@ -225,7 +224,7 @@ static void multiply_point(const sl_winograd *w, size_t point, float *to, int pa
             .c_lead = columns, .b_lead = width,    .a_lead = whole_vectors(in),
             .a_step = 1,       .rows = patches,    .columns = (int)width,
             .depth = (int)in};
-        if (is_rounded(w))
+        if (IS_ROUNDED(w))
             SL_WIDE(sl_multiply_rounded)(&product);
         else
             SL_WIDE(sl_multiply)(&product);
@@ -238,9 +237,9 @@ static void convolve_patches(const sl_winograd *w, const target *t, const float 
     float units[PATCHES], *unrounded = points + (POINTS + 1) * t->lead;
     for (int i = 0; i < count; i++) {
         float *to = points + t->lead + i * in;
-        read_patch(is_rounded(w) ? unrounded : to, is_rounded(w) ? in : t->lead, x, w->in,
+        read_patch(IS_ROUNDED(w) ? unrounded : to, IS_ROUNDED(w) ? in : t->lead, x, w->in,
                    place_of(w->in, first + i), zeros);
-        units[i] = is_rounded(w) ? SL_WIDE(sl_round_rows)(to, t->lead, unrounded, POINTS, in) : 1;
+        units[i] = IS_ROUNDED(w) ? SL_WIDE(sl_round_rows)(to, t->lead, unrounded, POINTS, in) : 1;
     }
     for (int point = 0; point < POINTS; point++)
         multiply_point(w, point, points + point * t->lead, count);
