@@ -3,6 +3,9 @@
     sightline next acquired.npy --add 16 --out next
     python examples/pulseq.py next/result.json next.seq
 
+A readout has the scan's height in samples, rounded up to a multiple of 4. The extra samples come
+last: drop them to get the scan's rows.
+
 It has not run on a scanner. Check its limits against your own before it does.
 """
 
@@ -16,6 +19,7 @@ import pypulseq as pp
 
 SPOILING = np.deg2rad(117)  # the step of the RF phase's increment
 DWELL = 20e-6  # seconds
+SAMPLE_MULTIPLE = 4  # Siemens scanners refuse a readout of any other length
 
 
 def gradient_echo(
@@ -32,7 +36,8 @@ def gradient_echo(
         max_grad=28, grad_unit="mT/m", max_slew=120, slew_unit="T/m/s",
         rf_dead_time=100e-6, rf_ringdown_time=20e-6, adc_dead_time=10e-6,
     )  # fmt: skip
-    (samples, width), sequence = shape, pp.Sequence(system)
+    (height, width), sequence = shape, pp.Sequence(system)
+    samples = height + -height % SAMPLE_MULTIPLE
     pulse, select, rephase = pp.make_sinc_pulse(
         np.deg2rad(flip), duration=2e-3, slice_thickness=thickness, return_gz=True,
         delay=system.rf_dead_time, use="excitation", system=system,
@@ -41,7 +46,7 @@ def gradient_echo(
         "x", flat_area=samples / fov[0], flat_time=samples * DWELL, system=system
     )
     listen = pp.make_adc(samples, dwell=DWELL, delay=read.rise_time, system=system)
-    to_centre = read.amplitude * (read.rise_time / 2 + (samples // 2 + 0.5) * DWELL)
+    to_centre = read.amplitude * (read.rise_time / 2 + (height // 2 + 0.5) * DWELL)
     prephase = pp.make_trapezoid("x", area=-to_centre, system=system)
     spoil = pp.make_trapezoid("z", area=4 / thickness, system=system)
     # Every line takes as long as the outermost, so that all have one echo time.

@@ -23,6 +23,6 @@ def test_the_sequence_keeps_its_timing_and_visits_exactly_the_lines(tmp_path, ks
     sequence = pypulseq.Sequence()
     sequence.read(str(tmp_path / "a.seq"))
     assert sequence.check_timing()[0]
-    x, y, z = sequence.calculate_kspace()[0].reshape(3, 7, 37)
+    x, y, z = sequence.calculate_kspace()[0].reshape(3, 7, 40)  # 37 rows, and 3 to spare
     assert abs(0.2 * y + 17 - np.array(lines)[:, None]).max() < 1e-3
-    assert abs(0.25 * x + 18 - np.arange(37)).max() < 1e-3 and abs(5e-3 * z).max() < 1e-3
+    assert abs(0.25 * x + 18 - np.arange(40)).max() < 1e-3 and abs(5e-3 * z).max() < 1e-3
