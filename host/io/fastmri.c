@@ -50,6 +50,48 @@ static sl_status read_header(sl_error *error, hid_t file, sl_fastmri *f) {
     return error->status;
 }
 
+static bool has_parts(hid_t type, const char *real, const char *imaginary) {
+    return H5Tget_member_index(type, real) >= 0 && H5Tget_member_index(type, imaginary) >= 0;
+}
+
+static sl_dataset open_complex(sl_pool *pool, hid_t file, const char *name) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    sl_dataset d = {own(pool, H5Dopen2(file, name, H5P_DEFAULT)), .array.element = {'c', 8}};
+    const hid_t type = own(&scratch, H5Dget_type(d.id));
+    hsize_t sizes[H5S_MAX_RANK];
+    d.is_matlab = has_parts(type, "real", "imag");
+    d.array.axes = H5Sget_simple_extent_dims(own(&scratch, H5Dget_space(d.id)), sizes, NULL);
+    if (!(d.is_matlab || has_parts(type, "r", "i")) || d.array.axes < 0 ||
+        d.array.axes > SL_MAX_AXES)
+        return (sl_dataset){H5I_INVALID_HID};
+    for (int axis = 0; axis < d.array.axes; axis++)
+        d.array.shape[axis] = sizes[axis];
+    return d;
+}
+
+static sl_status find_kspace(sl_pool *pool, hid_t file, sl_fastmri *f) {
+    f->kspace = open_complex(pool, file, "kspace");
+    if (f->kspace.id >= 0)
+        return SL_OK;
+    if (H5Lexists(file, "kspace", H5P_DEFAULT) > 0)
+        SL_REFUSE(pool->error, SL_BAD_INPUT, "the kspace of %s is not complex", f->path);
+    int found = 0;
+    char name[256];
+    for (hsize_t i = 0; H5Lget_name_by_idx(file, ".", H5_INDEX_NAME, H5_ITER_INC, i, name,
+                                           sizeof name, H5P_DEFAULT) >= 0;
+         i++) {
+        const sl_dataset one = open_complex(pool, file, name);
+        if (one.id >= 0 && strcmp(name, "calibration") != 0 && found++ == 0)
+            f->kspace = one;
+    }
+    if (found != 1)
+        SL_REFUSE(pool->error, SL_BAD_INPUT,
+                  "%s has no dataset named kspace, and %d other complex ones; if it is ISMRMRD or "
+                  "MATLAB, run: sightline-convert %s DIR",
+                  f->path, found, f->path);
+    return SL_OK;
+}
+
 sl_status sl_fastmri_open(sl_pool *pool, const char *path, sl_fastmri *f) {
     LOCKED;
     SL_SCOPED_POOL(scratch, pool->error);
@@ -58,46 +100,27 @@ sl_status sl_fastmri_open(sl_pool *pool, const char *path, sl_fastmri *f) {
     const hid_t file = own(pool, H5Fopen(path, H5F_ACC_RDONLY, access));
     if (file < 0)
         SL_REFUSE(pool->error, SL_BAD_INPUT, "%s is not an HDF5 file, or is cut short", path);
-    *f =
-        (sl_fastmri){path, own(pool, H5Dopen2(file, "kspace", H5P_DEFAULT)), {.element = {'c', 8}}};
-    if (f->dataset < 0)
-        SL_REFUSE(pool->error, SL_BAD_INPUT,
-                  "%s has no dataset named kspace; if it is ISMRMRD or MATLAB, run: "
-                  "sightline-convert %s DIR",
-                  path, path);
-    const hid_t type = own(&scratch, H5Dget_type(f->dataset)),
-                space = own(&scratch, H5Dget_space(f->dataset));
-    if (H5Tget_class(type) != H5T_COMPOUND || H5Tget_member_index(type, "r") < 0 ||
-        H5Tget_member_index(type, "i") < 0)
-        SL_REFUSE(pool->error, SL_BAD_INPUT, "the kspace of %s is not complex", path);
-    hsize_t sizes[H5S_MAX_RANK];
-    f->array.axes = H5Sget_simple_extent_dims(space, sizes, NULL);
-    if (f->array.axes != 3 && f->array.axes != 4)
-        SL_REFUSE(
-            pool->error, SL_BAD_INPUT,
-            "the kspace of %s has %d axes, not [slice, coil, readout, phase] with or without coils",
-            path, f->array.axes);
-    for (int axis = 0; axis < f->array.axes; axis++)
-        f->array.shape[axis] = sizes[axis];
+    *f = (sl_fastmri){path, .calibration = open_complex(pool, file, "calibration")};
+    SL_TRY(find_kspace(pool, file, f));
     return read_header(pool->error, file, f);
 }
 
-sl_status sl_fastmri_read(sl_error *error, const sl_fastmri *f, int slice, float *to) {
+bool sl_dataset_read(sl_error *error, const sl_dataset *d, const size_t *start, const size_t *sizes,
+                     float *to) {
     LOCKED;
     SL_SCOPED_POOL(pool, error);
-    const size_t *shape = f->array.shape;
-    const hsize_t start[4] = {slice}, sizes[4] = {1, shape[1], shape[2], shape[3]};
+    hsize_t first[SL_MAX_AXES], counts[SL_MAX_AXES];
+    for (int axis = 0; axis < d->array.axes; axis++) {
+        first[axis] = start[axis];
+        counts[axis] = sizes[axis];
+    }
     const hid_t pair = own(&pool, H5Tcreate(H5T_COMPOUND, 2 * sizeof(float)));
-    const hid_t stored = own(&pool, H5Dget_space(f->dataset));
-    const hid_t wanted = own(&pool, H5Screate_simple(f->array.axes, sizes, NULL));
-    if (H5Tinsert(pair, "r", 0, H5T_NATIVE_FLOAT) < 0 ||
-        H5Tinsert(pair, "i", sizeof(float), H5T_NATIVE_FLOAT) < 0 ||
-        H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, sizes, NULL) < 0 ||
-        H5Dread(f->dataset, pair, wanted, stored, H5P_DEFAULT, to) < 0)
-        SL_REFUSE(error, SL_BAD_INPUT,
-                  "slice %d of %s is damaged, or compressed by a filter other than gzip", slice,
-                  f->path);
-    return SL_OK;
+    const hid_t stored = own(&pool, H5Dget_space(d->id));
+    const hid_t wanted = own(&pool, H5Screate_simple(d->array.axes, counts, NULL));
+    return H5Tinsert(pair, d->is_matlab ? "real" : "r", 0, H5T_NATIVE_FLOAT) >= 0 &&
+           H5Tinsert(pair, d->is_matlab ? "imag" : "i", sizeof(float), H5T_NATIVE_FLOAT) >= 0 &&
+           H5Sselect_hyperslab(stored, H5S_SELECT_SET, first, NULL, counts, NULL) >= 0 &&
+           H5Dread(d->id, pair, wanted, stored, H5P_DEFAULT, to) >= 0;
 }
 
 sl_status sl_fastmri_encode(sl_pool *pool, const float *values, const size_t shape[3],

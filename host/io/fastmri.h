@@ -1,4 +1,4 @@
-/* fastMRI's HDF5 files. */
+/* HDF5 files of k-space: fastMRI's, and others like them. */
 #pragma once
 
 #include "io/array.h"
@@ -6,18 +6,25 @@
 
 #include <stdint.h>
 
+/* A dataset of complex numbers. */
+typedef struct {
+    int64_t id;     /* negative if the file has none */
+    bool is_matlab; /* its parts are named real and imag, not r and i */
+    sl_array array; /* its sizes; no data */
+} sl_dataset;
+
 typedef struct {
     const char *path;
-    int64_t dataset;
-    sl_array
-        array; /* the sizes of `kspace`, [slice, coil, readout, phase] or without coils; no data */
+    sl_dataset kspace, calibration;
     sl_encoding encoding;
 } sl_fastmri;
 
+/* The k-space is the dataset named `kspace`, or else the only complex one. */
 sl_status sl_fastmri_open(sl_pool *pool, const char *path, sl_fastmri *file);
 
-/* One slice, as pairs of floats. */
-sl_status sl_fastmri_read(sl_error *error, const sl_fastmri *file, int slice, float *to);
+/* The block of these sizes that begins at `start`, as pairs of floats. It says if that worked. */
+bool sl_dataset_read(sl_error *error, const sl_dataset *dataset, const size_t *start,
+                     const size_t *sizes, float *to);
 
 /* A file for fastMRI's evaluator, with `reconstruction` [slice, height, width]. */
 sl_status sl_fastmri_encode(sl_pool *pool, const float *values, const size_t shape[3],

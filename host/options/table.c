@@ -155,7 +155,7 @@ static const entry TABLE[] = {
      INTEGER, AT(slice), 0, 1e9},
     {{"kind", "kspace|image", "what the file holds (default: complex is k-space)", SL_FOR_SCAN},
      CHOICE, AT(kind)},
-    {{"axes", "LETTERS", "its axes, from s(lice) c(oil) r(eadout) p(hase), as in rpc", SL_FOR_SCAN},
+    {{"axes", "LETTERS", "its axes, from t(ime) s(lice) c(oil) r(eadout) p(hase), as in rpc", SL_FOR_SCAN},
      AXES, AT(axes)},
     {{"maps", "FILE", "your own coil maps, in the shape of the k-space", SL_FOR_SCAN},
      TEXT, AT(maps)},
@@ -233,7 +233,7 @@ static bool is_device(const char *text) {
 
 static bool are_axes(const char *text) {
     for (const char *c = text; *c; c++)
-        if (!strchr("scrp", *c) || strchr(c + 1, *c))
+        if (*c != 't' && (!strchr("scrp", *c) || strchr(c + 1, *c)))
             return false;
     return strchr(text, 'r') && strchr(text, 'p');
 }
@@ -258,7 +258,9 @@ static sl_status parse(sl_error *error, const entry *e, const char *value, doubl
     } else if (e->type == AXES) {
         if (!are_axes(value))
             SL_REFUSE(error, SL_BAD_SETTING,
-                      "--axes takes r, p and perhaps s and c, once each, not \"%s\"", value);
+                      "--axes takes r, p and perhaps s and c, once each, and t for any other axis, "
+                      "not \"%s\"",
+                      value);
     } else if (e->type != TEXT) {
         *number = sl_number(value);
         if (!(*number >= e->low && *number <= e->high) ||

@@ -13,8 +13,10 @@ typedef struct {
     const char *data_path; /* the file that holds the values */
     bool is_kspace, is_complex;
     int slices;
-    sl_array array;  /* [slice, coil, readout, phase] */
-    sl_fastmri file; /* where the array has no data of its own */
+    sl_array array;  /* its type, and the sizes [slice, coil, readout, phase]; frames are slices */
+    sl_array stored; /* the values, in the file's own order */
+    char letters[SL_MAX_AXES + 1]; /* one for each stored axis */
+    sl_fastmri file;               /* where the stored array has no data of its own */
 } sl_volume;
 
 /* It reads no values. `kind` may be SL_UNSET, and `axes` empty. */
