@@ -76,13 +76,19 @@ def test_a_damaged_snapshot_ends_in_a_message(tmp_path, convert):
     assert refused >= 10
 
 
+def save_matlab_73(path, name, shown):
+    """The array is as HDF5 shows it."""
+    with h5py.File(path, "w", userblock_size=512) as file:
+        file[name] = np.ascontiguousarray(shown, complex).view([("real", "f8"), ("imag", "f8")])
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file")
+    return path
+
+
 def test_both_matlab_formats(tmp_path, convert, kspace):
     stored = kspace.transpose(1, 2, 0).astype(complex)
     savemat(tmp_path / "old.MAT", {"k": stored, "note": "text", "te": 3.0}, appendmat=False)
-    with h5py.File(tmp_path / "new.mat", "w", userblock_size=512) as file:
-        file["k"] = np.ascontiguousarray(stored.T).view([("real", "f8"), ("imag", "f8")])
-    with (tmp_path / "new.mat").open("r+b") as file:
-        file.write(b"MATLAB 7.3 MAT-file")
+    save_matlab_73(tmp_path / "new.mat", "k", stored.T)
     for name in ("old.MAT", "new.mat"):
         assert (np.load(convert(tmp_path / name) / "kspace.npy") == kspace).all()
     savemat(tmp_path / "first.mat", {"k": kspace})
@@ -91,6 +97,42 @@ def test_both_matlab_formats(tmp_path, convert, kspace):
     assert (
         np.load(convert(tmp_path / "first.mat", "--axes", "crp") / "kspace.npy") == kspace
     ).all()
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "frames", "options"),
+    [
+        ("a.mat", "kspace_full", (2, 3), []),
+        ("a.mat", "kspace", (6, 1), []),
+        ("a.mat", "kus", (6,), []),
+        ("a.mat", "data", (2, 3), ["--axes", "rpcst"]),
+        ("a.mat", "data", (2, 3), ["--axes", "tscpr"]),
+        ("a.h5", "kspace_full", (2, 3), []),
+        ("a.h5", "data", (2, 3), ["--axes", "tscpr"]),
+    ],
+)
+def test_cmrxrecons_frames_become_slices(tmp_path, convert, kspace, file, name, frames, options):
+    slices = np.arange(1, 7).reshape(6, 1, 1, 1) * kspace
+    shown = slices.reshape(*frames, *kspace.shape).swapaxes(-1, -2)
+    out = convert(save_matlab_73(tmp_path / file, name, shown), *options)
+    assert np.array_equal(np.load(out / "kspace.npy"), slices)
+
+
+def test_frames_of_one_coil_are_not_taken_for_coils(tmp_path, convert, kspace, capsys):
+    shown = (kspace * (np.arange(34) % 3 != 1)).reshape(2, 2, 37, 34).swapaxes(-1, -2)
+    out = convert(save_matlab_73(tmp_path / "a.mat", "kspace_single_sub04", shown))
+    assert "next: sightline recon" in capsys.readouterr().out
+    found = info(out / "kspace.h5")["input"]
+    assert (found["slices"], found["coils"], found["height"]) == (4, 1, 37)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [([], "name its axes"), (["--axes", "rpc"], "names 3 axes"), (["--axes", "rpxc"], "once each")],
+)
+def test_doubtful_or_wrong_axes_are_refused(tmp_path, convert, options, cause):
+    with pytest.raises(SystemExit, match=cause):
+        convert(save_matlab_73(tmp_path / "a.mat", "kspace", np.ones((3, 10, 16, 16))), *options)
 
 
 def test_nifti_is_turned_upright_however_it_is_stored(tmp_path, convert):

@@ -5,9 +5,9 @@ import shlex
 import sys
 from pathlib import Path
 
-from . import output, priors, scans, unpickle
+from . import matlab, output, priors, scans, unpickle
 
-KINDS = ".pkl, .pt, .pth, .bin, .mat, .mrd, .h5, .nii or .nii.gz"
+KINDS = ".pkl, .pt, .pth, .bin, .mat, .mrd, .h5, .dat, .nii or .nii.gz"
 
 
 def convert(path: Path, axes: str | None, resample_mode: str | None) -> output.Conversion:
@@ -17,13 +17,18 @@ def convert(path: Path, axes: str | None, resample_mode: str | None) -> output.C
     if path.stat().st_size == 0:
         raise ValueError("it is empty")
     if name.endswith(".mat"):
-        return scans.matlab(path, axes)
+        return matlab.convert(path, axes)
     if name.endswith((".nii", ".nii.gz")):
         return scans.nifti(path)
-    if name.endswith((".mrd", ".h5")):
-        from .ismrmrd import ismrmrd
+    if name.endswith((".mrd", ".h5", ".hdf5")):
+        from . import assemble, ismrmrd
 
-        return ismrmrd(path)
+        scan = ismrmrd.read(path)
+        return assemble.assemble(scan) if scan else matlab.convert_hdf5(path, axes)
+    if name.endswith(".dat"):
+        from . import assemble, twix
+
+        return assemble.assemble(twix.read(path))
     if not name.endswith((".pkl", ".pt", ".pth", ".bin")):
         raise ValueError(f"it is not a {KINDS} file")
     content = unpickle.read(path)
@@ -44,7 +49,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="sightline-convert", description=__doc__)
     parser.add_argument("file", type=Path, help=f"a {KINDS} file")
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--axes", help="of a MATLAB array, such as rpc or rpsc")
+    parser.add_argument(
+        "--axes",
+        help="of a MATLAB or HDF5 array, from t(ime) s(lice) c(oil) r(eadout) p(hase), as in rpc",
+    )
     parser.add_argument(
         "--resample-mode",
         choices=("filter", "bilinear_square"),

@@ -1,98 +1,159 @@
-"""Cartesian ISMRMRD data sets, in fastMRI's layout."""
+"""Reading Cartesian ISMRMRD data sets."""
 
-import io
+import math
 from pathlib import Path
 from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 import h5py
 import numpy as np
 
-from .output import Array, Conversion, npy
+from .output import Array
+from .raw import Axis, RawScan, Readout, Role, signal
 
-NOISE, REVERSED = 19, 22
+NOISE, CALIBRATION, CALIBRATION_AND_IMAGING, REVERSED = 19, 20, 21, 22
 NOT_IMAGING = (NOISE, 23, 24, 26, 27, 28, 29, 30, 31)  # navigators, corrections, feedback, dummies
-REPEATS = ("contrast", "phase", "repetition", "set")
+IMAGE_COUNTERS = ("contrast", "phase", "repetition", "set")
 
 
-def flagged(heads: Array, *bits: int) -> Array:
-    found: Array = heads["flags"] & np.uint64(sum(1 << (bit - 1) for bit in bits)) != 0
+def flagged(rows: Array, *bits: int) -> Array:
+    found: Array = rows["head"]["flags"] & np.uint64(sum(1 << (bit - 1) for bit in bits)) != 0
+    return found
+
+
+def only_calibrates(rows: Array) -> Array:
+    found: Array = flagged(rows, CALIBRATION) & ~flagged(rows, CALIBRATION_AND_IMAGING)
     return found
 
 
 def samples(row: Array) -> Array:
-    values: Array = row["data"].astype("f4").view("c8").reshape(row["head"]["active_channels"], -1)
-    return values
+    values: Array = np.asarray(row["data"], "f4").view("c8")
+    return values.reshape(row["head"]["active_channels"], -1)
 
 
-def number(encoding: ElementTree.Element, path: str, default: int) -> int:
-    return int(encoding.findtext("{*}" + path.replace("/", "/{*}"), str(default)))
+def discard(row: Array) -> tuple[int, int]:
+    return int(row["head"]["discard_pre"]), int(row["head"]["discard_post"])
 
 
-def places(
-    encoding: ElementTree.Element, counters: Array, step: int, axis: str
-) -> tuple[Array, int]:
-    """Each acquisition's index along a centred axis, and that axis' length."""
-    given = counters[f"kspace_encode_step_{step}"].astype(int)
-    size = max(number(encoding, f"encodedSpace/matrixSize/{axis}", 0), int(given.max()) + 1)
-    moved = (
-        given
-        + size // 2
-        - number(encoding, f"encodingLimits/kspace_encoding_step_{step}/center", size // 2)
+def number(encoding: Element, path: str) -> float:
+    value = float(encoding.findtext(path) or 0)
+    if not 0 <= value < math.inf:
+        raise ValueError(f"its header's {path} is {value}")
+    return value
+
+
+def axis(encoding: Element, letter: str) -> Axis:
+    """Fields of view say what the image keeps. Matrix sizes also change with the resolution."""
+    size, kept, whole, shown = (
+        number(encoding, f"{space}/{measure}/{letter}")
+        for measure in ("matrixSize", "fieldOfView_mm")
+        for space in ("encodedSpace", "reconSpace")
     )
-    return moved if moved.min() >= 0 and moved.max() < size else given, size
+    share = shown / whole if shown and whole else kept / size if kept and size else 1
+    return Axis(int(size), share, whole)
 
 
-def ismrmrd(path: Path) -> Conversion:
+def centre(encoding: Element, step: int, counters: Array) -> int:
+    """The counter of k = 0 on a phase-encoding axis."""
+    size = int(number(encoding, f"encodedSpace/matrixSize/{'xyz'[step]}"))
+    stated = int(number(encoding, f"encodingLimits/kspace_encoding_step_{step}/center"))
+    middle = max(size, int(counters.max()) + 1) // 2
+    # A centre of 0 is either half Fourier, or a field that its writer left unset.
+    return stated if stated or 0 < counters.max() < middle else middle
+
+
+def centres(encoding: Element, rows: Array, step: int, imaging: Array) -> Array:
+    """That counter for each row. A calibration scan may number its lines on its own."""
+    counters = rows["head"]["idx"][f"kspace_encode_step_{step}"].astype(int)
+    found = np.full(len(rows), centre(encoding, step, counters[imaging]))
+    own = counters[~imaging]
+    if len(own) and 0 == own.min() < own.max() < found[0]:
+        found[~imaging] = (own.max() + 1) // 2
+    return found
+
+
+def limits(encoding: Element, middle: int) -> tuple[int, int] | None:
+    first, last = (
+        int(number(encoding, f"encodingLimits/kspace_encoding_step_1/{end}"))
+        for end in ("minimum", "maximum")
+    )
+    if last <= first:
+        return None
+    # Some writers give the number of lines as the maximum.
+    size = int(number(encoding, "encodedSpace/matrixSize/y"))
+    return first - middle, last - (last == size) - middle
+
+
+def readout(row: Array, line: int, partition: int) -> Readout:
+    head, counters = row["head"], row["head"]["idx"]
+    role = Role.BOTH if flagged(row, CALIBRATION_AND_IMAGING) else Role.IMAGING
+    return Readout(
+        samples(row),
+        int(head["center_sample"]),
+        discard(row),
+        bool(flagged(row, REVERSED)),
+        int(counters["kspace_encode_step_1"]) - line,
+        int(counters["kspace_encode_step_2"]) - partition,
+        int(counters["slice"]),
+        tuple(head["position"].tolist()),
+        tuple(head["slice_dir"].tolist()),
+        tuple((name, int(counters[name])) for name in IMAGE_COUNTERS),
+        Role.CALIBRATION if only_calibrates(row) else role,
+    )
+
+
+def calibrates(other: Element, encoding: Element) -> bool:
+    """Lines of another encoding lie on the same grid only if its field of view is the same."""
+    return all(
+        math.isclose(axis(other, x).field_of_view, axis(encoding, x).field_of_view, rel_tol=0.01)
+        for x in "xy"
+    )
+
+
+def read(path: Path) -> RawScan | None:
+    """None for an HDF5 file of another kind."""
     with h5py.File(path) as file:
         groups = [item for item in file.values() if isinstance(item, h5py.Group) and "xml" in item]
         if not groups:
-            raise ValueError("it is not an ISMRMRD data set; a fastMRI file needs no converting")
-        xml, rows = groups[0]["xml"][0], groups[0]["data"][()]
-    encoding = ElementTree.fromstring(xml).findall("{*}encoding")[0]
-    if (trajectory := encoding.findtext("{*}trajectory", "cartesian")) != "cartesian":
+            return None
+        if "data" not in groups[0]:
+            raise ValueError("it has a header but no acquisitions")
+        header, rows = ElementTree.fromstring(groups[0]["xml"][0]), groups[0]["data"][()]
+    for element in header.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    if not (encodings := header.findall("encoding")):
+        raise ValueError("its header has no encoding")
+    encoding = encodings[0]
+    if (trajectory := encoding.findtext("trajectory", "cartesian").strip()) != "cartesian":
         raise ValueError(f"its trajectory is {trajectory}, and only Cartesian scans are supported")
-    noise, lines = rows[flagged(rows["head"], NOISE)], rows[~flagged(rows["head"], *NOT_IMAGING)]
-    if len(lines) == 0 or flagged(lines["head"], REVERSED).any():
-        raise ValueError("it has no imaging lines, or has reversed readouts")
-    counters = lines["head"]["idx"]
-    first = np.all([counters[name] == counters[name].min() for name in REPEATS], 0) & (
-        lines["head"]["encoding_space_ref"] == 0
+    noise = [signal(samples(row), discard(row)) for row in rows[flagged(rows, NOISE)]]
+    rows = rows[~flagged(rows, *NOT_IMAGING)]
+    spaces = rows["head"]["encoding_space_ref"]
+    main = rows[spaces == 0]
+    if not len(main):
+        raise ValueError("it has no imaging lines")
+    imaging = ~only_calibrates(main) | only_calibrates(main).all()
+    lines, partitions = (centres(encoding, main, step, imaging).tolist() for step in (1, 2))
+    readouts = list(map(readout, main, lines, partitions))
+    mode = encoding.findtext("parallelImaging/calibrationMode", "").strip() or None
+    for index, other in enumerate(encodings[1:], 1):
+        extra = rows[(spaces == index) & only_calibrates(rows)]
+        if len(extra) and calibrates(other, encoding):
+            counters = extra["head"]["idx"]
+            line, partition = (
+                centre(other, i, counters[f"kspace_encode_step_{i}"]) for i in (1, 2)
+            )
+            readouts += [readout(row, line, partition) for row in extra]
+            mode = "separate"
+    left_out = len(rows) - len(readouts)
+    return RawScan(
+        readouts,
+        noise,
+        axis(encoding, "x"),
+        axis(encoding, "y"),
+        axis(encoding, "z").size,
+        limits(encoding, lines[imaging.argmax()]),
+        mode,
+        header,
+        [f"{left_out} readouts of other encodings are left out"] * bool(left_out),
     )
-    lines, counters = lines[first], counters[first]
-
-    (ys, width), (zs, depth) = (
-        places(encoding, counters, 1, "y"),
-        places(encoding, counters, 2, "z"),
-    )
-    depth, zs = (depth, zs) if len(set(zs)) > 1 else (1, 0 * zs)
-    slices = np.unique(counters["slice"], return_inverse=True)[1]
-    kspace = np.zeros((slices.max() + 1, depth, *samples(lines[0]).shape, width), np.complex64)
-    counts = np.zeros((len(kspace), depth, 1, 1, width), np.float32)
-    for line, s, z, y in zip(lines, slices, zs, ys, strict=True):
-        kspace[s, z, ..., y] += samples(line)
-        counts[s, z, ..., y] += 1
-    kspace /= np.maximum(counts, 1)
-    if (counts.any(1, keepdims=True) != (counts > 0)).any() and depth > 1:
-        raise ValueError(
-            "its 3D k-space is undersampled across the slices, so they do not separate"
-        )
-    echo, length = int(lines["head"]["center_sample"][0]), kspace.shape[3]
-    if 0 < echo < length and abs(echo - length // 2) > 1:  # a partial echo
-        half = max(echo, length - echo)
-        kspace = np.pad(kspace, [(0, 0)] * 3 + [(half - echo, half + echo - length), (0, 0)])
-    kspace = np.fft.fftshift(np.fft.ifft(np.fft.ifftshift(kspace, 1), axis=1, norm="ortho"), 1)
-    kspace = kspace.reshape(-1, *kspace.shape[2:]).astype(np.complex64)
-
-    stream = io.BytesIO()
-    with h5py.File(stream, "w") as file:
-        file["kspace"], file["ismrmrd_header"] = kspace, xml
-    files = {"noise.npy": npy(np.hstack([samples(row) for row in noise]))} if len(noise) else {}
-    full = len(set(ys)) == ys.max() - ys.min() + 1
-    text = f"k-space of {list(kspace.shape)} and {len(noise)} noise scans"
-    text += "" if first.all() else "; only the first contrast, phase, repetition and set is kept"
-    command = [
-        "run" if full else "recon",
-        "kspace.h5",
-        *["--noise-scan", "noise.npy"] * bool(files),
-    ]
-    return Conversion({**files, "kspace.h5": stream.getvalue()}, text, command)

@@ -1,0 +1,139 @@
+"""From a scanner's readouts to one file of k-space for each image."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from . import calibration, fastmri
+from .grid import Grid, check_partitions, forwards, to_image
+from .output import Array, Conversion, npy
+from .raw import Axis, Counters, RawScan, Readout, Role
+
+# A row or column holds the subject if its power is this share of the strongest one's.
+LEAST_SUBJECT = 0.02
+# It must also exceed the weakest this many times. A receiver's filter makes noise vary nearly so.
+ABOVE_NOISE = 10
+PARALLEL = 0.999  # the least cosine between the normals of one stack of slices
+
+
+def slices_by_position(imaging: list[Readout]) -> list[int]:
+    """The slice counters, stack after stack, each in the direction of its normal."""
+    first = {one.slice: one for one in reversed(imaging)}
+    counters = sorted(first)
+    positions = np.array([first[counter].position for counter in counters])
+    normals = np.array([first[counter].normal for counter in counters])
+    normals[~normals.any(1)] = np.eye(3)[np.ptp(positions, axis=0).argmax()]
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    stacks = (abs(normals @ normals.T) > PARALLEL).argmax(1)
+    heights = (positions * normals[stacks]).sum(1)
+    return [counters[index] for index in np.lexsort((heights, stacks))]
+
+
+def shown_size(kspace: Array, axis: int, header: Axis, notes: list[str]) -> int:
+    """The header's field of view along an axis, or more where the subject reaches beyond it."""
+    size = int(kspace.shape[axis])
+    shown = min(size, round(size * header.shown))
+    filled = np.flatnonzero(kspace.any((0, 1, 2)))
+    if shown == size or (axis == 3 and np.diff(filled).max(initial=0) > 1):  # gaps fold the image
+        return shown
+    power = sum((abs(to_image(one, axis - 1)) ** 2).sum((0, 4 - axis), "f8") for one in kspace)
+    reach = 2 * abs(np.arange(size) + 0.5 - size / 2)  # the least size that keeps each one
+    least = LEAST_SUBJECT * power.max()
+    if not (power[reach > shown] > least + ABOVE_NOISE * power.min()).any():
+        return shown
+    needed = int(reach[power > least + power.min()].max()) + 1
+    name = "rows" if axis == 2 else "columns"
+    notes.append(f"the image keeps {needed} {name}, as the header's {shown} would cut the subject")
+    return needed
+
+
+def stacked(grid: Grid, slabs: list[list[Readout]]) -> Array:
+    """[slice, coil, readout, phase]."""
+    return np.concatenate([to_image(grid.fill(slab), 0) for slab in slabs])
+
+
+def file_name(image: Counters, images: list[Counters]) -> str:
+    varying = [pair for i, pair in enumerate(image) if len({other[i] for other in images}) > 1]
+    suffix = "".join(f"_{name}{value}" for name, value in varying)
+    return "kspace.h5" if image == images[0] else f"kspace{suffix}.h5"
+
+
+def noise_file(scan: RawScan, coils: int, notes: list[str]) -> dict[str, bytes]:
+    usable = [one for one in scan.noise if len(one) == coils]
+    if sum(one.shape[1] for one in usable) >= 2 * coils:
+        return {"noise.npy": npy(np.hstack(usable))}
+    if scan.noise:
+        notes.append("the noise scan is left out: it is of other coils, or too short")
+    return {}
+
+
+def checked(scan: RawScan) -> list[Readout]:
+    if len(coils := {len(one.samples) for one in scan.readouts}) > 1:
+        raise ValueError(f"its readouts differ in their number of coils: {sorted(coils)}")
+    readouts = forwards(scan.readouts)
+    if not all(np.isfinite(one.samples).all() for one in readouts):
+        raise ValueError("a readout holds NaN or infinity")
+    if all(one.role == Role.CALIBRATION for one in readouts):  # a reference scan in its own file
+        return [replace(one, role=Role.IMAGING) for one in readouts]
+    return readouts
+
+
+def assemble(scan: RawScan) -> Conversion:
+    readouts, notes = checked(scan), list(scan.notes)
+    if any(one.is_reversed for one in scan.readouts):
+        notes.append("reversed readouts are turned round; no ghost correction is applied")
+    separate = False
+    if any(one.role == Role.CALIBRATION for one in readouts):
+        separate, reason = calibration.is_separate(readouts, scan.calibration_mode)
+        use = "give only the coil maps" if separate else "are image lines too"
+        notes.append(f"the calibration lines {use}: {reason}")
+    imaging = [one for one in readouts if Role.IMAGING in one.role]
+    grid = Grid.of(scan, [one for one in readouts if not separate or Role.IMAGING in one.role])
+    if (order := slices_by_position(imaging)) != sorted(order):
+        notes.append(f"the slices are in the order of position, which is {order} by their counter")
+    of_slice, of_image = defaultdict(list), defaultdict(list)
+    for one in readouts:
+        of_slice[one.slice].append(one)
+        of_image[one.image, one.slice].append(one)
+
+    images, files, verb = sorted({one.image for one in imaging}), {}, "run"
+    for image in images:
+        parts = [
+            calibration.split(own, of_slice[counter], separate, scan.calibration_mode)
+            if (own := of_image[image, counter])
+            else ([], [])
+            for counter in order
+        ]
+        lines, references = (list(part) for part in zip(*parts, strict=True))
+        for slab in filter(None, lines):
+            check_partitions(slab)
+        kspace = stacked(grid, lines)
+        if image == images[0]:
+            xml, shape = true_header(scan, grid, kspace, notes), list(kspace.shape)
+            verb = "recon" if any(map(calibration.has_gaps, lines)) else "run"
+        datasets: dict[str, Array | bytes] = {"kspace": kspace, "ismrmrd_header": xml}
+        if any(references):
+            datasets["calibration"] = stacked(grid, references)
+        files[file_name(image, images)] = fastmri.h5(datasets)
+    if len(images) > 1:
+        notes.append(f"it holds {len(images)} images, one to a file; kspace.h5 is the first")
+
+    noise, first = noise_file(scan, grid.coils, notes), files.pop("kspace.h5")
+    return Conversion(
+        {**noise, **files, "kspace.h5": first},
+        "\n  ".join([f"k-space of {shape} and {len(scan.noise)} noise scans", *notes]),
+        [verb, "kspace.h5", *["--noise-scan", "noise.npy"] * bool(noise)],
+    )
+
+
+def true_header(scan: RawScan, grid: Grid, kspace: Array, notes: list[str]) -> bytes:
+    columns = range(grid.lines.size)
+    if scan.limits:
+        lines = [*scan.limits, *(one.line for one in scan.readouts if Role.IMAGING in one.role)]
+        columns = columns[
+            max(grid.lines.centre + min(lines), 0) : grid.lines.centre + max(lines) + 1
+        ]
+    shown = shown_size(kspace, 2, scan.read, notes), shown_size(kspace, 3, scan.phase, notes)
+    encoded = grid.rows.size, grid.lines.size
+    return fastmri.header(scan.header, encoded, shown, (scan.read, scan.phase), columns)

@@ -1,0 +1,74 @@
+"""Whether calibration lines belong to the image, or only give its coil maps."""
+
+import numpy as np
+
+from .raw import Readout, Role
+
+SAME_SCAN_MODES = ("embedded", "interleaved")
+SEPARATE_MODES = ("separate", "external")
+# Two readings of a central line differ by less than this share, if only noise sets them apart.
+MOST_DIFFERENCE = 0.1
+
+
+def is_separate(readouts: list[Readout], mode: str | None) -> tuple[bool, str]:
+    """Whether the calibration-only lines must stay out of the image, and the reason."""
+    only = [one for one in readouts if one.role == Role.CALIBRATION]
+    imaging = [one for one in readouts if Role.IMAGING in one.role]
+    if mode in SEPARATE_MODES:
+        return True, f"the header calls them {mode}"
+    if len({one.partition for one in only}) < len({one.partition for one in imaging}):
+        return True, "they cover fewer partitions than the image"
+    if mode in SAME_SCAN_MODES:
+        return False, f"the header calls them {mode}"
+    if {one.samples.shape for one in only} - {one.samples.shape for one in imaging}:
+        return True, "their readout differs from the image's"
+    if {one.image for one in only} - {one.image for one in imaging}:
+        return True, "their counters match no image"
+    measured = {place(one): one.samples for one in imaging}
+    pairs = [(one.samples, measured[place(one)]) for one in only if place(one) in measured]
+    if not pairs:
+        return False, "they only fill the image's gaps"
+    difference = np.linalg.norm([np.linalg.norm(ours - theirs) for ours, theirs in pairs])
+    if difference <= MOST_DIFFERENCE * np.linalg.norm([np.linalg.norm(x) for _, x in pairs]):
+        return False, "they agree with the image's own lines"
+    return True, "they differ from the image's own lines"
+
+
+def place(one: Readout) -> tuple[object, ...]:
+    return one.image, one.slice, one.partition, one.line, one.samples.shape
+
+
+def split(
+    own: list[Readout], shared: list[Readout], separate: bool, mode: str | None
+) -> tuple[list[Readout], list[Readout]]:
+    """One image's lines and its calibration scan, from its readouts of one slice and from all
+    images' readouts of that slice. An image without calibration lines borrows the first's."""
+    lines = [one for one in own if not separate or Role.IMAGING in one.role]
+    flagged = [one for one in own if Role.CALIBRATION in one.role] or [
+        one for one in shared if Role.CALIBRATION in one.role
+    ]
+    if not flagged:  # frames that take turns at the lines calibrate together
+        is_shared = mode == "interleaved" and has_gaps(lines)
+        return lines, [one for one in shared if is_shared and contrast(one) == contrast(own[0])]
+    donor = min(one.image for one in flagged)
+    flagged = [one for one in flagged if one.image == donor]
+    if not separate and (donor == own[0].image or not has_gaps(lines)):
+        return lines, []
+    if mode not in SEPARATE_MODES and has_gaps(flagged):  # the image's own lines complete it
+        first, last = min(one.line for one in flagged), max(one.line for one in flagged)
+        missing = set(range(first, last)) - {one.line for one in flagged}
+        depth = {one.partition for one in flagged}
+        flagged += [
+            one for one in shared if one.image == donor and one.line in missing
+            and one.partition in depth
+        ]  # fmt: skip
+    return lines, flagged
+
+
+def contrast(one: Readout) -> list[int]:
+    return [value for name, value in one.image if name not in ("phase", "repetition")]
+
+
+def has_gaps(readouts: list[Readout]) -> bool:
+    lines = {one.line for one in readouts}
+    return bool(lines) and max(lines) - min(lines) >= len(lines)

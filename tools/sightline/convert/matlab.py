@@ -1,0 +1,133 @@
+"""The arrays of MATLAB files, CMRxRecon's among them, and of plain HDF5 files."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from .output import Array, Conversion, npy
+
+HDF5_SIGNATURE = b"\x89HDF"
+CMRXRECON = re.compile(r"kus|kspace_(single_)?(full|sub\d+)")
+CMRXRECON_COILS = 10
+
+
+def is_cmrxrecon(name: str, shape: tuple[int, ...]) -> bool:
+    is_named = CMRXRECON.fullmatch(name) or (name == "kspace" and len(shape) == 5)
+    return bool(is_named) and len(shape) > 2 and 1 < shape[2] < min(shape[:2])
+
+
+def usual_letters(name: str, value: Array) -> str:
+    """MATLAB puts the readout and the phase first, and the coils last. CMRxRecon puts slices and
+    then frames after the coils. Empty where the sizes leave a doubt."""
+    shape = value.squeeze().shape
+    if not np.iscomplexobj(value):
+        return "rps"[: len(shape)]
+    if is_cmrxrecon(name, value.shape):
+        return ("rpst" if "single" in name else "rpcst")[: value.ndim]
+    if len(shape) > 4 or (len(shape) > 2 and shape[-1] > min(shape[:2])):
+        return ""
+    if name == "kspace" and len(shape) == 4 and shape[2] == CMRXRECON_COILS:
+        return ""
+    return ("rp", "rpc", "rpsc")[len(shape) - 2]
+
+
+def fits(letters: str, value: Array) -> bool:
+    return len(letters) in (value.ndim, value.squeeze().ndim)
+
+
+def in_our_order(name: str, value: Array, letters: str) -> Array:
+    """[slice, coil, readout, phase], less the axes that it lacks. Frames become further slices."""
+    if not fits(letters, value):
+        raise ValueError(
+            f"{name} is {list(value.shape)}: name its axes with --axes, from t(ime), s(lice), "
+            "c(oil), r(eadout) and p(hase); CMRxRecon's are rpcst, or rpcs without frames"
+        )
+    value = value if len(letters) == value.ndim else value.squeeze()
+    value = value.transpose(sorted(range(value.ndim), key=lambda i: "tscrp".index(letters[i])))
+    inner = value.shape[-3:] if "c" in letters else value.shape[-2:]
+    return value.reshape(-1, *inner) if value.ndim > len(inner) else value
+
+
+def datasets(path: Path) -> dict[str, Array]:
+    """In the order of axes that HDF5 shows, which is the reverse of MATLAB's."""
+    import h5py
+
+    with h5py.File(path) as file:
+        found = {name: np.asarray(x[()]) for name, x in file.items() if isinstance(x, h5py.Dataset)}
+    return {
+        name: x["real"] + 1j * x["imag"] if x.dtype.names == ("real", "imag") else x
+        for name, x in found.items()
+    }
+
+
+def convert(path: Path, axes: str | None) -> Conversion:
+    with path.open("rb") as file:
+        start = file.read(516)
+    if HDF5_SIGNATURE not in (start[:4], start[512:]):
+        from scipy.io import loadmat
+
+        return conversion(loadmat(path), axes)
+    found = {name: x.T for name, x in datasets(path).items()}
+    # Letters that put the two longest axes last were read off HDF5's view of the file.
+    shape = max(found.values(), key=np.size, default=np.empty(0)).squeeze().shape
+    if axes and axes[-2:] in ("rp", "pr") and len(shape) > 2 and min(shape[:2]) > max(shape[2:]):
+        axes = axes[::-1]
+    return conversion(found, axes)
+
+
+def convert_hdf5(path: Path, axes: str | None) -> Conversion:
+    import h5py
+
+    if axes:
+        return conversion(datasets(path), axes)
+    with h5py.File(path) as file:
+        if any(map(CMRXRECON.fullmatch, file)):
+            return convert(path, None)
+    raise ValueError(
+        "it is not an ISMRMRD data set; a fastMRI file needs no converting, and any other needs "
+        "--axes"
+    )
+
+
+def is_undersampled(kspace: Array) -> bool:
+    filled = np.flatnonzero(kspace.reshape(-1, *kspace.shape[-2:])[0].any(0))
+    return np.iscomplexobj(kspace) and bool((np.diff(filled) > 1).any())
+
+
+def conversion(content: dict[str, Array], axes: str | None) -> Conversion:
+    if axes and not re.fullmatch("c?prs?t*", "".join(sorted(axes))):
+        raise ValueError(
+            "--axes takes r, p and perhaps s and c, once each, and t for any other axis, "
+            f'not "{axes}"'
+        )
+    found = {
+        name: x
+        for name, x in content.items()
+        if isinstance(x, np.ndarray)
+        and x.dtype.kind in "biufc"
+        and x.squeeze().ndim >= 2
+        and name.isidentifier()
+    }
+    if not found:
+        raise ValueError("it holds no numeric array of two or more axes")
+    largest = max(found, key=lambda name: found[name].nbytes)
+    if axes and not any(fits(axes, x) for x in found.values()):
+        shape = list(found[largest].shape)
+        raise ValueError(f"--axes {axes} names {len(axes)} axes, but {largest} is {shape}")
+    files, texts, command = {}, [], []
+    for name, stored in found.items():
+        letters = axes if axes and fits(axes, stored) else usual_letters(name, stored)
+        value, is_kspace = in_our_order(name, stored, letters), np.iscomplexobj(stored)
+        stem = name if len(found) > 1 else "kspace" if is_kspace else "image"
+        # In a .npy, slices of one coil would be taken for coils.
+        if is_kspace and {"s", "t"} & set(letters) and (value.ndim == 3 or value.shape[1] == 1):
+            from .fastmri import h5
+
+            file, files[f"{stem}.h5"] = f"{stem}.h5", h5({"kspace": value})
+        else:
+            file, files[f"{stem}.npy"] = f"{stem}.npy", npy(value)
+        texts.append(f"{name} of {list(stored.shape)}, with axes {letters}, as {list(value.shape)}")
+        if name == largest:
+            command = ["recon" if is_undersampled(value) else "run", file]
+    return Conversion(files, "; ".join(texts), command)
