@@ -212,6 +212,16 @@ def test_lines_that_fill_the_gaps_are_image_lines_and_calibrate_later_repetition
     assert same(later["calibration"][0], keep(K, ACS))
 
 
+def test_embedded_lines_of_only_the_central_partitions_stay_out_of_a_3d_image(mrd):
+    whole = along_slices(np.fft.fft, np.stack([K * (1 + z) for z in range(4)]))
+    groups = [lines(whole[z], EVEN, idx={"kspace_encode_step_2": z}) for z in range(4)]
+    groups += [lines(whole[z], ACS[1::2], 0, ONLY, {"kspace_encode_step_2": z}) for z in (1, 2)]
+    found = mrd(*groups, matrix=(40, 32, 4), mode="embedded")
+    assert same(found["kspace"], along_slices(np.fft.ifft, keep(whole, EVEN)))
+    whole[[0, 3]] = 0
+    assert same(found["calibration"], along_slices(np.fft.ifft, keep(whole, ACS[1:])))
+
+
 def test_a_coarse_reference_in_its_own_encoding_is_centred(mrd):
     coarse = lines(OTHER[:, 12:28], ACS, -12, ONLY, encoding_space_ref=1)
     found = mrd(coarse, lines(K, EVEN), more=encoding((16, 8, 1), limits=[(0, 7, 4)]))

@@ -37,7 +37,8 @@ def shown_size(kspace: Array, axis: int, header: Axis, notes: list[str]) -> int:
     filled = np.flatnonzero(kspace.any((0, 1, 2)))
     if shown == size or (axis == 3 and np.diff(filled).max(initial=0) > 1):  # gaps fold the image
         return shown
-    power = sum((abs(to_image(one, axis - 1)) ** 2).sum((0, 4 - axis), "f8") for one in kspace)
+    powers = [(abs(to_image(one, axis - 1)) ** 2).sum((0, 4 - axis), "f8") for one in kspace]
+    power = np.sum(powers, 0)
     reach = 2 * abs(np.arange(size) + 0.5 - size / 2)  # the least size that keeps each one
     least = LEAST_SUBJECT * power.max()
     if not (power[reach > shown] > least + ABOVE_NOISE * power.min()).any():
