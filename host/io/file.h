@@ -8,8 +8,24 @@ typedef struct {
     size_t size;
 } sl_bytes;
 
-/* Maps a regular, non-empty file for as long as the pool lives. Only what is touched is read. */
+bool sl_same_bytes(sl_bytes a, sl_bytes b);
+
+/* All of a regular, non-empty file of at most `most` bytes. */
+sl_status sl_file_read(sl_pool *pool, const char *path, size_t most, sl_bytes *bytes);
+
+/* Maps such a file for as long as the pool lives, and reads only its head. Touching the rest is a
+ * bus error once the file has been cut short, so take that with sl_file_copy. */
+enum { SL_FILE_HEAD = 1 << 17 };
 sl_status sl_file_map(sl_pool *pool, const char *path, sl_bytes *bytes);
+
+/* From a mapped file, or from any other memory. */
+sl_status sl_file_copy(sl_error *error, void *to, sl_bytes from);
+
+/* Fails if a file that is mapped has been cut short since. HDF5 reads zeros from such a one. */
+sl_status sl_file_check_whole(sl_error *error, const char *path);
+
+/* Whether the text lies in the file's first `within` bytes, which are at most its head. */
+bool sl_file_opens_with(const char *path, size_t within, const char *text);
 
 bool sl_file_exists(const char *path);
 

@@ -1,6 +1,7 @@
 #include "prior/prior.h"
 
 #include <math.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,7 +47,7 @@ static sl_status load(sl_prior *prior, const char *folder) {
         SL_TRY(sl_refuse_convertible(
             &prior->error, locate(&files, folder, "unet", "diffusion_pytorch_model.bin")));
     sl_bytes parts[3] = {config.bytes, schedule.bytes};
-    SL_TRY(sl_file_map(&files, weights, &parts[2]));
+    SL_TRY(sl_file_read(&files, weights, SIZE_MAX, &parts[2]));
     SL_TRY(sl_safetensors_parse(&prior->pool, parts[2], weights, &prior->tensors));
     SL_TRY(sl_sha256(&prior->error, parts, SL_COUNT(parts), &prior->hash));
 
