@@ -1,5 +1,6 @@
 #include "api/context.h"
 
+#include "backend/gpu.h"
 #include "core/home.h"
 #include "io/numbers.h"
 #include "options/resolve.h"
@@ -31,13 +32,44 @@ const char *sl_message(const sl_context *context) {
     return context ? context->error.message : "out of memory";
 }
 
-sl_error *sl_begin(sl_context *context) {
+/* Setting an option is no work: it has no memory limit, and must not look for a GPU. */
+static sl_error *begin_setting(sl_context *context) {
     context->error = (sl_error){0};
+    sl_resident_set((sl_resident_limit){0});
     return &context->error;
 }
 
+static bool works_on_cpu(const sl_context *context) {
+    const char *name = context->settings.device;
+    if (context->backend)
+        return sl_device_is_host(context->backend);
+    return *name && strcmp(name, "auto") != 0 ? strcmp(name, "cpu") == 0
+                                              : sl_gpu_count(&(sl_error){0}) == 0;
+}
+
+sl_error *sl_begin(sl_context *context) {
+    sl_error *error = begin_setting(context);
+    if (context->resident.limit && works_on_cpu(context))
+        sl_resident_set(context->resident);
+    return error;
+}
+
+static size_t memory_limit(const sl_settings *s) {
+    return SL_GIVEN(s->memory) ? (size_t)(s->memory * 1e9) : 0;
+}
+
+/* A device that is held keeps the limit that it was opened with. */
+static void note_memory(sl_context *context) {
+    if (!context->backend)
+        context->resident.limit = memory_limit(&context->settings);
+    if (SL_GIVEN(context->settings.memory))
+        context->resident.exempt = sl_resident_of_caller();
+}
+
 sl_status sl_set(sl_context *context, const char *name, const char *value) {
-    SL_TRY(sl_settings_set(sl_begin(context), &context->settings, name, value));
+    SL_TRY(sl_settings_set(begin_setting(context), &context->settings, name, value));
+    if (strcmp(name, "memory") == 0)
+        note_memory(context);
     if (!value)
         json_object_del(context->given, name);
     else if (json_object_set_new(context->given, name,
@@ -58,7 +90,7 @@ static bool is_listed(const json_t *list, const char *value) {
 sl_status sl_vary(sl_context *context, const char *name, const char *values) {
     if (!values || !sl_setting_varies(name))
         return sl_set(context, name, values);
-    SL_SCOPED_POOL(pool, sl_begin(context));
+    SL_SCOPED_POOL(pool, begin_setting(context));
     json_t *list = sl_json_own(&pool, json_array());
     sl_settings *trial = SL_NEW(&pool, sl_settings, 1);
     SL_TRY(pool.error->status);
@@ -95,7 +127,8 @@ sl_status sl_context_device(sl_context *context, sl_pool *pool, sl_backend **bac
     }
     SL_TRY(sl_device_open(pool, *s->device ? s->device : "auto", SL_OR(s->threads, 0), backend));
     if (SL_GIVEN(s->memory))
-        SL_DO(*backend, set_memory, (size_t)(s->memory * 1e9));
+        SL_DO(*backend, set_memory, memory_limit(s));
+    sl_resident_set(sl_device_is_host(*backend) ? context->resident : (sl_resident_limit){0});
     return SL_OK;
 }
 
@@ -104,7 +137,11 @@ sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original, const
     sl_context *many = SL_NEW(pool, sl_context, 1);
     if (!many)
         return NULL;
-    *many = (sl_context){.settings = original->settings, original->monitor, .cached_prior = prior};
+    *many =
+        (sl_context){.settings = original->settings,
+                     original->monitor,
+                     .cached_prior = prior,
+                     .resident = {memory_limit(&original->settings), original->resident.exempt}};
     if (device)
         sl_settings_set(pool->error, &many->settings, "device", device);
     sl_backend *backend;
@@ -131,6 +168,7 @@ sl_status sl_hold_device(sl_context *context, sl_prior *prior) {
     context->backend = NULL;
     context->cached_prior = NULL;
     sl_pool_release(held);
+    context->resident.limit = memory_limit(&context->settings);
     held->error = sl_begin(context);
     if (!prior)
         return SL_OK;

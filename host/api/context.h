@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/monitor.h"
+#include "core/resident.h"
 #include "io/json.h"
 #include "prior/network.h"
 #include "protocol/settings.h"
@@ -15,11 +16,13 @@ struct sl_context {
     sl_network_cache *networks;
     const sl_prior *cached_prior; /* the one prior whose networks those are */
     sl_pool held;
+    sl_resident_limit resident; /* from --memory; it holds where the device is the CPU */
     /* Each option as it was typed, as a list of values. NULL in a context for many tasks. */
     json_t *given;
 };
 
-/* Forgets the last call's failure. Every public call that can fail begins here. */
+/* Forgets the last call's failure, and puts the context's memory limit in force. Every public call
+ * that can fail begins here. */
 sl_error *sl_begin(sl_context *context);
 
 /* Opens the device that the settings name, with their threads and memory limit. */

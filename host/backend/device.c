@@ -2,6 +2,7 @@
 
 #include "backend/cpu/cpu.h"
 #include "backend/gpu.h"
+#include "core/resident.h"
 
 #include <omp.h>
 #include <stdlib.h>
@@ -65,15 +66,22 @@ static void release_allocation(void *thing) {
     SL_DO(block->backend, release, block->memory);
 }
 
+bool sl_device_is_host(const sl_backend *backend) {
+    return strcmp(backend->device, "cpu") == 0;
+}
+
+size_t sl_device_held(const sl_backend *backend, size_t reusable) {
+    const size_t resident = sl_device_is_host(backend) ? sl_resident_held() : 0;
+    return SL_MAX(backend->used, resident - SL_MIN(resident, reusable));
+}
+
 void *sl_device_alloc(sl_pool *pool, sl_backend *backend, size_t count, size_t size) {
     allocation *block = SL_NEW(pool, allocation, 1);
     if (!block)
         return NULL;
     const double need = (double)backend->used + (double)count * (double)size;
     if (need > (double)backend->limit) {
-        sl_fail(pool->error, SL_NO_MEMORY,
-                "this needs %.3g GB or more on %s, and the limit is %.3g GB (see --memory)",
-                1e-9 * need, backend->device, 1e-9 * (double)backend->limit);
+        sl_refuse_memory(pool->error, "this", need, backend->device, (double)backend->limit);
         return NULL;
     }
     const size_t bytes = SL_MAX(count * size, 1);

@@ -8,6 +8,12 @@
  * stands. */
 sl_status sl_device_open(sl_pool *pool, const char *name, int threads, sl_backend **backend);
 
+bool sl_device_is_host(const sl_backend *backend);
+
+/* The bytes that count against the backend's limit. On the CPU under --memory those are all that
+ * the process holds, less the `reusable` ones that the caller will count itself or let go. */
+size_t sl_device_held(const sl_backend *backend, size_t reusable);
+
 /* Undefined contents. NULL once the pool's error is set. Past the backend's limit it fails with the
  * amount needed. */
 void *sl_device_alloc(sl_pool *pool, sl_backend *backend, size_t count, size_t size);

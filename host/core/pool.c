@@ -1,5 +1,7 @@
 #include "core/pool.h"
 
+#include "core/resident.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,8 +30,10 @@ void *sl_alloc(sl_pool *pool, size_t count, size_t size) {
         return NULL;
     size_t bytes = 0;
     void *memory = NULL;
-    if (__builtin_mul_overflow(count, size, &bytes) ||
-        posix_memalign(&memory, 64, bytes ? bytes : 1)) {
+    const bool countless = __builtin_mul_overflow(count, size, &bytes);
+    if (!countless && sl_resident_claim(pool->error, bytes) != SL_OK)
+        return NULL;
+    if (countless || posix_memalign(&memory, 64, bytes ? bytes : 1)) {
         sl_fail(pool->error, SL_NO_MEMORY, "out of memory: %.3g GB more were needed",
                 1e-9 * (double)count * (double)size);
         return NULL;

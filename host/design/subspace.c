@@ -6,6 +6,9 @@
  * matrix; and of the samples' own energy, by the subtraction of their mean. */
 static const double GRAM_ROUNDING = 1e-5, SAMPLE_ROUNDING = 1e-11;
 
+/* Images are probed in batches that measure about this much, since a probe needs it twice over. */
+enum { PROBED_FLOATS = 1 << 20 };
+
 /* to [rows, size] = mix [rows, count] samples, with the mix in host memory. */
 static float *mix_samples(sl_pool *pool, sl_backend *backend, const float *host_mix, int rows,
                           const float *samples, int count, size_t size) {
@@ -69,12 +72,19 @@ static sl_status find_basis(sl_pool *pool, sl_backend *backend, const float *sam
 
 float *sl_candidate_grams(sl_pool *pool, const sl_operator *op, const float *images, int count) {
     SL_SCOPED_POOL(scratch, pool->error);
-    const size_t probed = op->candidates * op->block * count;
+    const size_t one = op->candidates * op->block, bytes = sizeof(float) * op->block;
+    const size_t most = SL_MIN(SL_MAX(PROBED_FLOATS / one, 1), (size_t)count);
     float *grams = SL_DEVICE_NEW(pool, op->backend, float, (size_t)op->candidates *count *count);
-    float *seen = SL_DEVICE_NEW(&scratch, op->backend, float, 2 * probed);
+    float *seen = SL_DEVICE_NEW(&scratch, op->backend, float, (count + 2 * most) * one);
     if (!seen)
         return NULL;
-    op->probe(op, seen, images, count, seen + probed);
+    float *part = seen + count * one;
+    for (size_t first = 0; first < (size_t)count; first += most) {
+        const size_t batch = SL_MIN(most, count - first);
+        op->probe(op, part, images + first * sl_size(op->image), (int)batch, part + most * one);
+        SL_DO(op->backend, copy_rows, seen + first * op->block, count * bytes, part, batch * bytes,
+              op->candidates, batch * bytes);
+    }
     gram_matrices(op->backend, grams, seen, op->candidates, count, op->block);
     return grams;
 }

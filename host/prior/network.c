@@ -88,6 +88,13 @@ sl_network_cache *sl_network_cache_new(sl_pool *pool) {
     return networks && sl_own(pool, empty_cache, networks) ? networks : NULL;
 }
 
+size_t sl_network_cache_bytes(const sl_network_cache *networks) {
+    size_t bytes = 0;
+    for (int i = 0; networks && i < SL_COUNT(networks->slots); i++)
+        bytes += networks->slots[i].network.weight_bytes;
+    return bytes;
+}
+
 static bool holds(const struct sl_cached_network *slot, sl_network_key key) {
     const sl_network_key own = slot->network.key;
     return own.prior == key.prior && own.gradient == key.gradient &&

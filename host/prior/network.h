@@ -48,6 +48,9 @@ typedef struct {
 /* NULL on failure. The priors and the backend must outlive the pool. */
 sl_network_cache *sl_network_cache_new(sl_pool *pool);
 
+/* The bytes of the weights that it holds. It may be NULL. */
+size_t sl_network_cache_bytes(const sl_network_cache *networks);
+
 /* A prepared network, which lasts until the next call. Others are dropped until their weights take
  * at most `spare` bytes. */
 sl_status sl_network_cache_get(sl_network_cache *networks, sl_backend *backend, sl_network_key key,

@@ -9,9 +9,14 @@ double sl_sigma_at(const sl_sampler *s, int step) {
     return pow(first + (last - first) * step / SL_MAX(s->steps - 1, 1), 7);
 }
 
+static size_t held_bytes(const sl_problem *problem) {
+    return sl_device_held(problem->backend, sl_network_cache_bytes(problem->networks));
+}
+
 sl_status sl_plan_batches(const sl_problem *problem, const sl_sampler *sampler, int count,
                           sl_batching *batching) {
     sl_backend *backend = problem->backend;
+    const size_t held = held_bytes(problem);
     size_t need = 0;
     for (int batch = count, most = count; batch > 0; batch--) {
         if (count % batch != 0 || batch > most)
@@ -21,8 +26,8 @@ sl_status sl_plan_batches(const sl_problem *problem, const sl_sampler *sampler, 
         SL_TRY(
             sl_network_plan(&pool, backend, sl_chain_network(problem, sampler, batch), &network));
         most = sl_network_cached_batch(&network);
-        need = backend->used + sl_chain_bytes(problem, sampler, &network);
-        *batching = (sl_batching){batch, need - backend->used, need};
+        need = held + sl_chain_bytes(problem, sampler, &network);
+        *batching = (sl_batching){batch, need - held, need};
         if (batch <= most && need <= backend->limit)
             return SL_OK;
     }
@@ -112,7 +117,7 @@ sl_status sl_draw_together(const sl_batch_part *parts, int count, int batch) {
     sl_network plan;
     sl_chain chain;
     SL_TRY(sl_network_plan(&pool, backend, sl_chain_network(problem, sampler, batch), &plan));
-    const size_t own = sl_chain_bytes(problem, sampler, &plan), need = backend->used + own;
+    const size_t own = sl_chain_bytes(problem, sampler, &plan), need = held_bytes(problem) + own;
     if (need > backend->limit)
         SL_REFUSE(pool.error, SL_NO_MEMORY,
                   "a batch of %d needs %.3g GB on %s, and the limit is %.3g GB: lower --batch",

@@ -1,7 +1,11 @@
 /* Each convolution goes to Winograd's method where that is faster, and to oneDNN otherwise. */
 #include "backend/cpu/direct.h"
+#include "core/resident.h"
 
 #include <stdlib.h>
+
+/* What oneDNN may compile and keep for one convolution. */
+enum { KERNEL_BYTES = 1 << 20 };
 
 struct sl_conv {
     sl_shape out;
@@ -49,7 +53,8 @@ static sl_conv *conv_create(sl_backend *backend, const sl_conv_shape *shape,
         return NULL;
     }
     conv->out = shape->out;
-    if (!suits_winograd(shape))
+    if (!suits_winograd(shape) &&
+        sl_resident_claim(backend->error, conv_bytes(backend, shape) + KERNEL_BYTES) == SL_OK)
         conv->direct = sl_direct_create(backend, shape, host_weights);
     for (int back = 0; suits_winograd(shape) && back <= shape->gradient; back++) {
         sl_winograd *pass = &conv->passes[back];

@@ -2,6 +2,7 @@
 #include "backend/cpu/cpu.h"
 
 #include "backend/cpu/internal.h"
+#include "core/resident.h"
 
 #include <omp.h>
 #include <stdio.h>
@@ -26,6 +27,8 @@ static void set_memory(sl_backend *backend, size_t bytes) {
 static void *allocate(sl_backend *backend, size_t bytes) {
     const bool large = bytes >= HUGE_PAGE;
     void *memory = NULL;
+    if (sl_resident_claim(backend->error, bytes) != SL_OK)
+        return NULL;
     if (posix_memalign(&memory, large ? HUGE_PAGE : 256, bytes)) {
         sl_fail(backend->error, SL_NO_MEMORY, "out of memory: %.3g GB more were needed",
                 1e-9 * (double)bytes);
@@ -33,6 +36,8 @@ static void *allocate(sl_backend *backend, size_t bytes) {
     }
     if (large)
         madvise(memory, bytes, MADV_HUGEPAGE);
+    if (sl_resident_is_limited())
+        memset(memory, 0, bytes);
     return memory;
 }
 

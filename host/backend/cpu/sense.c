@@ -24,8 +24,8 @@ static void sense_destroy(void *thing) {
     for (int i = 0; i < PLANS; i++)
         if (sense->plans[i])
             fftwf_destroy_plan(sense->plans[i]);
-    fftwf_free(sense->planes);
-    fftwf_free(sense->rows);
+    free(sense->planes);
+    free(sense->rows);
     fftwf_free(sense->dense.waves);
     free(sense->dense.maps);
     free(sense);
@@ -88,8 +88,8 @@ static sl_sense *sense_create(sl_backend *backend, const float *maps, int coils,
                         .threads = omp_get_max_threads(),
                         .plane_lead = ((size_t)2 * height * width + 15) / 16 * 16,
                         .rows_lead = ((size_t)2 * coils * width + 15) / 16 * 16};
-        s->planes = fftwf_alloc_real(s->plane_lead * coils);
-        s->rows = fftwf_alloc_real(s->rows_lead * 2 * s->threads);
+        s->planes = SL_DO(backend, allocate, sizeof(float) * s->plane_lead * coils);
+        s->rows = SL_DO(backend, allocate, sizeof(float) * s->rows_lead * 2 * s->threads);
         if (s->planes && s->rows && make_plans(s, rows_only) && prepare_dense((sl_cpu *)backend, s))
             return s;
         sense_destroy(s);
