@@ -223,7 +223,19 @@ SL_API const char *sl_result_array_name(const sl_result *result, size_t index);
 /* Fails now if sl_result_write could not write there later. It creates nothing. */
 SL_API sl_status sl_check_output(sl_context *context, const char *folder);
 
-/* Writes every file of the result. result.json appears last, and only beside its own files. */
+/* The same for the result of sl_run, sl_next, sl_recon or sl_score, on one slice or the whole
+ * volume. It also fails if that would replace the file at `path`, which may be NULL, or one that a
+ * setting names. */
+SL_API sl_status sl_check_task_output(sl_context *context, sl_scan_task task, const char *path,
+                                      int whole_volume, const char *folder);
+
+/* For a process that is about to _exit while another thread works. It waits for files that are
+ * being put in place, and removes unfinished ones. Any call that writes after it never returns. */
+SL_API void sl_abandon_output(void);
+
+/* Writes every file of the result. result.json appears last, and only beside its own files: those
+ * of an earlier result are removed, except NAME.h5. It fails rather than change one of the result's
+ * inputs. */
 SL_API sl_status sl_result_write(sl_context *context, const sl_result *result, const char *folder);
 SL_API void sl_result_free(sl_result *result);
 

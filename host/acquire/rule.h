@@ -37,6 +37,8 @@ typedef struct sl_selection_rule {
      */
     sl_status (*find_subspace)(sl_pool *, sl_selection *);
     const char *subspace_name;
+    /* The least that `prepare` will take, as far as that is known before calibrating. */
+    size_t (*least_bytes)(const sl_protocol *);
 } sl_selection_rule;
 
 /* NULL past the last. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/context.h"
+#include "io/inputs.h"
 #include "io/json.h"
 #include "io/output.h"
 
@@ -22,6 +23,7 @@ struct sl_result {
     const char *text;
     sl_result_entry arrays[SL_RESULT_ARRAYS];
     int array_count;
+    const sl_input_path *inputs;
     const char *source;    /* a volume's own file, which writing must not replace */
     sl_bytes figure, mask; /* figure.png and mask.txt, where there are any */
     const char *listing;   /* of a dry run */

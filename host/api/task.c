@@ -3,6 +3,7 @@
 #include "api/describe.h"
 #include "core/choice.h"
 #include "options/resolve.h"
+#include "sampler/chain.h"
 
 static sl_status open_slice(sl_job *job, sl_backend *backend) {
     sl_shared_slice *s = job->shared;
@@ -25,6 +26,48 @@ static sl_status open_slice(sl_job *job, sl_backend *backend) {
     return SL_OK;
 }
 
+static size_t sampling_bytes(const sl_job *job, sl_backend *backend, const sl_sampler *sampler) {
+    SL_SCOPED_POOL(pool, job->pool->error);
+    const sl_protocol *p = &job->protocol;
+    sl_operator outline = {0};
+    const sl_problem problem = {backend, job->prior, p->geometry.image, .op = &outline,
+                                .precision = p->precision};
+    sl_network network;
+    return p->solver->is_diffusion &&
+                   sl_network_plan(&pool, backend, sl_chain_network(&problem, sampler, 1),
+                                   &network) == SL_OK
+               ? sl_chain_bytes(&problem, sampler, &network)
+               : 0;
+}
+
+/* Calibrating a huge scan takes minutes, so what is sure not to fit is refused before that. */
+static sl_status check_memory(const sl_job *job, sl_backend *backend,
+                              const sl_network_cache *networks) {
+    /* Arrays of k-space's size: the data and the maps; on the host, three more for the transforms.
+     */
+    const size_t arrays = sl_device_is_host(backend) && sl_resident_is_limited() ? 5 : 2;
+    const sl_protocol *p = &job->protocol;
+    const size_t image = sizeof(float) * sl_size(p->geometry.image), kspace = image * p->coils;
+    const size_t rule = p->rounds && p->rule->least_bytes ? p->rule->least_bytes(p) : 0;
+    const size_t cloud = p->rounds ? p->cloud : 0, samples = sl_reconstructs(p) ? p->samples : 0;
+    /* Scoring a subspace holds what each of its directions measures, and a probe's scratch. */
+    const size_t scored = p->geometry.is_pattern || p->rule->find_subspace ? 0
+                          : cloud                                          ? cloud
+                                                                           : samples;
+    const size_t scoring = scored > 1 ? (scored - 1) * (kspace + image) + 2 * kspace : 0;
+    const size_t choosing = rule + (cloud ? sampling_bytes(job, backend, &p->cloud_sampler) : 0);
+    const size_t drawing = samples ? sampling_bytes(job, backend, &p->final_sampler) : 0;
+    const size_t need = sl_device_held(backend, sl_network_cache_bytes(networks)) +
+                        arrays * kspace + (cloud + samples) * image +
+                        SL_MAX(SL_MAX(choosing, drawing), rule + scoring);
+    if (need <= backend->limit)
+        return job->pool->error->status;
+    return sl_refuse_memory(job->pool->error,
+                            2 * rule > need ? sl_format(job->pool, "--policy %s", p->rule->name)
+                                            : "this",
+                            (double)need, backend->device, (double)backend->limit);
+}
+
 sl_status sl_job_begin(sl_job *job, sl_context *context, sl_task task) {
     sl_pool *pool = job->pool;
     sl_protocol *p = &job->protocol;
@@ -33,6 +76,9 @@ sl_status sl_job_begin(sl_job *job, sl_context *context, sl_task task) {
     SL_TRY(sl_protocol_resolve(&(sl_request){pool, job->settings, job->prior, job->scan}, task, p));
     SL_TRY(sl_context_device(context, pool, &backend));
     sl_result_stamp(result, backend);
+    sl_inputs_add(&result->pool, &result->inputs, job->scan->path);
+    if (p->mask_file.doubt)
+        sl_warn(&result->monitor, "%s %s", p->mask_file.path, p->mask_file.doubt);
     p->precision = sl_choose_precision(result, job->settings, backend, p->modality->needs_f32);
     sl_result_set(
         result, "data",
@@ -41,6 +87,7 @@ sl_status sl_job_begin(sl_job *job, sl_context *context, sl_task task) {
     sl_result_set(result, "prior", sl_prior_record(job->prior));
     sl_result_set(result, "settings", sl_protocol_record(pool, p));
     SL_TRY(pool->error->status);
+    SL_TRY(job->shared->scanner ? SL_OK : check_memory(job, backend, context->networks));
     SL_TRY(open_slice(job, backend));
     p->training.images = job->shared->training.images;
     p->training.count = job->shared->training.count;

@@ -36,6 +36,17 @@ extern const command RUN, NEXT, RECON, SCORE, SWEEP, REPORT, SAMPLE, VERIFY, INF
 /* Loads the scan and the prior, makes the job's result, and writes it if there is an --out. */
 int do_task(job *j, sl_scan_task task);
 
+/* Ends a command whose result is made: writes it if there is an --out, unless a signal came. */
+int write_result(job *j);
+
+/* ---- signals.c ---- */
+
+void watch_signals(void);
+bool is_interrupted(void);
+
+/* From here on a signal does not end the process. */
+void finish_undisturbed(void);
+
 /* ---- options.c ---- */
 
 /* Fills the job from the words after the command's name. Returns true if the command should run;
@@ -52,6 +63,7 @@ void remark(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Each prints one line, and returns the exit status. */
 int complain(int exit_status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 int report_failure(const job *j, sl_status status);
+int report_cancelled(void);
 
 #define REQUIRE(j, call)                                                                           \
     do {                                                                                           \

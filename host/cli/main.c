@@ -23,6 +23,7 @@ static int execute(const command *c, int count, char **words) {
     if (status == EXIT_DONE && parse_options(c, count, words, &j, &status)) {
         attach_terminal(&j);
         status = c->work(&j);
+        finish_undisturbed();
     }
     sl_result_free(j.result);
     sl_scan_free(j.scan);

@@ -6,10 +6,10 @@ static int sample(job *j) {
     REQUIRE(j, sl_check_output(j->context, j->out));
     REQUIRE(j, sl_prior_load(j->context, j->prior_folder, &j->prior));
     REQUIRE(j, sl_sample(j->context, j->prior, &j->result));
-    REQUIRE(j, sl_result_write(j->context, j->result, j->out));
-    if (!j->quiet)
+    const int status = write_result(j);
+    if (status == EXIT_DONE && !j->quiet)
         fprintf(stderr, "the picture is %s/figure.png\n", j->out);
-    return EXIT_DONE;
+    return status;
 }
 
 const command SAMPLE = {.name = "sample",

@@ -1,15 +1,14 @@
 /* Progress, warnings and errors on standard error. */
 #include "cli/cli.h"
 
-#include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
 enum { BAR = 30 };
 
-static volatile sig_atomic_t interrupted;
-static bool bar_is_open;
+static atomic_bool bar_is_open;
 
 static void erase_bar(void) {
     if (bar_is_open)
@@ -35,10 +34,10 @@ void remark(const char *format, ...) {
 static int show_progress(void *user, const char *stage, int done, int total) {
     const bool moving = isatty(STDERR_FILENO);
     if (((const job *)user)->quiet || (!moving && done < total))
-        return interrupted;
+        return is_interrupted();
     if (total == 0) {
         remark("%s", stage);
-        return interrupted;
+        return is_interrupted();
     }
     char bar[BAR + 1] = "";
     for (long i = 0; i < BAR; i++)
@@ -46,27 +45,17 @@ static int show_progress(void *user, const char *stage, int done, int total) {
     erase_bar();
     fprintf(stderr, "%-15s [%s] %d/%d%s", stage, bar, done, total, done == total ? "\n" : "");
     bar_is_open = done < total;
-    return interrupted;
+    return is_interrupted();
 }
 
 static void show_warning(void *user, const char *text) {
     remark("warning: %s", text);
 }
 
-static void on_signal(int number) {
-    interrupted = 1;
-}
-
 void attach_terminal(job *j) {
     sl_on_progress(j->context, show_progress, j);
     sl_on_warning(j->context, show_warning, NULL);
-    /* The first signal stops the work at its next step, and a second one at once. */
-    const struct sigaction action = {.sa_handler = on_signal,
-                                     .sa_flags = SA_RESETHAND | SA_RESTART};
-    if (j->out) {
-        sigaction(SIGINT, &action, NULL);
-        sigaction(SIGTERM, &action, NULL);
-    }
+    watch_signals();
 }
 
 int complain(int exit_status, const char *format, ...) {
@@ -78,6 +67,11 @@ int complain(int exit_status, const char *format, ...) {
 }
 
 int report_failure(const job *j, sl_status status) {
+    finish_undisturbed();
     return complain(status == SL_BAD_SETTING ? EXIT_USAGE : EXIT_FAILED, "%s",
                     sl_message(j->context));
+}
+
+int report_cancelled(void) {
+    return complain(EXIT_FAILED, "cancelled during the work");
 }

@@ -96,6 +96,12 @@ sl_status sl_local_create(sl_pool *pool, const sl_operator *op, sl_local_setting
     return pool->error->status;
 }
 
+size_t sl_local_bytes(sl_bands bands, int candidates) {
+    const size_t d = sl_sample_size(bands.unit), m = bands.rows, n = bands.count;
+    return sizeof(float) * (n + 1) * d * (d + candidates * m) +
+           sizeof(float) * n * (5 * m * d + candidates * (4 * m * m + 2));
+}
+
 /* Matrices, one after another, whose rows are `lead` apart. */
 typedef struct {
     const float *values;

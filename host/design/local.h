@@ -17,6 +17,9 @@ typedef struct {
 sl_status sl_local_create(sl_pool *pool, const sl_operator *op, sl_local_settings,
                           sl_local **local);
 
+/* What that takes with bands of these sizes, their blocks included. */
+size_t sl_local_bytes(sl_bands bands, int candidates);
+
 /* Takes `added` more lines; that many must be open. The samples are on the device, and `ridge` is
  * the variance that a measured real number is taken to have. A line's gain is the weighted squared
  * error that it should remove. */

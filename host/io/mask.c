@@ -1,13 +1,16 @@
 #include "io/mask.h"
 
+#include "io/column.h"
 #include "io/npy.h"
-#include "io/numbers.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_TEXT = 1 << 20, MOST_VALUES = 1 << 22 };
+enum { MOST_TEXT = 1 << 20, MOST_VALUES = 1 << 22, MOST_BYTES = 1 << 27 };
+
+/* Fewer adjacent lines than this are no central block, and fewer even steps no pattern. */
+enum { LEAST_RUN = 4 };
 
 static sl_status read_array(sl_pool *pool, sl_bytes file, const char *path, bool rows,
                             double **values, int *count) {
@@ -34,50 +37,135 @@ static sl_status read_array(sl_pool *pool, sl_bytes file, const char *path, bool
     return SL_OK;
 }
 
-static sl_status read_text(sl_pool *pool, sl_bytes file, const char *path, double **values,
-                           int *count) {
+static sl_status read_text(sl_pool *pool, sl_bytes file, const char *path, sl_column *column) {
     if (file.size > MOST_TEXT || memchr(file.data, 0, file.size))
         SL_REFUSE(pool->error, SL_BAD_INPUT,
                   "%s is neither a .npy file nor a short UTF-8 list of numbers", path);
     const char *text = sl_format(pool, "%.*s", (int)file.size, (const char *)file.data);
-    return sl_numbers(pool, text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0), path,
-                      SL_BAD_INPUT, values, count);
+    return sl_column_parse(pool, text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0), path,
+                           column);
 }
 
-sl_status sl_mask_load(sl_pool *pool, const char *path, int candidates, bool rows,
-                       sl_index_list *list) {
+static bool are_flags(sl_column c) {
+    int bits = 0;
+    for (int i = 0; i < c.count; i++)
+        bits += c.values[i] == 0 || c.values[i] == 1;
+    return bits == c.count && c.count > 2;
+}
+
+/* `indices` has room for every candidate. */
+static sl_status to_lines(sl_error *error, const char *path, sl_column c, sl_mask_reading reading,
+                          int *indices, int *count) {
+    SL_SCOPED_POOL(scratch, error);
+    const bool flags = are_flags(c);
+    const int candidates = reading.candidates, base = !flags && reading.base == 1;
+    bool *seen = SL_NEW(&scratch, bool, candidates);
+    SL_TRY(error->status);
+    if (flags && c.count != candidates)
+        SL_REFUSE(error, SL_BAD_INPUT, "%s is a 0/1 mask of %d entries, but there are %d lines",
+                  path, c.count, candidates);
+    *count = 0;
+    for (int i = 0; i < c.count; i++) {
+        const double index = flags ? i : c.values[i] - base;
+        if (!(index >= 0 && index < candidates && index == floor(index)))
+            SL_REFUSE(error, SL_BAD_INPUT, "%s names line %g, but the lines are %d to %d%s", path,
+                      index + base, base, base + candidates - 1,
+                      index == candidates && !base ? "; if it is 1-based, give --mask-base 1" : "");
+        if (seen[(int)index])
+            SL_REFUSE(error, SL_BAD_INPUT, "%s names line %g twice", path, index + base);
+        seen[(int)index] = true;
+        if (!flags || c.values[i] == 1)
+            indices[(*count)++] = (int)index;
+    }
+    if (*count == 0)
+        SL_REFUSE(error, SL_BAD_INPUT, "%s names no line", path);
+    return SL_OK;
+}
+
+static bool has_line(sl_index_list list, int line) {
+    for (int i = 0; i < list.count; i++)
+        if (list.indices[i] == line)
+            return true;
+    return false;
+}
+
+/* A block about the centre c has first + last = 2c - 1 or 2c. Counting from 1 adds 2, and an outer
+ * line that touches the block may add 1 more. Returns what looks 1-based, or NULL. */
+static const char *sign_of_base_1(sl_index_list list, int candidates) {
+    const int centre = candidates / 2, *line = list.indices;
+    if (has_line(list, 0))
+        return NULL;
+    sl_index_list opening = {line, 1};
+    while (opening.count < list.count && line[opening.count] == *line + opening.count)
+        opening.count++;
+    /* A list in order of acquisition opens with its block, which later lines may touch. */
+    const sl_index_list among =
+        opening.count >= LEAST_RUN && has_line(opening, centre) ? opening : list;
+    int first = centre, last = centre;
+    while (has_line(among, first - 1))
+        first--;
+    while (has_line(among, last + 1))
+        last++;
+    const int excess = first + last - 2 * centre;
+    if (has_line(among, centre) && last - first + 1 >= LEAST_RUN)
+        return excess >= 1 && excess <= 3 ? "its central block is off centre" : NULL;
+    bool even = list.count >= LEAST_RUN && *line == 1;
+    for (int i = 2; i < list.count; i++)
+        even = even && line[i] - line[i - 1] == line[1] - *line;
+    return even ? "its even steps begin at the second line" : NULL;
+}
+
+/* pandas and MATLAB can write the same bytes as we do, so the name counts too. */
+static bool is_our_own(sl_pool *pool, const char *path, sl_bytes file, sl_index_list lines) {
+    const char *slash = strrchr(path, '/');
+    return strcmp(slash ? slash + 1 : path, SL_MASK_NAME) == 0 &&
+           sl_same_bytes(file, sl_mask_text(pool, lines));
+}
+
+static const char *doubt_of(sl_pool *pool, sl_column c, sl_mask_reading reading,
+                            sl_index_list lines) {
+    if (are_flags(c))
+        return NULL;
+    if (c.maybe_header)
+        return sl_format(pool,
+                         "begins with a row of \"0%s\", which is read as %s but may be pandas' "
+                         "header; if so delete it, and if not put a name above it",
+                         c.maybe_header > 1 ? ", ..." : "",
+                         c.maybe_header > 1 ? "lines" : "the first line");
+    if (c.maybe_index)
+        return "is a table, all of which is read as lines, but its first column may be an index; "
+               "save the lines alone, in one row or one column";
+    const char *sign = reading.base < 0 ? sign_of_base_1(lines, reading.candidates) : NULL;
+    return sign ? sl_format(pool,
+                            "is read as 0-based, but looks 1-based, as in MATLAB or R: %s; give "
+                            "--mask-base 1 if it is, or --mask-base 0 if not",
+                            sign)
+                : NULL;
+}
+
+sl_status sl_mask_load(sl_pool *pool, const char *path, sl_mask_reading reading,
+                       sl_mask_file *mask) {
     SL_SCOPED_POOL(scratch, pool->error);
     sl_bytes file;
-    double *values = NULL;
-    int count = 0, bits = 0;
-    SL_TRY(sl_file_map(&scratch, path, &file));
-    SL_TRY(sl_has_extension(path, "npy") ? read_array(&scratch, file, path, rows, &values, &count)
-                                         : read_text(&scratch, file, path, &values, &count));
-    int *indices = SL_NEW(pool, int, candidates);
-    bool *seen = SL_NEW(&scratch, bool, candidates);
+    sl_column c = {0};
+    SL_TRY(sl_file_read(&scratch, path, MOST_BYTES, &file));
+    SL_TRY(sl_has_extension(path, "npy")
+               ? read_array(&scratch, file, path, reading.rows, &c.values, &c.count)
+               : read_text(&scratch, file, path, &c));
+    int *indices = SL_NEW(pool, int, reading.candidates);
     SL_TRY(pool->error->status);
-    for (int i = 0; i < count; i++)
-        bits += values[i] == 0 || values[i] == 1;
-    const bool flags = bits == count && count > 2;
-    if (flags && count != candidates)
-        SL_REFUSE(pool->error, SL_BAD_INPUT,
-                  "%s is a 0/1 mask of %d entries, but there are %d lines", path, count,
-                  candidates);
-    *list = (sl_index_list){indices};
-    for (int i = 0; i < count; i++) {
-        const double index = flags ? i : values[i];
-        if (!(index >= 0 && index < candidates && index == floor(index)))
-            SL_REFUSE(pool->error, SL_BAD_INPUT, "%s names line %g, but the lines are 0 to %d",
-                      path, index, candidates - 1);
-        if (seen[(int)index])
-            SL_REFUSE(pool->error, SL_BAD_INPUT, "%s names line %g twice", path, index);
-        seen[(int)index] = true;
-        if (!flags || values[i] == 1)
-            indices[list->count++] = (int)index;
+    *mask = (sl_mask_file){sl_format(pool, "%s", path), {indices}};
+    int *count = &mask->lines.count;
+    const sl_column below = {c.values + c.maybe_header, c.count - c.maybe_header};
+    if (c.maybe_header && to_lines(&(sl_error){0}, path, c, reading, indices, count) != SL_OK &&
+        to_lines(&(sl_error){0}, path, below, reading, indices, count) == SL_OK) {
+        mask->doubt = "is a mask only without its first row, so that is taken for pandas' header";
+        return SL_OK;
     }
-    if (list->count == 0)
-        SL_REFUSE(pool->error, SL_BAD_INPUT, "%s names no line", path);
-    return SL_OK;
+    SL_TRY(to_lines(pool->error, path, c, reading, indices, count));
+    if (!mask->doubt && !is_our_own(&scratch, path, file, mask->lines))
+        mask->doubt = doubt_of(pool, c, reading, mask->lines);
+    return pool->error->status;
 }
 
 sl_bytes sl_mask_text(sl_pool *pool, sl_index_list list) {

@@ -8,10 +8,21 @@ typedef struct {
     int count;
 } sl_index_list;
 
-/* A 2D array must be constant along its other axis: down the columns, or with `rows`, along them.
- */
-sl_status sl_mask_load(sl_pool *pool, const char *path, int candidates, bool rows,
-                       sl_index_list *list);
+typedef struct {
+    int candidates;
+    bool rows; /* a 2D array is constant along its rows, and otherwise down its columns */
+    int base;  /* the index of the first line; if negative, 0 is assumed */
+} sl_mask_reading;
 
-/* One index a line. */
+typedef struct {
+    const char *path;
+    sl_index_list lines; /* from 0 */
+    const char *doubt;   /* another way to read the file, as words that follow its path; or NULL */
+} sl_mask_file;
+
+sl_status sl_mask_load(sl_pool *pool, const char *path, sl_mask_reading reading,
+                       sl_mask_file *mask);
+
+/* A result's mask has one index a line. */
+#define SL_MASK_NAME "mask.txt"
 sl_bytes sl_mask_text(sl_pool *pool, sl_index_list list);

@@ -20,18 +20,24 @@ double sl_number(const char *text) {
     return leading_number(text, strlen(text));
 }
 
+size_t sl_find_word(const char **text) {
+    for (;; ++*text) {
+        const char *at = *text;
+        /* A spreadsheet's #N/A or #REF! is no comment. */
+        if (*at == '#' && isupper((unsigned char)at[1]) && !islower((unsigned char)at[2]))
+            return strcspn(at, ",; \r\n");
+        *text += *at == '#' ? strcspn(at, "\r\n") : 0;
+        if (!**text || !strchr(BETWEEN, **text))
+            return strcspn(*text, BETWEEN);
+    }
+}
+
 sl_status sl_numbers(sl_pool *pool, const char *text, const char *what, sl_status status,
                      double **values, int *count) {
     *values = SL_NEW(pool, double, strlen(text) / 2 + 1);
     *count = 0;
     SL_TRY(pool->error->status);
-    for (size_t length = 0; *text; text += length ? length : 1) {
-        /* A spreadsheet's #N/A or #REF! is no comment. */
-        const bool fault =
-            *text == '#' && isupper((unsigned char)text[1]) && !islower((unsigned char)text[2]);
-        length = strcspn(text, fault ? ",; \r\n" : *text == '#' ? "\r\n" : BETWEEN);
-        if ((*text == '#' && !fault) || length == 0)
-            continue;
+    for (size_t length = 0; (length = sl_find_word(&text)); text += length) {
         (*values)[*count] = leading_number(text, length);
         if (!isfinite((*values)[(*count)++]))
             SL_REFUSE(pool->error, status, "%s holds \"%.*s\", which is not a number", what,

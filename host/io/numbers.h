@@ -6,7 +6,11 @@
 /* NaN unless the whole text is a number. */
 double sl_number(const char *text);
 
-/* A list between commas, semicolons, brackets, quotes or any white space, with # comments. A word
- * that is not a finite number fails with `status`, and a message that begins with `what`. */
+/* Words lie between commas, semicolons, brackets, quotes or any white space, and # begins a
+ * comment. This moves the text to its next word, and returns the length: 0 if there is none. */
+size_t sl_find_word(const char **text);
+
+/* A list of such words. One that is not a finite number fails with `status`, and a message that
+ * begins with `what`. */
 sl_status sl_numbers(sl_pool *pool, const char *text, const char *what, sl_status status,
                      double **values, int *count);

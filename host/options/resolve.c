@@ -96,7 +96,10 @@ static sl_status resolve_given(const sl_request *r, sl_protocol *p) {
     } else if (p->prefix_rule->reads_file) {
         const char *path =
             (p->rule->reads_file ? &r->settings->policy : &r->settings->prefix_policy)->path;
-        SL_TRY(sl_mask_load(r->pool, path, g->candidates, p->modality->lines_are_rows, &p->given));
+        const sl_mask_reading reading = {g->candidates, p->modality->lines_are_rows,
+                                         r->settings->mask_base};
+        SL_TRY(sl_mask_load(r->pool, path, reading, &p->mask_file));
+        p->given = p->mask_file.lines;
         for (const int *j = p->given.indices; j < p->given.indices + p->given.count; j++)
             if (*j < g->first || *j >= g->end)
                 SL_UNFIT_INPUT(r, "%s names line %d, which is empty in %s", path, *j,
@@ -148,6 +151,13 @@ static sl_status resolve_rounds(const sl_request *r, const sl_defaults *d, sl_pr
     return SL_OK;
 }
 
+static int operator_coils(const sl_settings *s, const sl_geometry *g) {
+    if (g->image.channels != 2 || g->points != g->image.height)
+        return 0;
+    const int coils = (int)(g->line_size / 2 / g->points);
+    return SL_MIN(coils, SL_OR(s->virtual_coils, coils));
+}
+
 sl_status sl_protocol_resolve(const sl_request *r, sl_task task, sl_protocol *p) {
     const sl_settings *s = r->settings;
     const sl_scan *scan = r->scan;
@@ -166,6 +176,7 @@ sl_status sl_protocol_resolve(const sl_request *r, sl_task task, sl_protocol *p)
                        .target_nrmse = SL_OR(s->target_nrmse, 0)};
     SL_TRY(check_options(r, p));
     SL_TRY(modality->resolve_geometry(r, p));
+    p->coils = operator_coils(s, &p->geometry);
     const sl_defaults defaults = modality->defaults(r, p);
     SL_TRY(resolve_rules(r, &defaults, p));
     SL_TRY(resolve_given(r, p));

@@ -24,14 +24,16 @@ typedef struct {
 
     /* Lines are taken in this order: the given ones or else the ACS, the rest of the prefix, and
      * then the rounds. */
-    sl_index_list given; /* from a mask file, or those that the data already hold */
-    int acs;             /* central calibration lines; 0 for a modality that needs none */
-    int prefix;          /* lines before the first cloud; with a fixed rule, the whole budget */
-    int budget, rounds;  /* there are no rounds where nothing is left to choose */
+    sl_index_list given;    /* from a mask file, or those that the data already hold */
+    sl_mask_file mask_file; /* zeros if there is none */
+    int acs;                /* central calibration lines; 0 for a modality that needs none */
+    int prefix;             /* lines before the first cloud; with a fixed rule, the whole budget */
+    int budget, rounds;     /* there are no rounds where nothing is left to choose */
     const struct sl_selection_rule *prefix_rule, *rule;
     sl_mask mask; /* of the prefix */
     sl_own_rule own_rule;
     sl_selection_tuning selection;
+    int coils; /* that the operator keeps, where a line holds every image row of each; else 0 */
     const char *train;        /* NULL if there are no training images, or no need of them */
     sl_training_set training; /* its images are loaded after the rest is resolved */
 

@@ -6,13 +6,13 @@
 #include "report/tables.h"
 #include "report/tally.h"
 
+#include <limits.h>
 #include <math.h>
 #include <openssl/evp.h>
 
 static const char HEAD[] =
     "<!doctype html>\n<html lang='en'><meta charset='utf-8'><meta name='viewport' "
-    "content='width=device-width'>\n"
-    "<title>sightline sweep</title>\n<style>\n"
+    "content='width=device-width'>\n" SL_PAGE_TITLE "\n<style>\n"
     "body{font:15px/1.45 "
     "system-ui,sans-serif;color:#1c1c1c;background:white;max-width:1000px;margin:2em "
     "auto;padding:0 1em}\n"
@@ -38,8 +38,9 @@ static void write_case(sl_pool *pool, FILE *out, const char *folder, const json_
     sl_error absent = {0};
     SL_SCOPED_POOL(file, &absent);
     sl_bytes png = {0};
-    sl_file_map(&file, sl_format(pool, "%s/%s/figure.png", folder, sl_json_string_at(cell, "cell")),
-                &png);
+    sl_file_read(&file,
+                 sl_format(pool, "%s/%s/figure.png", folder, sl_json_string_at(cell, "cell")),
+                 INT_MAX, &png);
     unsigned char *text = SL_NEW(&file, unsigned char, png.size / 3 * 4 + 5);
     fprintf(out, "<figure><figcaption><b>%s</b>, %.2f dB: %s</figcaption>\n",
             sl_json_string_at(cell, "rank"), sl_json_number_at(cell, "psnr"),

@@ -5,4 +5,6 @@
 
 #include <stdio.h>
 
+#define SL_PAGE_TITLE "<title>sightline sweep</title>"
+
 void sl_write_page(sl_pool *pool, FILE *out, const char *folder, const json_t *summary);

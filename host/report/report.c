@@ -28,9 +28,32 @@ static bool take_cell(void *user, sl_pool *pool, const sl_stored_cell *cell) {
     return true;
 }
 
+static bool is_a_sweeps(const char *path, int file) {
+    return sl_file_opens_with(path, file == CSV ? sizeof SL_CSV_OPENING + 3 : 4096,
+                              file == CSV ? SL_CSV_OPENING : SL_PAGE_TITLE);
+}
+
+/* The table and the page show who wrote them. The rest go with the page, or with a sweep's plan. */
+sl_status sl_check_report_files(sl_error *error, const char *folder) {
+    SL_SCOPED_POOL(pool, error);
+    const bool swept = sl_store_exists(folder) ||
+                       is_a_sweeps(sl_format(&pool, "%s/%s", folder, NAMES[PAGE]), PAGE);
+    for (int i = 0; i < FILES; i++) {
+        const char *path = sl_format(&pool, "%s/%s", folder, NAMES[i]);
+        if (sl_file_exists(path) && !(i == CSV || i == PAGE ? is_a_sweeps(path, i) : swept))
+            SL_REFUSE(error, SL_WRITE_FAILED,
+                      "no sweep wrote %s, and the report would replace it; move it, or use another "
+                      "folder",
+                      path);
+    }
+    return error->status;
+}
+
 static json_t *write_files(sl_pool *pool, const char *out, const json_t *plan) {
     const char *folder = sl_json_at(plan, "is_earlier") ? sl_format(pool, "%s/../..", out) : out;
     report r = {folder};
+    if (sl_check_report_files(pool->error, out) != SL_OK)
+        return NULL;
     for (int i = 0; i < FILES; i++)
         r.files[i] = sl_stage(pool, out, NAMES[i]);
     if (sl_tally_create(pool, plan, &r.tally) != SL_OK)
@@ -47,7 +70,7 @@ static json_t *write_files(sl_pool *pool, const char *out, const json_t *plan) {
     sl_chart_quality(pool, r.files[PLOT]->stream, summary, "psnr", "PSNR, dB");
     fputs(sl_json_dump(pool, summary), r.files[SUMMARY]->stream);
     sl_write_page(pool, r.files[PAGE]->stream, folder, summary);
-    return sl_publish(r.files, FILES) == SL_OK ? json_incref(summary) : NULL;
+    return sl_publish(r.files, FILES, NULL) == SL_OK ? json_incref(summary) : NULL;
 }
 
 /* A caller's locale must not put decimal commas into CSV and SVG. */

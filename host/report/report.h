@@ -3,6 +3,9 @@
 
 #include "io/json.h"
 
+/* Fails if the report would replace a file that no sweep wrote. */
+sl_status sl_check_report_files(sl_error *error, const char *folder);
+
 /* Writes every file of the report, and returns a new reference to the summary. NULL on failure. */
 json_t *sl_write_report(sl_pool *pool, const char *folder, const json_t *plan);
 

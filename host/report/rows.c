@@ -15,9 +15,7 @@ static bool is_extra(const char *name) {
 void sl_write_csv_head(FILE *out, const json_t *plan) {
     const char *name = NULL;
     json_t *value = NULL;
-    fputs("file,slice,accel,budget,policy,seed,nrmse,psnr,ssim,seconds,status,message,psnr_head,"
-          "relative_error,lines,data,cell",
-          out);
+    fputs(SL_CSV_OPENING ",psnr_head,relative_error,lines,data,cell", out);
     json_object_foreach ((json_t *)sl_json_at(plan, "points.0"), name, value)
         if (is_extra(name))
             fprintf(out, ",%s", name);

@@ -74,13 +74,21 @@ static void count_fact(const sl_tally *t, const char *name, const char *value) {
         json_object_set_new(counts, value, json_integer(json_integer_value(count) + 1));
 }
 
-/* So that warnings of one kind count together. */
+/* So that warnings of one kind count together. A number stays where it is no measurement: in
+ * quotes, in a word such as "1-based", or as an option's value. */
 static const char *without_numbers(sl_pool *pool, const char *text) {
     char *general = SL_NEW(pool, char, strlen(text) + 1), *end = general;
+    const char *word = text, *previous = "";
     for (; end && *text; end++) {
-        const bool number = isdigit((unsigned char)*text);
-        *end = (char)(number ? 'N' : *text);
-        text += number ? strspn(text, "0123456789.") : 1;
+        const size_t length = isdigit((unsigned char)*text) ? strspn(text, "0123456789.") : 0;
+        const bool varies = length && *word != '"' && strncmp(previous, "--", 2) != 0 &&
+                            !(text[length] == '-' && isalpha((unsigned char)text[length + 1]));
+        if (*text == ' ') {
+            previous = word;
+            word = text + 1;
+        }
+        *end = (char)(varies ? 'N' : *text);
+        text += varies ? length : 1;
     }
     return general ? general : "";
 }

@@ -50,6 +50,8 @@ static json_t *effective_settings(sl_pool *pool, const indexer *x, const sl_prot
     for (int i = 0; i < SL_COUNT(OPTIONAL); i++)
         if (!OPTIONAL[i].matters)
             json_object_del(record, OPTIONAL[i].name);
+    if (p->mask_file.doubt) /* a cell holds it as a warning */
+        json_object_set_new(record, "mask-doubt", json_string(p->mask_file.doubt));
     json_object_set_new(record, "train",
                         json_string(p->train && *x->settings->train ? x->train : ""));
     return record;
@@ -81,6 +83,8 @@ static void fill_entry(const indexer *x, const sl_volume *volume, sl_hash hash,
     p.precision =
         sl_precision_for(x->settings, x->index->on_gpu ? SL_BF16 : SL_I16, p.modality->needs_f32);
     e->joins_batch = p.solver->is_diffusion && p.samples < x->index->batch && p.target_nrmse == 0;
+    if (p.mask_file.doubt)
+        e->warning = sl_format(x->pool, "%s %s", p.mask_file.path, p.mask_file.doubt);
     e->cache_key = sl_slice_cache_key(x->pool, &p);
     e->key =
         sl_text_hash(x->pool->error,
@@ -153,6 +157,8 @@ sl_status sl_index_fill(sl_pool *pool, sl_index *index) {
     x.reading = sl_format(pool, "%s,%d,%a,%s,%s,%s", s->axes, s->prepare == SL_PREPARE_PAPER,
                           s->scale, hash_beside(&x, s->maps), hash_beside(&x, s->reference),
                           hash_beside(&x, s->noise_scan));
+    if (*s->calibration)
+        x.reading = sl_format(pool, "%s,%s", x.reading, hash_beside(&x, s->calibration));
     for (int i = 0; i < plan->input_count; i++) {
         const sl_input *input = &plan->inputs[i];
         const long first = SL_MAX(input->first_cell, index->first);

@@ -10,6 +10,7 @@
 typedef struct {
     sl_hash key;
     const char *problem;   /* why it cannot run, or NULL */
+    const char *warning;   /* of its mask file, or NULL */
     const char *cache_key; /* the same text for points that can share a slice's cache */
     bool joins_batch;
     sl_evaluations evaluations; /* of one cell */

@@ -132,6 +132,21 @@ static void warn_of_refusals(const sl_index *index) {
     }
 }
 
+/* Each once, though every cell that it concerns holds it. */
+static void warn_of_masks(sl_pool *pool, const sl_index *index) {
+    const sl_sweep_plan *plan = index->plan;
+    json_t *said = sl_json_own(pool, json_object());
+    for (int i = 0; i < plan->input_count; i++) {
+        for (int point = 0; index->inputs[i].entries && point < plan->point_count; point++) {
+            const char *warning = index->inputs[i].entries[point].warning;
+            if (warning && !json_object_get(said, warning)) {
+                json_object_set_new_nocheck(said, warning, json_true());
+                sl_warn(&plan->context->monitor, "%s", warning);
+            }
+        }
+    }
+}
+
 typedef struct {
     sl_queue *queue;
     const char *device, *fallback;
@@ -184,6 +199,7 @@ static sl_status sweep(sl_context *context, const void *inputs, sl_result *resul
     if (sl_json_at(earlier, "is_earlier"))
         SL_REFUSE(pool.error, SL_BAD_SETTING,
                   "%s holds an earlier plan of a sweep, which can only be reported", r->folder);
+    SL_TRY(dry ? SL_OK : sl_check_report_files(pool.error, r->folder));
     SL_TRY(sl_find_devices(&pool, json_object_get(context->given, "device"), &devices));
     /* A sweep whose cells are all stored needs no device, and only its index can tell. */
     if (runs && devices.failure.status && !sl_store_has_cells(r->folder))
@@ -201,6 +217,7 @@ static sl_status sweep(sl_context *context, const void *inputs, sl_result *resul
         return sl_submit(&plan, s->slurm, result);
     SL_TRY(sl_index_fill(&pool, &index));
     warn_of_refusals(&index);
+    warn_of_masks(&pool, &index);
     sl_queue_start(&queue, &index, pool.error);
     const double operations = queue.operations_left;
     SL_TRY(dry                  ? list_cells(&index, result)

@@ -40,7 +40,8 @@ static sl_status close_cell(worker *w, cell *c) {
     sl_error *error = &w->context->error;
     if (error->status == SL_OK && c->job.result && sl_result_seal(c->job.result) == SL_OK) {
         keep_chosen_files(c->job.result, SL_OR(w->context->settings.keep, SL_KEEP_FIGURE));
-        sl_result_write(w->context, c->job.result, c->folder);
+        if (sl_result_write(w->context, c->job.result, c->folder) == SL_OK)
+            remove(sl_format(&c->pool, "%s/failure.json", c->folder));
     }
     const sl_error outcome = *error;
     if (outcome.status != SL_OK && !is_fatal(outcome.status))

@@ -116,7 +116,7 @@ static const char *path_to(sl_pool *one, sl_bytes bytes) {
 }
 
 static void parse_mask(sl_pool *one, sl_bytes text) {
-    sl_mask_load(one, path_to(one, text), 40, false, &(sl_index_list){0});
+    sl_mask_load(one, path_to(one, text), (sl_mask_reading){40, false, -1}, &(sl_mask_file){0});
 }
 
 static void parse_tensors(sl_pool *one, sl_bytes file) {
@@ -130,6 +130,8 @@ TEST(damaged_files_end_in_a_message) {
     fuzz(file_of("tests/data/phantom.png"), parse_png);
     fuzz(text_of("# Dimensions\n6 5 1 2 1 1\n# Command\nfft\n"), parse_cfl);
     fuzz(text_of("[3, 17; 18 19\r\n20] # and a remark\n39"), parse_mask);
+    fuzz(text_of("\"\",x\n1,3\n2,17\n3,18\n"), parse_mask);
+    fuzz(text_of(" [1] 3 17 18\n [4] 19 20\n"), parse_mask);
     fuzz(file_of("tests/golden/metrics.safetensors"), parse_tensors);
     fuzz(
         text_of("<ismrmrdHeader><encoding><encodedSpace><matrixSize><y>8</y></matrixSize></"

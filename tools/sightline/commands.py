@@ -49,16 +49,21 @@ class Prior:
 
 
 def _with_prior(
-    work: Callable[[Call, Handle], Handle], options: dict[str, Any], many: bool = False
+    work: Callable[[Call, Handle], Handle],
+    options: dict[str, Any],
+    many: bool = False,
+    check: Callable[[Call, bytes], int] = lambda call, out: library().sl_check_output(
+        call.handle, out
+    ),
 ) -> Result:
-    """Work that is `many` tasks opens its own devices."""
+    """Work that is `many` tasks opens its own devices. `check` judges the output folder."""
     given, out, progress = (options.pop(name, None) for name in ("prior", "out", "progress"))
     prior = given if isinstance(given, Prior) else Prior(given, options.get("operator"))
 
     def whole(call: Call) -> Result:
         call.set(options, many)
         if out is not None:
-            call.check(library().sl_check_output(call.handle, c_string(out)))
+            call.check(check(call, c_string(out)))
         if not many:
             prior._hold(call, options)
         return Result(work(call, prior._handle))
@@ -71,34 +76,43 @@ def _with_prior(
     return result
 
 
-def _task(name: str, data: Data, options: dict[str, Any]) -> Callable[[Call, Handle], Handle]:
-    if str(options.get("slice")) != "all":
-        return lambda call, prior: call.make(name, prior, call.scan(data))
-    if not isinstance(data, str | os.PathLike):
-        raise SettingError('slice="all" needs a file')
-    del options["slice"]
+def _task(name: str, data: Data, options: dict[str, Any]) -> Result:
     task = getattr(library(), f"sl_{name}")
-    return lambda call, prior: call.make("whole_volume", task, prior, c_string(data))
+    path = c_string(data) if isinstance(data, str | os.PathLike) else None
+    if whole := str(options.get("slice")) == "all":
+        del options["slice"]
+    if whole and path is None:
+        raise SettingError('slice="all" needs a file')
+
+    def work(call: Call, prior: Handle) -> Handle:
+        if whole:
+            return call.make("whole_volume", task, prior, path)
+        return call.make(name, prior, call.scan(data))
+
+    def check(call: Call, out: bytes) -> int:
+        return int(library().sl_check_task_output(call.handle, task, path, whole, out))
+
+    return _with_prior(work, options, check=check)
 
 
 def run(data: Data, **options: Any) -> Result:
     """Simulate an acquisition from fully sampled k-space or an image, reconstruct, and compare."""
-    return _with_prior(_task("run", data, options), options)
+    return _task("run", data, options)
 
 
 def next(data: Data, add: int, **options: Any) -> Result:
     """From k-space that holds only the acquired lines, name the next ones: `.lines`, `.gains`."""
-    return _with_prior(_task("next", data, options), {**options, "add": add})
+    return _task("next", data, {**options, "add": add})
 
 
 def recon(data: Data, **options: Any) -> Result:
     """Reconstruct k-space that is already undersampled."""
-    return _with_prior(_task("recon", data, options), options)
+    return _task("recon", data, options)
 
 
 def score(data: Data, **options: Any) -> Result:
     """A policy's `.geometry`; with `lambda_`, `mu` and `lipschitz`, its `.stability` too."""
-    return _with_prior(_task("score", data, options), options)
+    return _task("score", data, options)
 
 
 def sample(**options: Any) -> Result:

@@ -5,12 +5,15 @@ import contextlib
 import ctypes as c
 import os
 import queue
+import sys
 import tempfile
 import threading
+import traceback
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, wait
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,7 +27,7 @@ from .library import PROGRESS, RULE, WARNING, Handle, library
 T = TypeVar("T")
 File = str | os.PathLike[str]
 Progress = Callable[[str, int, int], object]
-FILES = ("maps", "reference", "noise-scan", "train", "policy", "prefix-policy")
+FILES = ("maps", "calibration", "reference", "noise-scan", "train", "policy", "prefix-policy")
 
 
 def text_of(value: object) -> bytes:
@@ -39,6 +42,12 @@ def c_string(value: object) -> bytes:
     if b"\0" in (text := text_of(value)):
         raise InputError(f"{value!r} holds a null character")
     return text
+
+
+def depth_of_caller() -> int:
+    """The `stacklevel` of the nearest frame outside this package."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return 1 + len([*takewhile(lambda f: f.f_globals.get("__package__") == __package__, frames)])
 
 
 class Call:
@@ -103,6 +112,8 @@ class Call:
                 continue
             if name in FILES and np.asarray(value).dtype.kind in "biufc":
                 value = self._saved(name, value)
+                if name.endswith("policy") and options.get("mask_base") is None:
+                    self.set({"mask_base": 0})  # as Python counts
             self.check(
                 (sl.sl_vary if lists else sl.sl_set)(self.handle, name.encode(), c_string(value))
             )
@@ -177,5 +188,5 @@ class Context:
             wait([future])
             raise
         for text in call.warnings:
-            warnings.warn(text, SightlineWarning, stacklevel=4)
+            warnings.warn(text, SightlineWarning, stacklevel=depth_of_caller())
         return future.result()

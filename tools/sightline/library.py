@@ -37,6 +37,7 @@ SIGNATURES = {
     "ippsp": "verify",
     "ipps": "result_write",
     "ips": "check_output",
+    "ippsis": "check_task_output",
     "spn": "result_array_name",
     "Fpsp": "result_array",
     "Fpp": "round_cloud",

@@ -19,5 +19,17 @@ static sl_status choose(const sl_selection *s, sl_lines *lines, int added) {
                            sl_assumed_variance(s, p->selection.local_variance), lines, added);
 }
 
-const sl_selection_rule SL_LOCAL = {"local", choose, .adapts = true, .gain_is_energy = true,
-                                    .prepare = prepare};
+static size_t least_bytes(const sl_protocol *p) {
+    const sl_geometry *g = &p->geometry;
+    const sl_bands bands = {(g->image.height - 1) / SL_TUNED.band_height + 1,
+                            2 * SL_MIN(p->coils, SL_TUNED.band_coils),
+                            {1, 1, g->image.width, g->image.channels}};
+    return p->coils ? sl_local_bytes(bands, g->candidates) : 0;
+}
+
+const sl_selection_rule SL_LOCAL = {"local",
+                                    choose,
+                                    .adapts = true,
+                                    .gain_is_energy = true,
+                                    .prepare = prepare,
+                                    .least_bytes = least_bytes};

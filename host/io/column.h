@@ -1,0 +1,14 @@
+/* One column of numbers, from text as NumPy, pandas, R, MATLAB or a spreadsheet writes it. */
+#pragma once
+
+#include "core/pool.h"
+
+typedef struct {
+    double *values; /* true and false are 1 and 0 */
+    int count;
+    int maybe_header; /* how many of the first values may instead be pandas' names for columns */
+    bool maybe_index; /* the values come from a table whose first column may be an index */
+} sl_column;
+
+/* Leaves out a header, an index column and R's labels. Messages begin with `path`. */
+sl_status sl_column_parse(sl_pool *pool, const char *text, const char *path, sl_column *column);

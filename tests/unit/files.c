@@ -1,0 +1,68 @@
+#include "io/fetch.h"
+#include "io/output.h"
+#include "tests/support/support.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { FLOATS = 2 * 3 * 50 * 7 * 130 };
+
+/* It holds 0, 1, 2 and so on. */
+static const char *counting_file(FILE **file) {
+    assert_non_null(*file = tmpfile());
+    for (int i = 0; i < FLOATS; i++)
+        fwrite(&(float){(float)i}, sizeof(float), 1, *file);
+    assert_int_equal(fflush(*file), 0);
+    return sl_format(pool, "/proc/self/fd/%d", fileno(*file));
+}
+
+TEST(a_fetch_gives_what_a_read_gives_in_any_order) {
+    FILE *file = NULL;
+    sl_bytes bytes;
+    assert_int_equal(sl_file_map(pool, counting_file(&file), &bytes), SL_OK);
+    float *read = SL_NEW(pool, float, FLOATS), *fetched = SL_NEW(pool, float, FLOATS);
+    for (int trial = 0; trial < 2 * 2 * 4; trial++) {
+        const bool is_complex = trial % 2;
+        sl_array array = {
+            bytes.data, {is_complex ? 'c' : 'f', is_complex ? 8 : 4}, 4, {3, 50, 7, 130}};
+        sl_array_pack(&array, trial / 2 % 2);
+        array.data += 2 * array.stride[trial / 4];
+        array.shape[trial / 4] = 1;
+        sl_array_read(read, &array);
+        assert_int_equal(sl_array_fetch(pool->error, fetched, &array), SL_OK);
+        assert_memory_equal(fetched, read, sizeof(float) * FLOATS);
+    }
+    fclose(file);
+}
+
+TEST(a_mapped_file_that_is_cut_short_is_a_plain_error) {
+    FILE *file = NULL;
+    const char *path = counting_file(&file);
+    sl_bytes bytes;
+    sl_error fetching = {0}, checking = {0};
+    assert_int_equal(sl_file_map(pool, path, &bytes), SL_OK);
+    assert_int_equal(sl_file_check_whole(&checking, path), SL_OK);
+    assert_int_equal(ftruncate(fileno(file), 0), 0);
+    assert_true(((const float *)bytes.data)[1000] == 1000);
+    const sl_array array = {bytes.data, {'f', 4}, 1, {FLOATS}, {4}};
+    assert_int_equal(sl_array_fetch(&fetching, SL_NEW(pool, float, FLOATS), &array), SL_BAD_INPUT);
+    assert_non_null(strstr(fetching.message, "was cut short"));
+    assert_int_equal(sl_file_check_whole(&checking, path), SL_BAD_INPUT);
+    fclose(file);
+}
+
+TEST(abandoned_output_leaves_no_file) {
+    char folder[] = "/tmp/sightline-XXXXXX";
+    int status = 0;
+    assert_non_null(mkdtemp(folder));
+    const pid_t child = fork();
+    if (child == 0) {
+        const bool staged = sl_stage(pool, folder, "a") && sl_stage(pool, folder, "b");
+        sl_abandon_output();
+        _exit(!staged);
+    }
+    assert_true(waitpid(child, &status, 0) == child && status == 0);
+    assert_int_equal(rmdir(folder), 0);
+}
