@@ -46,7 +46,7 @@ static sl_status read_case(sl_pool *pool, const char *path, const sl_prior *prio
     static const char *const NAMES[IMAGES] = {"x", "v", "out", "vjp"};
     sl_bytes file;
     sl_tensors tensors;
-    SL_TRY(sl_file_map(pool, path, &file));
+    SL_TRY(sl_file_read(pool, path, SIZE_MAX, &file));
     SL_TRY(sl_safetensors_parse(pool, file, path, &tensors));
     const sl_tensor *x = sl_tensors_find(&tensors, "x");
     if (!x || x->axes != 4 || x->count == 0 || x->shape[0] > SL_MAX_SAMPLES ||

@@ -33,7 +33,15 @@ static bool is_name(const char *word) {
         if (isdigit((unsigned char)*c) &&
             (c == word || !(isalnum((unsigned char)c[-1]) || c[-1] == '_')))
             return false;
-    return *word != '#' && isnan(value_of(word)) && !sl_is_among("NA|NaN|nan|None|NULL", word);
+    return *word != '#' && isnan(value_of(word)) &&
+           !sl_is_among("NA|N/A|n/a|<NA>|NaN|nan|None|NULL|null", word);
+}
+
+/* Without one a row may be a dash for a missing value, or the digits of another script. */
+static bool has_letter(const char *text) {
+    while (*text && !isalpha((unsigned char)*text))
+        text++;
+    return *text;
 }
 
 static const char *take_word(sl_pool *pool, const char **text) {
@@ -46,7 +54,7 @@ static const char *take_word(sl_pool *pool, const char **text) {
 static sl_status add_row(sl_error *error, const char *path, row r, double *values, table *t) {
     SL_SCOPED_POOL(words, error);
     const char *rest = r.text, *word = NULL, *odd = NULL;
-    bool names = t->count == 0;
+    bool names = t->count == 0 && has_letter(r.text);
     while ((word = take_word(&words, &rest))) {
         names = names && is_name(word);
         values[r.count] = value_of(word);

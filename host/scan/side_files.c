@@ -1,6 +1,7 @@
 #include "scan/side_files.h"
 
 #include "core/statistics.h"
+#include "io/fetch.h"
 #include "io/npy.h"
 
 enum { MOST_NOISE_VALUES = 1 << 26 };
@@ -60,7 +61,7 @@ static sl_status load_noise(sl_scan *scan, const char *path) {
                   2 * coils);
     scan->noise = sl_coils_like(&scan->pool, (sl_coils){NULL, (int)coils, 1, (int)(count / coils)});
     SL_TRY(pool.error->status);
-    sl_array_read((float *)scan->noise.values, &array);
+    SL_TRY(sl_array_fetch(pool.error, (float *)scan->noise.values, &array));
     if (sl_first_nonfinite((float *)scan->noise.values, 2 * count) < 2 * count)
         SL_REFUSE(pool.error, SL_BAD_INPUT, "%s holds NaN or infinity", path);
     return SL_OK;

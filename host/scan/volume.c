@@ -2,6 +2,7 @@
 
 #include "core/statistics.h"
 #include "io/cfl.h"
+#include "io/fetch.h"
 #include "io/npy.h"
 #include "io/picture.h"
 
@@ -44,7 +45,8 @@ static sl_status open_array(sl_volume *v, const char **letters) {
         SL_TRY(sl_file_map(pool, sibling(pool, stem, "hdr", "HDR"), &header));
         return sl_cfl_parse(pool->error, header, file, path, array);
     }
-    SL_TRY(sl_file_map(pool, path, &file));
+    SL_TRY(sl_has_extension(path, "png") ? sl_file_read(pool, path, INT_MAX, &file)
+                                         : sl_file_map(pool, path, &file));
     if (sl_has_extension(path, "npy"))
         return sl_npy_parse(pool->error, file, path, array);
     if (sl_has_extension(path, "png"))
@@ -160,9 +162,10 @@ sl_status sl_volume_read(sl_pool *pool, const sl_volume *v, int slice, sl_coils 
     float *parts = (float *)data->values;
     if (array.data) {
         array.data += slice * array.stride[SL_AXIS_SLICE];
-        sl_array_read(parts, &array);
+        SL_TRY(sl_array_fetch(pool->error, parts, &array));
     } else {
         SL_TRY(sl_fastmri_read(pool->error, &v->file, slice, parts));
+        SL_TRY(sl_file_check_whole(pool->error, v->data_path));
     }
     for (size_t i = count; !v->is_complex && i-- > 0;) {
         parts[2 * i] = parts[i];

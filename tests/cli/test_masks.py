@@ -96,12 +96,13 @@ def test_a_given_base_settles_it(tmp_path, scan):
         ("[1] 3 9 14\n[7] 18 19\n", [], "row 2 does not begin with [4]"),
         ("line,echo\n16,4\n17,8\n", [], "several columns"),
         ("lines=3,\n16,17", [], '"lines=3" in row 1'),
+        ("\uff13\n16\n17\n", [], "in row 1"),
         ("NA\n16\n17\n", [], '"NA"'),
         ("line\n16\n17\ntotal\n", [], '"total" in row 4'),
     ],
 )
 def test_what_cannot_be_read_is_refused(tmp_path, scan, text, options, cause):
-    (tmp_path / "m.csv").write_text(text)
+    (tmp_path / "m.csv").write_text(text, "utf-8")
     refuse(1, cause, "run", scan, "--policy", f"file:{tmp_path}/m.csv", "--out", tmp_path, *options)
 
 

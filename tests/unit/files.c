@@ -25,13 +25,13 @@ TEST(a_fetch_gives_what_a_read_gives_in_any_order) {
     float *read = SL_NEW(pool, float, FLOATS), *fetched = SL_NEW(pool, float, FLOATS);
     for (int trial = 0; trial < 2 * 2 * 4; trial++) {
         const bool is_complex = trial % 2;
-        sl_array array = {
+        sl_array view = {
             bytes.data, {is_complex ? 'c' : 'f', is_complex ? 8 : 4}, 4, {3, 50, 7, 130}};
-        sl_array_pack(&array, trial / 2 % 2);
-        array.data += 2 * array.stride[trial / 4];
-        array.shape[trial / 4] = 1;
-        sl_array_read(read, &array);
-        assert_int_equal(sl_array_fetch(pool->error, fetched, &array), SL_OK);
+        sl_array_pack(&view, trial / 2 % 2);
+        view.data += 2 * view.stride[trial / 4];
+        view.shape[trial / 4] = 1;
+        sl_array_read(read, &view);
+        assert_int_equal(sl_array_fetch(pool->error, fetched, &view), SL_OK);
         assert_memory_equal(fetched, read, sizeof(float) * FLOATS);
     }
     fclose(file);
@@ -46,8 +46,8 @@ TEST(a_mapped_file_that_is_cut_short_is_a_plain_error) {
     assert_int_equal(sl_file_check_whole(&checking, path), SL_OK);
     assert_int_equal(ftruncate(fileno(file), 0), 0);
     assert_true(((const float *)bytes.data)[1000] == 1000);
-    const sl_array array = {bytes.data, {'f', 4}, 1, {FLOATS}, {4}};
-    assert_int_equal(sl_array_fetch(&fetching, SL_NEW(pool, float, FLOATS), &array), SL_BAD_INPUT);
+    const sl_array view = {bytes.data, {'f', 4}, 1, {FLOATS}, {4}};
+    assert_int_equal(sl_array_fetch(&fetching, SL_NEW(pool, float, FLOATS), &view), SL_BAD_INPUT);
     assert_non_null(strstr(fetching.message, "was cut short"));
     assert_int_equal(sl_file_check_whole(&checking, path), SL_BAD_INPUT);
     fclose(file);
