@@ -2,6 +2,7 @@
 
 #include "core/statistics.h"
 #include "io/cfl.h"
+#include "io/fetch.h"
 #include "io/npy.h"
 #include "io/picture.h"
 
@@ -44,7 +45,8 @@ static sl_status open_array(sl_volume *v, const char **letters) {
         SL_TRY(sl_file_map(pool, sibling(pool, stem, "hdr", "HDR"), &header));
         return sl_cfl_parse(pool->error, header, file, path, array);
     }
-    SL_TRY(sl_file_map(pool, path, &file));
+    SL_TRY(sl_has_extension(path, "png") ? sl_file_read(pool, path, INT_MAX, &file)
+                                         : sl_file_map(pool, path, &file));
     if (sl_has_extension(path, "npy"))
         return sl_npy_parse(pool->error, file, path, array);
     if (sl_has_extension(path, "png"))
@@ -252,13 +254,13 @@ static sl_status copy_slice(sl_error *error, const sl_volume *v, const sl_datase
             SL_REFUSE(error, SL_BAD_INPUT,
                       "slice %d of %s is damaged, or compressed by a filter other than gzip", slice,
                       v->path);
+        SL_TRY(sl_file_check_whole(error, v->data_path));
         if (values == to)
             return SL_OK;
         block.data = (const unsigned char *)values;
     }
     const sl_array array = arranged(&block, v->letters);
-    sl_array_read(to, &array);
-    return SL_OK;
+    return sl_array_fetch(error, to, &array);
 }
 
 /* The dataset matters only in an HDF5 file. */
