@@ -88,7 +88,8 @@ enum {
     SL_FOR_SCORE = 16,
     SL_FOR_NEXT = 32,
     SL_FOR_RECON = 64,
-    SL_FOR_SWEEP = 128 /* which also reads those of sl_run and of a scan */
+    SL_FOR_SWEEP = 128, /* which also reads those of sl_run and of a scan */
+    SL_FOR_REPORT = 256
 };
 
 typedef struct {

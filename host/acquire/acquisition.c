@@ -105,7 +105,7 @@ static sl_status reserve_memory(sl_acquisition *a) {
         sl_reconstructs(p) ? SL_DEVICE_NEW(a->pool, backend, float, size * p->samples) : NULL;
     SL_TRY(a->pool->error->status);
     SL_TRY(p->rounds ? sl_prepare_rule(a) : SL_OK);
-    if (a->cloud && p->solver->is_diffusion)
+    if (a->cloud)
         SL_TRY(sl_plan_batches(&a->problem, &p->cloud_sampler, p->cloud, &h->cloud_batching));
     if (a->samples && p->solver->is_diffusion)
         SL_TRY(sl_plan_batches(&a->problem, &p->final_sampler, p->samples, &h->final_batching));

@@ -50,10 +50,10 @@ static sl_status draw_cloud(sl_acquisition *a, void *unused) {
     sl_forget_refit(a);
     SL_TRY(sl_upload_lines(a));
     SL_TRY(h->rounds > 0
-               ? p->solver->solve(&a->problem, &sampling, a->cloud)
-               : sl_cached_cloud(a->in.cache, p->solver, &a->problem, &sampling,
+               ? p->sampler->solve(&a->problem, &sampling, a->cloud)
+               : sl_cached_cloud(a->in.cache, p->sampler, &a->problem, &sampling,
                                  &a->measurements.lines, a->cloud, &h->seconds[SL_STAGE_CLOUD]));
-    return p->solver->check ? p->solver->check(&a->problem, &sampling, a->cloud) : SL_OK;
+    return p->sampler->check ? p->sampler->check(&a->problem, &sampling, a->cloud) : SL_OK;
 }
 
 sl_status sl_acquisition_cloud(sl_acquisition *a, const float **cloud) {

@@ -86,7 +86,7 @@ static sl_status draw_samples(sl_acquisition *a, void *unused) {
 
 sl_status sl_acquisition_reconstruct(sl_acquisition *a, sl_posterior *posterior) {
     SL_TRY(sl_acquisition_refit(a));
-    SL_TRY(sl_timed(a, SL_STAGE_IMAGE, draw_samples, NULL));
+    SL_TRY(a->in.protocol->solver->solve ? sl_timed(a, SL_STAGE_IMAGE, draw_samples, NULL) : SL_OK);
     *posterior =
         (sl_posterior){a->in.protocol, &a->measurements, a->history.calibration,
                        a->problem,     a->samples,       a->history.rounds > 0 ? a->cloud : NULL,

@@ -1,6 +1,6 @@
 #include "acquire/rule.h"
 
-#include <string.h>
+#include "core/choice.h"
 
 #define RULES(ROW)                                                                                 \
     ROW(SL_POISSON)                                                                                \
@@ -28,11 +28,9 @@ const sl_selection_rule *sl_rule_at(int index) {
 }
 
 int sl_rule_index(const char *value) {
-    const size_t length = strcspn(value, ":");
     const sl_selection_rule *rule = NULL;
     for (int i = 0; (rule = sl_rule_at(i)); i++)
-        if (strlen(rule->name) == length && strncmp(rule->name, value, length) == 0 &&
-            (rule->reads_file ? value[length] && value[length + 1] : !value[length]))
+        if (sl_names_method(value, rule->name, rule->reads_file))
             return i;
     return -1;
 }

@@ -183,7 +183,7 @@ sl_status sl_hold_device(sl_context *context, sl_prior *prior) {
 }
 
 void sl_use_rule(sl_context *context, sl_rule rule, void *user) {
-    context->settings.policy.rule = rule ? SL_POLICY_OWN : SL_UNSET;
+    context->settings.policy.row = rule ? SL_POLICY_OWN : SL_UNSET;
     context->settings.own_rule = (sl_own_rule){rule, user};
     json_object_del(context->given, "policy");
 }

@@ -18,8 +18,8 @@ json_t *sl_geometry_record(sl_geometry_scores g, const char *subspace) {
 }
 
 json_t *sl_trust_record(const sl_estimate *e, sl_units units) {
-    double filled = 0, energy = 0;
-    for (size_t i = 0; i < sl_pixels(e->shape); i++) {
+    double filled = e->filled ? 0 : NAN, energy = 0;
+    for (size_t i = 0; e->filled && i < sl_pixels(e->shape); i++) {
         filled += pow(e->filled[i], 2);
         energy += pow(e->image[i] - units.offset, 2);
     }
@@ -67,7 +67,12 @@ void sl_record_acquisition(const sl_job *job, int first) {
                   json_pack("{so so sf sf sf si si ss?}", "maps_misfit",
                             sl_json_number(h->calibration->maps_misfit), "folded_share",
                             sl_json_number(h->calibration->folded_fraction), "scale", units.scale,
-                            "offset", units.offset, "noise", h->calibration->noise * units.scale, "coils", h->calibration->coils, "map_sets", !h->calibration->coils ? 0 : h->calibration->visibility ? 2 : 1, "whitening", h->calibration->whitening));
+                            "offset", units.offset, "noise", h->calibration->noise * units.scale,
+                            "coils", h->calibration->coils, "map_sets",
+                            !h->calibration->coils       ? 0
+                            : h->calibration->visibility ? 2
+                                                         : 1,
+                            "whitening", h->calibration->whitening));
     sl_result_set(result, "evaluations",
                   json_pack("{sI sI}", "forward", (json_int_t)h->evaluations.forward, "vjp",
                             (json_int_t)h->evaluations.vjp));

@@ -62,8 +62,8 @@ void sl_result_add_array(sl_result *result, sl_result_entry entry) {
     result->arrays[result->array_count++] = entry;
 }
 
-static const char *mask_path(const sl_policy *policy) {
-    return policy->rule >= 0 && sl_rule_at(policy->rule)->reads_file ? policy->path : "";
+static const char *mask_path(const sl_named_row *policy) {
+    return policy->row >= 0 && sl_rule_at(policy->row)->reads_file ? policy->path : "";
 }
 
 static const sl_input_path *side_files(sl_pool *pool, const sl_settings *s) {

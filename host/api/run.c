@@ -43,10 +43,11 @@ static sl_metrics compare(sl_result *result, const sl_posterior *posterior, cons
     const sl_metrics zero_filled = sl_compare_images(reference, e->zero_filled, s, fastmri);
     sl_result_set(result, "zero_filled", sl_metrics_record(zero_filled));
     if (metrics.psnr_head < zero_filled.psnr_head && lines->count < lines->end - lines->first)
-        sl_warn(&result->monitor,
-                "the image is %.1f dB worse than zero filling%s",
+        sl_warn(&result->monitor, "the image is %.1f dB worse than zero filling%s",
                 zero_filled.psnr_head - metrics.psnr_head,
-                posterior->calibration->is_flawed ? "" : ": the coil maps or the prior do not fit this scan");
+                posterior->calibration->is_flawed
+                    ? ""
+                    : ": the coil maps or the prior do not fit this scan");
     return metrics;
 }
 

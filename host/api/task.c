@@ -33,9 +33,8 @@ static size_t sampling_bytes(const sl_job *job, sl_backend *backend, const sl_sa
     const sl_problem problem = {backend, job->prior, p->geometry.image, .op = &outline,
                                 .precision = p->precision};
     sl_network network;
-    return p->solver->is_diffusion &&
-                   sl_network_plan(&pool, backend, sl_chain_network(&problem, sampler, 1),
-                                   &network) == SL_OK
+    return sl_network_plan(&pool, backend, sl_chain_network(&problem, sampler, 1), &network) ==
+                   SL_OK
                ? sl_chain_bytes(&problem, sampler, &network)
                : 0;
 }
@@ -56,7 +55,8 @@ static sl_status check_memory(const sl_job *job, sl_backend *backend,
                                                                            : samples;
     const size_t scoring = scored > 1 ? (scored - 1) * (kspace + image) + 2 * kspace : 0;
     const size_t choosing = rule + (cloud ? sampling_bytes(job, backend, &p->cloud_sampler) : 0);
-    const size_t drawing = samples ? sampling_bytes(job, backend, &p->final_sampler) : 0;
+    const size_t drawing =
+        samples && p->solver->is_diffusion ? sampling_bytes(job, backend, &p->final_sampler) : 0;
     const size_t need = sl_device_held(backend, sl_network_cache_bytes(networks)) +
                         arrays * kspace + (cloud + samples) * image +
                         SL_MAX(SL_MAX(choosing, drawing), rule + scoring);

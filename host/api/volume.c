@@ -29,8 +29,9 @@ static void gather(sl_result *result, const sl_result *part, int slice, int slic
             memcpy((float *)all->values + slice * pixels, array->values, sizeof(float) * pixels);
     }
     json_array_append(json_object_get(result->record, "slices"), part->record);
-    unsigned char *figure =
-        slice <= slices / 2 || !result->figure.size ? sl_alloc(&result->pool, part->figure.size, 1) : NULL;
+    unsigned char *figure = slice <= slices / 2 || !result->figure.size
+                                ? sl_alloc(&result->pool, part->figure.size, 1)
+                                : NULL;
     if (figure)
         result->figure =
             (sl_bytes){memcpy(figure, part->figure.data, part->figure.size), part->figure.size};
@@ -44,8 +45,8 @@ typedef struct {
 
 static void warn_of_slice(void *user, const char *message) {
     const volume_progress *at = user;
-    sl_warn(at->monitor, "%s%s",
-            at->slices > 1 ? sl_format(at->pool, "slice %d: ", at->slice) : "", message);
+    sl_warn(at->monitor, "%s%s", at->slices > 1 ? sl_format(at->pool, "slice %d: ", at->slice) : "",
+            message);
 }
 
 static bool is_blank(sl_error *error, const sl_volume *volume, int slice) {
@@ -65,8 +66,7 @@ static sl_status do_slices(sl_context *many, const request *r, const sl_volume *
                            sl_hash hash, sl_result *result) {
     sl_error *error = result->pool.error;
     volume_progress at = {&result->monitor, &result->pool, 0, volume->slices};
-    many->monitor =
-        (sl_monitor){show_slices, &at, warn_of_slice, &at};
+    many->monitor = (sl_monitor){show_slices, &at, warn_of_slice, &at};
     for (int slice = 0; slice < volume->slices; slice++) {
         sl_scan *scan = NULL;
         sl_result *part = NULL;

@@ -25,7 +25,8 @@ static sl_status find_spread(const sl_posterior *posterior, const float *samples
 
 /* Values of the solver's image in the field of view. Where two pixels land on one, their parts of
  * the `mean` add as they do in its root sum of squares. Without it, they are deviations. */
-static float *folded(sl_pool *pool, const sl_posterior *posterior, float *values, const float *mean) {
+static float *folded(sl_pool *pool, const sl_posterior *posterior, float *values,
+                     const float *mean) {
     const float *visibility = posterior->calibration->visibility;
     const sl_shape wide = posterior->problem.image, s = posterior->protocol->geometry.image;
     if (!visibility)
@@ -34,7 +35,8 @@ static float *folded(sl_pool *pool, const sl_posterior *posterior, float *values
     for (size_t i = 0; energy && i < sl_pixels(wide); i++) {
         const size_t to =
             i / wide.width * s.width + sl_folded_column((int)(i % wide.width), wide.width, s.width);
-        const float size = visibility[i] * (mean ? hypotf(mean[2 * i], mean[2 * i + 1]) : values[i]);
+        const float size =
+            visibility[i] * (mean ? hypotf(mean[2 * i], mean[2 * i + 1]) : values[i]);
         sums[to] += size * visibility[i] * values[i];
         energy[to] += size * size;
     }
@@ -65,11 +67,24 @@ static sl_status add_trust(sl_pool *pool, const sl_posterior *posterior, const f
     return SL_OK;
 }
 
+static float *zero_filled(sl_pool *pool, const sl_posterior *posterior) {
+    SL_SCOPED_POOL(host, pool->error);
+    const sl_calibration *c = posterior->calibration;
+    return sl_crop(pool, &posterior->protocol->geometry,
+                   c->zero_filled ? c->zero_filled(c, &host, posterior->measurements) : NULL);
+}
+
 sl_status sl_estimate_of(sl_pool *pool, const sl_posterior *posterior, sl_estimate *e) {
     SL_SCOPED_POOL(host, pool->error);
     const sl_protocol *p = posterior->protocol;
     const sl_geometry *g = &p->geometry;
     const sl_calibration *c = posterior->calibration;
+    if (p->solver->picture) {
+        *e = (sl_estimate){g->picture, p->solver->picture(pool, p, c, posterior->measurements),
+                           .predicted_nrmse = NAN, .fit = SL_UNKNOWN_FIT};
+        e->zero_filled = zero_filled(pool, posterior);
+        return pool->error->status;
+    }
     const bool cloud = p->samples == 1 && posterior->cloud && p->cloud > 1;
     const float *mean = sl_sample_mean(&host, posterior->problem.backend, posterior->samples,
                                        p->samples, sl_size(posterior->problem.image));
@@ -80,13 +95,11 @@ sl_status sl_estimate_of(sl_pool *pool, const sl_posterior *posterior, sl_estima
     SL_TRY(find_spread(posterior, cloud ? posterior->cloud : posterior->samples,
                        cloud ? p->cloud : p->samples, !cloud && p->final_sampler.paired, spread));
     spread = folded(&host, posterior, spread, NULL);
-    *e = (sl_estimate){
-        g->picture, sl_crop(pool, g, image), sl_crop(pool, g, spread),
-        cloud            ? "last cloud"
-        : p->samples > 1 ? "final samples"
-                         : NULL,
-        sl_crop(pool, g,
-                c->zero_filled ? c->zero_filled(c, &host, posterior->measurements) : NULL)};
+    *e = (sl_estimate){g->picture, sl_crop(pool, g, image), sl_crop(pool, g, spread),
+                       cloud            ? "last cloud"
+                       : p->samples > 1 ? "final samples"
+                                        : NULL,
+                       zero_filled(pool, posterior)};
     SL_TRY(pool->error->status);
     SL_TRY(sl_find_fit(posterior, mean, &e->fit));
     return add_trust(pool, posterior, mean, spread, e);

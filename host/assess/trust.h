@@ -12,6 +12,8 @@ typedef struct {
     bool misses_data, amplifies, unlike_prior; /* each is past its limit */
 } sl_fit;
 
+#define SL_UNKNOWN_FIT ((sl_fit){NAN, NAN, NAN, NAN})
+
 /* filled [pixels] = the part of x that the measurements do not determine, along x's own phase and
  * in the input's units. */
 sl_status sl_find_filled(const sl_posterior *posterior, const float *x, float *filled);

@@ -14,6 +14,11 @@ static void print_option(const char *name, const char *values, const char *help)
         printf("\n%*s%s\n", HELP_COLUMN, "", help);
 }
 
+/* It may stand without a value. */
+static bool is_flag(const char *name) {
+    return strcmp(name, "dry-run") == 0 || strcmp(name, "export-kspace") == 0;
+}
+
 static void print_help(const command *c) {
     printf("usage: sightline %s %s [options]\n\n%s.\n\n", c->name, c->operands, c->summary);
     if (c->writes) {
@@ -24,7 +29,7 @@ static void print_help(const command *c) {
     const sl_setting *s = NULL;
     for (size_t i = 0; (s = sl_setting_at(i)); i++)
         if (s->used_by & c->settings)
-            print_option(s->name, strcmp(s->name, "dry-run") == 0 ? "" : s->values, s->help);
+            print_option(s->name, is_flag(s->name) ? "" : s->values, s->help);
 }
 
 static bool takes(const command *c, const char *name) {
@@ -47,7 +52,7 @@ static int read_option(const command *c, int count, char **words, int *at, job *
     if (!takes(c, name))
         return complain(EXIT_USAGE, "%s has no option %.*s; see sightline %s --help", c->name,
                         length, word, c->name);
-    const bool flag = strcmp(name, "dry-run") == 0, dashed = strcmp(name, "sbatch") == 0;
+    const bool flag = is_flag(name), dashed = strcmp(name, "sbatch") == 0;
     if (!equals && !flag &&
         (*at + 1 == count || (!dashed && strncmp(words[*at + 1], "--", 2) == 0)))
         return complain(EXIT_USAGE, "--%s needs a value", name);

@@ -19,9 +19,7 @@ static void summarise(const job *j) {
     if (sl_result_number(r, "input.slices") > 1)
         fprintf(stderr, "slice %.0f of 0 to %.0f: ", sl_result_number(r, "input.slice"),
                 sl_result_number(r, "input.slices") - 1);
-    fprintf(stderr, "%.0f lines, PSNR %.2f dB",
-            line_count(j),
-            sl_result_number(r, "metrics.psnr"));
+    fprintf(stderr, "%.0f lines, PSNR %.2f dB", line_count(j), sl_result_number(r, "metrics.psnr"));
     if (isnan(sl_result_number(r, "metrics.relative_error")))
         fprintf(stderr, " (%.2f over the head)", sl_result_number(r, "metrics.psnr_head"));
     else

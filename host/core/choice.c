@@ -18,3 +18,9 @@ const char *sl_choice_name(sl_pool *pool, const char *choices, int index) {
         choices += strcspn(choices, "|") + 1;
     return sl_format(pool, "%.*s", (int)strcspn(choices, "|"), choices);
 }
+
+bool sl_names_method(const char *value, const char *name, bool with_path) {
+    const size_t length = strlen(name);
+    return strncmp(name, value, length) == 0 &&
+           (with_path ? value[length] == ':' && value[length + 1] : !value[length]);
+}

@@ -12,3 +12,6 @@ static inline bool sl_is_among(const char *choices, const char *name) {
 }
 
 const char *sl_choice_name(sl_pool *pool, const char *choices, int index);
+
+/* Whether the value is the name; or, `with_path`, the name, a colon and a path. */
+bool sl_names_method(const char *value, const char *name, bool with_path);

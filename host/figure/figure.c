@@ -122,12 +122,13 @@ sl_status sl_run_figure(sl_pool *pool, const sl_run_panels *e, sl_bytes *png) {
         values[i] = fabsf(e->image[i] - reference[i]);
     if (reference)
         draw_heat(&work, p, "error", values, range);
-    else
+    else if (e->determined)
         draw_grey(p, (sl_labels){"determined by the data"}, e->determined, range);
     p.left += pitch;
-    for (size_t i = 0; i < pixels; i++)
+    for (size_t i = 0; e->filled && i < pixels; i++)
         values[i] = fabsf(e->filled[i]);
-    draw_heat(&work, p, "filled in by the prior", values, range);
+    if (e->filled)
+        draw_heat(&work, p, "filled in by the prior", values, range);
     p.left += pitch;
     if (e->uncertainty)
         draw_heat(&work, p, e->uncertainty_title, e->uncertainty, range);

@@ -17,9 +17,9 @@ enum { SL_MARK_NONE, SL_MARK_FIRST, SL_MARK_ADDED };
  * and the determined part take the first column. */
 typedef struct {
     int height, width;
-    const float *reference, *zero_filled, *image, *determined, *filled;
-    const float *uncertainty;   /* may be NULL */
-    const unsigned char *marks; /* enlarged by sl_panel_zoom */
+    const float *reference, *zero_filled, *image;
+    const float *determined, *filled, *uncertainty; /* each may be NULL */
+    const unsigned char *marks;                     /* enlarged by sl_panel_zoom */
     sl_labels input, mask, output;
     const char *uncertainty_title;
 } sl_run_panels;

@@ -46,8 +46,8 @@ typedef struct {
     double noise; /* the deviation of a real component, in the prior's units */
     sl_coils maps, noise_samples;
     sl_coils calibration; /* the fully sampled k-space centre of a separate scan */
-    bool keeps_samples; /* pictures should hold the acquired samples, as a full scan's would */
-    bool is_flawed;     /* the scanner has warned that the data contradict the model */
+    bool keeps_samples;   /* pictures should hold the acquired samples, as a full scan's would */
+    bool is_flawed;       /* the scanner has warned that the data contradict the model */
 } sl_prescan;
 
 /* It stands between a scan and an acquisition, and is the only one of the two that holds the truth.

@@ -1,5 +1,6 @@
 #include "core/choice.h"
 #include "options/resolve.h"
+#include "options/solving.h"
 
 static json_t *integer_if(bool wanted, json_int_t value) {
     return wanted ? json_integer(value) : json_null();
@@ -26,8 +27,8 @@ json_t *sl_protocol_record(sl_pool *pool, const sl_protocol *p) {
         "rounds", p->rounds,
         "cloud", p->cloud,
         "cloud-steps", p->cloud_sampler.steps,
-        "sampler", p->solver->name,
-        "guidance", real_if(sl_is_among(p->solver->options, "guidance"), p->final_sampler.guidance),
+        "sampler", p->sampler->name,
+        "guidance", real_if(sl_is_among(p->sampler->options, "guidance"), p->cloud_sampler.guidance),
         "samples", p->samples,
         "steps", p->final_sampler.steps,
         "train", p->train ? sl_json_text(p->train) : json_null(),
@@ -42,6 +43,7 @@ json_t *sl_protocol_record(sl_pool *pool, const sl_protocol *p) {
         "seed", (json_int_t)p->seed,
         "precision", sl_choice_name(pool, SL_TYPES, p->precision));
     // clang-format on
+    sl_record_solver(pool, p, record);
     p->modality->record(p, record);
     return record;
 }

@@ -2,6 +2,7 @@
 
 #include "core/choice.h"
 #include "core/home.h"
+#include "options/solving.h"
 #include "options/table.h"
 
 enum { DIGIT_SIDE = 28 };
@@ -35,8 +36,8 @@ static sl_status check_options(const sl_request *r, const sl_protocol *p) {
     const sl_solver *s = NULL;
     for (int i = 0; (m = sl_modality_at(i)); i++)
         SL_TRY(refuse_foreign(r, m->options, p->modality->options, "operator", m->name));
-    for (int i = 0; (s = sl_solver_at(i)); i++)
-        SL_TRY(refuse_foreign(r, s->options, p->solver->options, "sampler", s->name));
+    for (int i = 0; (s = sl_sampler_at(i)); i++)
+        SL_TRY(refuse_foreign(r, s->options, p->sampler->options, "sampler", s->name));
     if (sl_is_prospective(p) && !p->modality->reads_acquired)
         SL_WRONG_SETTING(r, "next and recon do not take --operator %s", p->modality->name);
     if (p->origin == SL_MEASURED && !r->scan->is_kspace)
@@ -61,12 +62,12 @@ static sl_status resolve_rules(const sl_request *r, const sl_defaults *d, sl_pro
     /* The lines that the data hold are like those of a mask file. */
     const sl_selection_rule *acquired = rule_or(SL_UNSET, "file:-");
     p->rule =
-        p->task == SL_TASK_RECON ? acquired : rule_or(s->policy.rule, sl_preset_policy(p->preset));
+        p->task == SL_TASK_RECON ? acquired : rule_or(s->policy.row, sl_preset_policy(p->preset));
     p->prefix_rule =
         !p->rule->adapts ? p->rule
         : sl_is_prospective(p)
             ? acquired
-            : rule_or(s->prefix_policy.rule, train ? d->trained_prefix_rule : d->prefix_rule);
+            : rule_or(s->prefix_policy.row, train ? d->trained_prefix_rule : d->prefix_rule);
     if (p->task == SL_TASK_NEXT && p->rule->reads_file)
         SL_WRONG_SETTING(r, "next chooses lines, so it cannot take --policy file:");
     const bool needed = p->prefix_rule->needs_training || p->rule->needs_training;
@@ -171,8 +172,8 @@ sl_status sl_protocol_resolve(const sl_request *r, sl_task task, sl_protocol *p)
                        .modality = modality,
                        .geometry = {{1, scan->data.height, scan->data.width, r->prior->channels},
                                     {1, scan->encoding.height, scan->encoding.width, 1}},
-                       .solver =
-                           SL_GIVEN(s->solver) ? sl_solver_at(s->solver) : sl_preset_solver(preset),
+                       .sampler = SL_GIVEN(s->sampler) ? sl_sampler_at(s->sampler)
+                                                       : sl_preset_sampler(preset),
                        .target_nrmse = SL_OR(s->target_nrmse, 0)};
     SL_TRY(check_options(r, p));
     SL_TRY(modality->resolve_geometry(r, p));
@@ -183,7 +184,7 @@ sl_status sl_protocol_resolve(const sl_request *r, sl_task task, sl_protocol *p)
     SL_TRY(resolve_budget(r, &defaults, p));
     SL_TRY(modality->resolve_prefix(r, p));
     SL_TRY(resolve_rounds(r, &defaults, p));
-    SL_TRY(p->solver->resolve(r, &defaults, p));
+    SL_TRY(sl_resolve_solver(r, &defaults, p));
     SL_TRY(modality->resolve_checks ? modality->resolve_checks(r, p) : SL_OK);
     if (p->target_nrmse > 0 && (!p->has_intervals || !p->rule->adapts))
         SL_WRONG_SETTING(

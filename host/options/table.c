@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* WIDE is a whole number too large for an int, kept in a double. */
-typedef enum { INTEGER, WIDE, REAL, CHOICE, POLICY, DEVICE, AXES, TEXT } value_type;
+typedef enum { INTEGER, WIDE, REAL, CHOICE, METHOD, DEVICE, AXES, TEXT } value_type;
 
 typedef struct {
     sl_setting about;
@@ -34,8 +34,8 @@ enum {
 
 /* The choices that come from other tables, as "a|b". */
 enum { MOST_CHOICES = 1024 };
-static char modalities[MOST_CHOICES], solvers[MOST_CHOICES], rules[MOST_CHOICES],
-    fixed_rules[MOST_CHOICES];
+static char modalities[MOST_CHOICES], samplers[MOST_CHOICES], solvers[MOST_CHOICES],
+    rules[MOST_CHOICES], fixed_rules[MOST_CHOICES];
 
 static void add_choice(char *choices, const char *name, const char *ending) {
     const size_t used = strlen(choices);
@@ -45,8 +45,11 @@ static void add_choice(char *choices, const char *name, const char *ending) {
 __attribute__((constructor)) static void list_choices(void) {
     for (int i = 0; sl_modality_at(i); i++)
         add_choice(modalities, sl_modality_at(i)->name, "");
-    for (int i = 0; sl_solver_at(i); i++)
-        add_choice(solvers, sl_solver_at(i)->name, "");
+    const sl_solver *solver = NULL;
+    for (int i = 0; sl_sampler_at(i); i++)
+        add_choice(samplers, sl_sampler_at(i)->name, "");
+    for (int i = 0; (solver = sl_solver_at(i)); i++)
+        add_choice(solvers, solver->name, solver->reads_folder ? ":DIR" : "");
     const sl_selection_rule *rule = NULL;
     for (int i = 0; (rule = sl_rule_at(i)); i++) {
         add_choice(rules, rule->name, rule->reads_file ? ":PATH" : "");
@@ -63,6 +66,8 @@ static const entry TABLE[] = {
      REAL, AT(accel), 1, 1e4},
     {{"budget", "M", "take exactly M lines", SIMULATE},
      INTEGER, AT(budget), 1, SL_MAX_SIDE},
+    {{"budget-of", fixed_rules, "take as many lines as that mask would", SIMULATE},
+     METHOD, AT(budget_of)},
     {{"target-nrmse", "E", "stop after the round that brings the predicted error below E", RUN},
      REAL, AT(target_nrmse), 1e-6, 1},
     {{"add", "N", "how many lines to name", SL_FOR_NEXT},
@@ -70,17 +75,19 @@ static const entry TABLE[] = {
     {{"preset", SL_PRESETS, "defaults for the options below (default fast)", SOLVE},
      CHOICE, AT(preset)},
     {{"policy", rules, "how lines are chosen (default local; logdet for paper)", CHOOSE},
-     POLICY, AT(policy)},
+     METHOD, AT(policy)},
     {{"acs", "N", "central calibration lines", SOLVE},
      INTEGER, AT(acs), 2, SL_MAX_SIDE},
     {{"prefix", "N", "lines taken before the first cloud, the ACS included", SIMULATE},
      INTEGER, AT(prefix), 1, SL_MAX_SIDE},
     {{"prefix-policy", fixed_rules, "the mask of the prefix", SIMULATE},
-     POLICY, AT(prefix_policy)},
+     METHOD, AT(prefix_policy)},
     {{"mask-scale", "S", "width of poisson and gaussian, over half the width (0.25)", CHOOSE},
      REAL, AT(mask_scale), 1e-3, 100},
     {{"mask-gap", "N", "least distance between poisson's lines (default 2)", CHOOSE},
      INTEGER, AT(mask_gap), 1, 64},
+    {{"center-fraction", "F", "the central share of fastMRI's masks and stride (default 0.32 / R)", SIMULATE},
+     REAL, AT(center_fraction), 0, 1},
     {{"mask-base", "0|1", "the index of the first line in a mask file (default 0)", SIMULATE},
      CHOICE, AT(mask_base)},
     {{"rounds", "N", "rounds of choice, each with a new cloud", SIMULATE},
@@ -89,8 +96,12 @@ static const entry TABLE[] = {
      INTEGER, AT(cloud), 2, SL_MAX_SAMPLES},
     {{"cloud-steps", "N", "noise levels for a cloud", CHOOSE},
      INTEGER, AT(cloud_steps), 2, 10000},
-    {{"sampler", solvers, "the solver", SOLVE},
-     CHOICE, AT(solver)},
+    {{"solver", solvers, "what makes the image (default diffusion)", RUN | SL_FOR_RECON},
+     METHOD, AT(solver)},
+    {{"weight", "W", "of the penalty in sense and cs, over the default for this noise (default 1)", RUN | SL_FOR_RECON},
+     REAL, AT(weight), 0, 1e6},
+    {{"sampler", samplers, "how the prior draws clouds and images", SOLVE},
+     CHOICE, AT(sampler)},
     {{"guidance", "G", "the weight of the data in DPS (default 1; 0.12 for digits)", SOLVE},
      REAL, AT(guidance), 0, 1e9},
     {{"samples", "K", "samples to draw; a reconstruction averages them", FINISH},
@@ -119,14 +130,22 @@ static const entry TABLE[] = {
      CHOICE, AT(refit_maps)},
     {{"virtual-coils", "N", "compress the coils to at most N", SOLVE},
      INTEGER, AT(virtual_coils), 1, SL_MAX_COILS},
-    {{"convention", SL_CONVENTIONS, "whose metrics to report (default paper)", RUN},
+    {{"convention", SL_CONVENTIONS, "whose metrics to report (default paper)", RUN | SL_FOR_RECON},
      CHOICE, AT(convention)},
+    {{"save", "LIST", "further arrays to write, from complex,maps,samples", RUN | SL_FOR_RECON},
+     TEXT, AT(save)},
     {{"origin", "measured|simulated|prior", "how to label the data (default: k-space is measured)", SOLVE},
      CHOICE, AT(origin)},
     {{"dry-run", "off|on", "list the cells and their cost, and run none", SL_FOR_SWEEP},
      CHOICE, AT(dry_run)},
     {{"keep", "record|figure|all", "a cell's files (default figure, with recon.npy)", SL_FOR_SWEEP},
      CHOICE, AT(keep)},
+    {{"export-kspace", "off|on", "write the masked k-space in fastMRI's test layout", SL_FOR_SWEEP},
+     CHOICE, AT(export_kspace)},
+    {{"baseline", "METHOD", "what gains are measured against (default: the best fixed mask)", SL_FOR_SWEEP | SL_FOR_REPORT},
+     TEXT, AT(baseline)},
+    {{"group-by", "none|contrast", "a table for each contrast too", SL_FOR_SWEEP | SL_FOR_REPORT},
+     TEXT, AT(group_by)},
     {{"batch", "N", "final samples that cells draw together (default 8 on a GPU, else 1)", SL_FOR_SWEEP},
      INTEGER, AT(batch), 1, SL_MAX_SAMPLES},
     {{"shard", "I/N", "do part I, from 0, of N (default: Slurm's array task)", SL_FOR_SWEEP},
@@ -197,14 +216,14 @@ bool sl_setting_varies(const char *name) {
 
 static void store(sl_settings *settings, const entry *e, double number, const char *text) {
     void *field = (char *)settings + e->offset;
-    if (e->type == INTEGER || e->type == CHOICE || e->type == POLICY)
+    if (e->type == INTEGER || e->type == CHOICE || e->type == METHOD)
         *(int *)field = (int)number;
     else if (e->type == REAL || e->type == WIDE)
         *(double *)field = number;
     else
         snprintf(field, SL_MAX_TEXT, "%s", text);
-    if (e->type == POLICY)
-        snprintf(((sl_policy *)field)->path, SL_MAX_TEXT, "%s",
+    if (e->type == METHOD)
+        snprintf(((sl_named_row *)field)->path, SL_MAX_TEXT, "%s",
                  strchr(text, ':') ? strchr(text, ':') + 1 : "");
 }
 
@@ -213,7 +232,7 @@ bool sl_setting_is_given(const sl_settings *settings, const char *name) {
     while (e < TABLE + SL_COUNT(TABLE) - 1 && strcmp(e->about.name, name) != 0)
         e++;
     const void *field = (const char *)settings + e->offset;
-    if (e->type == INTEGER || e->type == CHOICE || e->type == POLICY)
+    if (e->type == INTEGER || e->type == CHOICE || e->type == METHOD)
         return SL_GIVEN(*(const int *)field);
     return e->type == REAL || e->type == WIDE ? SL_GIVEN(*(const double *)field)
                                               : *(const char *)field;
@@ -238,7 +257,9 @@ static bool are_axes(const char *text) {
     return strchr(text, 'r') && strchr(text, 'p');
 }
 
-static int rule_among(const char *choices, const char *value) {
+static int method_among(const char *choices, const char *value) {
+    if (choices == solvers)
+        return sl_solver_index(value);
     const int index = sl_rule_index(value);
     return index >= 0 && choices == fixed_rules && sl_rule_at(index)->adapts ? -1 : index;
 }
@@ -248,9 +269,9 @@ static sl_status parse(sl_error *error, const entry *e, const char *value, doubl
     if (strlen(value) >= SL_MAX_TEXT || !*value)
         SL_REFUSE(error, SL_BAD_SETTING, "--%s takes from 1 to %d characters", name,
                   SL_MAX_TEXT - 1);
-    if (e->type == CHOICE || e->type == POLICY || e->type == DEVICE) {
+    if (e->type == CHOICE || e->type == METHOD || e->type == DEVICE) {
         *number = e->type == DEVICE   ? is_device(value) - 1
-                  : e->type == POLICY ? rule_among(e->about.values, value)
+                  : e->type == METHOD ? method_among(e->about.values, value)
                                       : sl_choice_index(e->about.values, value);
         if (*number < 0)
             SL_REFUSE(error, SL_BAD_SETTING, "--%s takes %s, not \"%s\"", name, e->about.values,

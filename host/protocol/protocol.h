@@ -37,7 +37,10 @@ typedef struct {
     const char *train;        /* NULL if there are no training images, or no need of them */
     sl_training_set training; /* its images are loaded after the rest is resolved */
 
-    const struct sl_solver *solver;
+    const struct sl_solver *sampler, *solver; /* of the clouds and the image; they may be one */
+    const void *solver_settings;              /* in a type that the solver alone knows */
+    const char *solver_path, *solver_file; /* DIR in NAME:DIR, and what it reads there; or NULL */
+    double weight;                         /* of a solver's penalty, over its default */
     bool fits_data;             /* the solver comes as close to the data as their noise allows */
     int cloud, pilots, samples; /* pilots are what the calibration is refitted to; 0 if it is not */
     sl_sampler cloud_sampler, pilot_sampler, final_sampler;

@@ -34,27 +34,28 @@ enum { SL_KIND_KSPACE, SL_KIND_IMAGE };
 enum { SL_POLICY_OWN = SL_UNSET - 1 };
 
 typedef struct {
-    int rule;               /* its row in the table of rules */
-    char path[SL_MAX_TEXT]; /* of file:PATH */
-} sl_policy;
+    int row;                /* in the table of rules, or of solvers */
+    char path[SL_MAX_TEXT]; /* of NAME:PATH */
+} sl_named_row;
 
 /* A number or choice that was not given is SL_UNSET, and a text is empty. */
 typedef struct {
-    sl_policy policy, prefix_policy;
+    sl_named_row policy, prefix_policy, budget_of, solver;
     sl_own_rule own_rule;
-    int modality, solver; /* rows of their tables */
+    int modality, sampler; /* rows of their tables */
     int preset, kind, precision;
     int budget, acs, prefix, cloud, cloud_steps, rounds, samples, steps, mask_gap, mask_base, add;
     int coils, slice, threads, height, width, bins, first_line, last_line;
     int neighbours, tangent, anchors, whiten, refit_maps, virtual_coils, prepare, convention,
         origin;
-    int keep, batch, dry_run, slurm;
+    int keep, batch, dry_run, slurm, export_kspace;
     double accel, noise, guidance, mask_scale, memory, tolerance, seed;
-    double lambda, mu, lipschitz, epsilon, scale, target_nrmse;
+    double lambda, mu, lipschitz, epsilon, scale, target_nrmse, center_fraction, weight;
     char device[SL_MAX_TEXT], axes[SL_MAX_TEXT], angles[SL_MAX_TEXT], train[SL_MAX_TEXT];
     char maps[SL_MAX_TEXT], calibration[SL_MAX_TEXT], reference[SL_MAX_TEXT],
         noise_scan[SL_MAX_TEXT];
-    char shard[SL_MAX_TEXT], sbatch[SL_MAX_TEXT];
+    char shard[SL_MAX_TEXT], sbatch[SL_MAX_TEXT], save[SL_MAX_TEXT];
+    char baseline[SL_MAX_TEXT], group_by[SL_MAX_TEXT];
 } sl_settings;
 
 #define SL_GIVEN(setting) ((setting) != SL_UNSET)

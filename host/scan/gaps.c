@@ -1,5 +1,5 @@
-/* Measured k-space fades smoothly into its noise. Rounding errors lie far below that, with no energy
- * in between. */
+/* Measured k-space fades smoothly into its noise. Rounding errors lie far below that, with no
+ * energy in between. */
 #include "scan/gaps.h"
 
 #include <math.h>

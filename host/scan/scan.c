@@ -123,7 +123,7 @@ sl_scan sl_scan_outline(const sl_volume *v, const sl_settings *s) {
                      .maps.coils = *s->maps ? coils : 0,
                      .noise.coils = *s->noise_scan ? coils : 0,
                      .calibration.coils = *s->calibration ? coils : 0,
-.reads_every_line = paper};
+                     .reads_every_line = paper};
 }
 
 void sl_scan_free(sl_scan *scan) {

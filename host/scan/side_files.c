@@ -108,12 +108,15 @@ static sl_status load_noise(sl_scan *scan, const char *path) {
     return SL_OK;
 }
 
-sl_status sl_load_side_files(sl_scan *scan, const sl_volume *volume, const sl_settings *s, int stored_height) {
-    const bool any = *s->maps || *s->calibration || *s->reference || *s->noise_scan || SL_GIVEN(s->scale);
+sl_status sl_load_side_files(sl_scan *scan, const sl_volume *volume, const sl_settings *s,
+                             int stored_height) {
+    const bool any =
+        *s->maps || *s->calibration || *s->reference || *s->noise_scan || SL_GIVEN(s->scale);
     if (any && (!scan->is_kspace || scan->reads_every_line))
-        SL_REFUSE(&scan->error, SL_BAD_SETTING,
-                  "--maps, --calibration, --reference, --noise-scan and --scale are for k-space, without "
-                  "--prepare paper");
+        SL_REFUSE(
+            &scan->error, SL_BAD_SETTING,
+            "--maps, --calibration, --reference, --noise-scan and --scale are for k-space, without "
+            "--prepare paper");
     scan->scale = SL_OR(s->scale, scan->scale);
     if (*s->maps && *s->calibration)
         SL_REFUSE(&scan->error, SL_BAD_SETTING, "give --maps or --calibration, not both");

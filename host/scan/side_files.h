@@ -4,4 +4,5 @@
 #include "scan/scan.h"
 
 /* From the files that the settings name. The maps may still have the readout's oversampling. */
-sl_status sl_load_side_files(sl_scan *scan, const sl_volume *volume, const sl_settings *settings, int stored_height);
+sl_status sl_load_side_files(sl_scan *scan, const sl_volume *volume, const sl_settings *settings,
+                             int stored_height);

@@ -190,7 +190,7 @@ static sl_status sweep(sl_context *context, const void *inputs, sl_result *resul
     if (SL_GIVEN(s->slurm) ? *s->shard : *s->sbatch)
         SL_REFUSE(pool.error, SL_BAD_SETTING,
                   "--sbatch needs --slurm, and --slurm makes its own shards");
-    if (s->policy.rule == SL_POLICY_OWN)
+    if (s->policy.row == SL_POLICY_OWN)
         SL_REFUSE(pool.error, SL_BAD_SETTING,
                   "a sweep cannot tell when a rule of your own has changed, so it takes none");
     SL_TRY(sl_folder_check(pool.error, r->folder));

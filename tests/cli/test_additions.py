@@ -50,7 +50,7 @@ def test_the_new_rule_and_solver_give_their_closed_form_on_the_new_modality(tmp_
         "pairs",
         "--policy",
         "outside-in",
-        "--sampler",
+        "--solver",
         "adjoint",
         "--budget",
         "7",

@@ -1,6 +1,7 @@
 #include "modality/mri/refit.h"
 
 #include "modality/mri/levels.h"
+#include "modality/mri/operator.h"
 #include "tests/support/dense.h"
 #include "tests/support/scans.h"
 
@@ -55,12 +56,14 @@ TEST(refitted_maps_are_the_dense_posterior_mean) {
         const sl_coils hybrid = sl_coils_centre(pool, kspace, maps.height, maps.width);
         const size_t pixels = sl_coil_size(maps), count = 2 * pixels * COILS;
         const float complex *image = (float complex *)random_array(2 * pixels, 0, 1).host;
-        bool *taken = NEW(bool, maps.width);
-        EACH(int, line, LINES)
-        taken[*line] = true;
+        sl_operator *by_image = NULL;
+        sl_mri_create(pool, backend, (sl_coils){(float complex *)image, 1, maps.height, maps.width},
+                      SL_MRI_HYBRID, &by_image);
+        by_image->select(by_image, LINES, SL_COUNT(LINES));
         sl_coils found;
         sl_fourier_to_hybrid(pool->error, hybrid);
-        assert_int_equal(sl_refit_maps(pool, hybrid, taken, NOISE, image, maps, &found), SL_OK);
+        const float *y = sl_to_device(pool, backend, hybrid.values, count, sizeof *y);
+        assert_int_equal(sl_refit_maps(pool, by_image, y, NOISE, maps, &found), SL_OK);
         for (size_t at = 0; at < COILS * pixels; at += pixels)
             refit_densely((sl_coils){maps.values + at, 1, maps.height, maps.width},
                           kspace.values + at, image);

@@ -20,7 +20,8 @@ static sl_status resolve(const sl_request *r, const sl_defaults *d, sl_protocol 
 
 /* Each step pulls by twice the guidance, however near the data it is. Too strong a pull overshoots
  * them at every step, and leaves noise of its own size. */
-static sl_status check(const sl_problem *problem, const sl_sampling *sampling, const float *samples) {
+static sl_status check(const sl_problem *problem, const sl_sampling *sampling,
+                       const float *samples) {
     SL_SCOPED_POOL(pool, problem->backend->error);
     const sl_operator *op = problem->op;
     const size_t count = op->candidates * op->block;
@@ -35,7 +36,9 @@ static sl_status check(const sl_problem *problem, const sl_sampling *sampling, c
         data += pow(y[i], 2);
         missed += pow((double)y[i] - model[i], 2);
     }
-    if (fmin(sqrt(missed), 2 * sampling->sampler.guidance) > SL_TUNED.most_dps_residual * sqrt(data) && data > 0)
+    if (fmin(sqrt(missed), 2 * sampling->sampler.guidance) >
+            SL_TUNED.most_dps_residual * sqrt(data) &&
+        data > 0)
         SL_REFUSE(pool.error, SL_DIVERGED,
                   "the solver diverged: the %s misses the data by %.1f times their size; lower "
                   "--guidance from %g",
@@ -43,5 +46,5 @@ static sl_status check(const sl_problem *problem, const sl_sampling *sampling, c
     return SL_OK;
 }
 
-const sl_solver SL_DPS_SOLVER = {"dps", resolve, sl_draw, .is_diffusion = true,
-                                 .options = "guidance", check};
+const sl_solver SL_DPS_SOLVER = {
+    "dps", resolve, sl_draw, .is_diffusion = true, .options = "guidance", check};

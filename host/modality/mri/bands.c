@@ -79,8 +79,8 @@ sl_status sl_mri_bands(const sl_operator *op, sl_pool *pool, sl_coils maps, sl_b
         const int middle = (first[b] + first[b + 1]) / 2;
         SL_TRY(virtual_coils(pool->error, rows + b * band, maps, middle, kept, mix, values));
     }
-    *bands = (sl_bands){count, 2 * kept, {maps.height, 1, maps.width, 2}, first, NULL, blocks, 1,
-                        maps.width == op->candidates};
+    *bands = (sl_bands){count,  2 * kept, {maps.height, 1, maps.width, 2}, first, NULL,
+                        blocks, 1,        maps.width == op->candidates};
     return bands->are_lines ? fill_line_blocks(op, *bands, rows)
                             : fill_unfolded_blocks(op, *bands, rows);
 }

@@ -91,8 +91,9 @@ static sl_status find_mixing(sl_mri_model *s, const sl_setup *setup, const sl_pr
     const char *remark = s->mixing.kept < own->virtual_coils
                              ? sl_format(&scratch, "only %d of the %d coils are independent",
                                          s->mixing.kept, own->coils)
-                         : whiten != own->whiten ? "no samples behave as noise, so it is not whitened"
-                                                 : NULL;
+                         : whiten != own->whiten
+                             ? "no samples behave as noise, so it is not whitened"
+                             : NULL;
     return remark ? sl_progress(setup->monitor, scratch.error, remark, 0, 0) : SL_OK;
 }
 
@@ -183,7 +184,8 @@ static sl_status find_maps(sl_mri_model *s, const sl_setup *setup, const sl_pres
     SL_TRY(scratch.error->status);
     SL_TRY(sl_noise_level(scratch.error, other, other.height, other.width, &noise));
     const block b = {sl_coils_padded(&scratch, other, s->sizes.height, s->sizes.width),
-                     {other.height, other.width}, 1};
+                     {other.height, other.width},
+                     1};
     SL_TRY(scratch.error->status);
     return estimate_maps(s, setup, b, noise);
 }
@@ -214,7 +216,8 @@ sl_status sl_mri_calibrate(const sl_setup *setup, const sl_prescan *prescan,
     const sl_protocol *p = setup->protocol;
     const sl_geometry *g = &p->geometry;
     const sl_coils sizes = {NULL, sl_mri_settings_of(p)->coils, g->image.height, g->image.width};
-    const centre at = g->is_pattern ? find_centre(m, sizes, p->acs) : (centre){sizes.height, p->acs};
+    const centre at =
+        g->is_pattern ? find_centre(m, sizes, p->acs) : (centre){sizes.height, p->acs};
     const int side = SL_MIN(at.rows, at.columns);
     const bool with_gaps = (prescan->maps.values || prescan->calibration.values) &&
                            p->given.count && side < SL_TUNED.least_calibration_lines;
@@ -225,8 +228,12 @@ sl_status sl_mri_calibrate(const sl_setup *setup, const sl_prescan *prescan,
     block b;
     sl_mri_model *s = SL_NEW(setup->pool, sl_mri_model, 1);
     SL_TRY(read_block(&scratch, p, m, sizes, at, with_gaps, &b));
-    *s = (sl_mri_model){{.is_flawed = prescan->is_flawed}, setup->pool, sizes, g->is_pattern,
-                        prescan->keeps_samples, prescan->keeps_samples && !sl_is_prospective(p)};
+    *s = (sl_mri_model){{.is_flawed = prescan->is_flawed},
+                        setup->pool,
+                        sizes,
+                        g->is_pattern,
+                        prescan->keeps_samples,
+                        prescan->keeps_samples && !sl_is_prospective(p)};
     SL_TRY(find_scale(&s->base, setup, prescan, b));
     for (size_t i = 0; i < sizes.coils * sl_coil_size(sizes); i++)
         b.kspace.values[i] = (float complex)(b.kspace.values[i] / s->base.units.scale);

@@ -167,8 +167,8 @@ typedef struct {
 } row_scratch;
 
 /* Replaces row y of the smooth coil images by the maps. */
-static row_energy solve_row(const sl_eigenmaps *sets, int y, const float complex *kernel, const lanes *waves,
-                            region r, row_scratch s) {
+static row_energy solve_row(const sl_eigenmaps *sets, int y, const float complex *kernel,
+                            const lanes *waves, region r, row_scratch s) {
     const sl_coils maps = sets->first;
     const int span = 2 * r.kernel_columns - 1, pairs = r.coils * r.coils;
     const size_t row_size = (size_t)pairs * span;

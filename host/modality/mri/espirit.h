@@ -4,7 +4,7 @@
 #include "scan/coils.h"
 
 typedef struct {
-    sl_coils first; /* uncropped, with unit norm, and the image's low-resolution phase */
+    sl_coils first;         /* uncropped, with unit norm, and the image's low-resolution phase */
     double folded_fraction; /* of the image's energy, in pixels that need a second set */
     /* Only if asked for: the next eigenvectors, times their eigenvalues; and the low-resolution
      * coil images. */

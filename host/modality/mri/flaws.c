@@ -21,11 +21,13 @@ typedef struct {
 } survey;
 
 static double at(const survey *s, int y, int x) {
-    return y >= 0 && y < s->height && x >= 0 && x < s->width ? s->energy[(size_t)y * s->width + x] : 0;
+    return y >= 0 && y < s->height && x >= 0 && x < s->width ? s->energy[(size_t)y * s->width + x]
+                                                             : 0;
 }
 
 static survey survey_of(sl_pool *pool, const sl_monitor *monitor, sl_coils kspace) {
-    survey s = {pool, monitor, kspace, sl_sample_energies(pool, kspace), kspace.height, kspace.width};
+    survey s = {pool,          monitor,     kspace, sl_sample_energies(pool, kspace),
+                kspace.height, kspace.width};
     for (size_t i = 0; s.energy && i < sl_coil_size(kspace); i++)
         s.total += s.energy[i];
     return s;
@@ -66,7 +68,8 @@ static bool has_spikes(const survey *s) {
     if (count)
         sl_warn(s->monitor,
                 "k-space has a spike in line %d, at readout sample %d of %d%s: expect stripes",
-                line, row, s->height, count > 1 ? sl_format(s->pool, ", and %d more", count - 1) : "");
+                line, row, s->height,
+                count > 1 ? sl_format(s->pool, ", and %d more", count - 1) : "");
     return count > 0;
 }
 
@@ -216,21 +219,25 @@ static bool has_ghosts(const survey *s) {
         rows[i / s->width] += image[i] / (float)s->width;
     }
     const double bright = sl_quantile(work, pixels, SL_TUNED.signal_quantile);
-    const double air = fmin(sl_quantile(rows, s->height, SL_TUNED.dark_quantile),
-                            SL_TUNED.air_over_darkest * sl_quantile(work, pixels, SL_TUNED.dark_quantile));
+    const double air =
+        fmin(sl_quantile(rows, s->height, SL_TUNED.dark_quantile),
+             SL_TUNED.air_over_darkest * sl_quantile(work, pixels, SL_TUNED.dark_quantile));
     const size_t count =
         beside_object(s, work, image, pow(SL_TUNED.ghost_object_level, 2) * bright + 2 * air,
                       2 * s->width / lines + s->width / SL_TUNED.ghost_margin_divisor);
     if ((double)count < SL_TUNED.least_air_share * (double)pixels)
         return false;
     const double ghost = sl_quantile(work, count, 0.5) - air;
-    if (getenv("DBG")) fprintf(stderr, "ghost %.4f air %.4f share %.2f lines %d\n", sqrt(fmax(ghost,0) / bright), sqrt(air/bright), (double)count/pixels, lines);
+    if (getenv("DBG"))
+        fprintf(stderr, "ghost %.4f air %.4f share %.2f lines %d\n", sqrt(fmax(ghost, 0) / bright),
+                sqrt(air / bright), (double)count / pixels, lines);
     if (ghost < fmax(pow(SL_TUNED.most_ghost, 2) * bright, air / 2))
         return false;
-    sl_warn(s->monitor,
-            "the scan has ghosts of %.0f%% along the phase axis: its lines disagree, from motion or "
-            "from shots that differ in phase",
-            100 * sqrt(ghost / bright));
+    sl_warn(
+        s->monitor,
+        "the scan has ghosts of %.0f%% along the phase axis: its lines disagree, from motion or "
+        "from shots that differ in phase",
+        100 * sqrt(ghost / bright));
     return true;
 }
 

@@ -51,7 +51,8 @@ sl_status sl_combined_image(sl_pool *pool, sl_coils kspace, sl_coils *image) {
     sl_coils coils = sl_coils_centre(&scratch, kspace, kspace.height, kspace.width);
     sl_eigenmaps maps;
     SL_TRY(pool->error->status);
-    SL_TRY(sl_espirit(&scratch, coils, coils.height, SL_MIN(MAPS_CENTRE, coils.width), 0, false, &maps));
+    SL_TRY(sl_espirit(&scratch, coils, coils.height, SL_MIN(MAPS_CENTRE, coils.width), 0, false,
+                      &maps));
     SL_TRY(sl_fourier(pool->error, coils, true));
     *image = (sl_coils){sl_combine_coils(pool, coils, maps.first), 1, coils.height, coils.width};
     return pool->error->status;

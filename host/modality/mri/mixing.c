@@ -101,7 +101,8 @@ static sl_status find_span(sl_pool *pool, sl_coils signal, sl_mixing *m) {
                 vectors, (int)n);
     if (LAPACKE_zheev(LAPACK_COL_MAJOR, 'V', 'U', (int)n, vectors, (int)n, values) != 0)
         SL_REFUSE(pool->error, SL_DIVERGED, "LAPACK could not factor the coils' covariance");
-    while (m->kept < m->coils && values[n - 1 - m->kept] > SL_TUNED.least_coil_energy * values[n - 1])
+    while (m->kept < m->coils &&
+           values[n - 1 - m->kept] > SL_TUNED.least_coil_energy * values[n - 1])
         m->kept++;
     for (size_t v = 0; v < (size_t)m->kept; v++) {
         for (size_t c = 0; c < n; c++) {

@@ -106,7 +106,8 @@ static sl_status refit(const sl_calibration *c, sl_pool *pool, const sl_measurem
     sl_normalise_maps(unit);
     SL_TRY(make_operator(s, &scratch, backend, x, &by_image));
     SL_TRY(upload_for(s, &scratch, by_image, m, y));
-    SL_TRY(sl_refit_maps(pool, by_image, y, fmax(c->noise, SL_TUNED.least_noise), unit, &copy->maps));
+    SL_TRY(
+        sl_refit_maps(pool, by_image, y, fmax(c->noise, SL_TUNED.least_noise), unit, &copy->maps));
     weigh_by_visibility(c, copy->maps);
     *refitted = &copy->base;
     return sl_mri_model_finish(copy, backend);

@@ -131,7 +131,8 @@ static sl_status make_sense(sl_pool *pool, mri *m, int height, bool wings) {
     sl_backend *be = m->base.backend;
     const sl_coils maps = m->host_maps;
     const int lines = m->base.candidates, wing = (maps.width - lines) / 2;
-    const sl_coils ramped = sl_coils_like(&scratch, (sl_coils){NULL, maps.coils, maps.height, lines});
+    const sl_coils ramped =
+        sl_coils_like(&scratch, (sl_coils){NULL, maps.coils, maps.height, lines});
     SL_TRY(pool->error->status);
     for (int u = 0; u < maps.width; u++) {
         const int x = sl_folded_column(u, maps.width, lines);

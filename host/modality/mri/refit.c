@@ -38,30 +38,75 @@ static const float *cosines(sl_pool *pool, sl_backend *backend, size_t n, size_t
 static void project(const basis *b, float *products, const float *images, int count) {
     const int height = b->op->image.height, row = 2 * b->op->image.width;
     SL_DO(b->op->backend, gemm,
-          &(sl_gemm){b->half, row, (size_t)ORDERS * row, {b->down, height},
-                     {images, row, (size_t)height * row}, ORDERS, row, height, count, 1, 0});
+          &(sl_gemm){b->half,
+                     row,
+                     (size_t)ORDERS * row,
+                     {b->down, height},
+                     {images, row, (size_t)height * row},
+                     ORDERS,
+                     row,
+                     height,
+                     count,
+                     1,
+                     0});
     SL_DO(b->op->backend, gemm,
-          &(sl_gemm){products, 2 * ORDERS, 0, {b->half, row}, {b->across, row, 0, true},
-                     count * ORDERS, 2 * ORDERS, row, 1, 1, 0});
+          &(sl_gemm){products,
+                     2 * ORDERS,
+                     0,
+                     {b->half, row},
+                     {b->across, row, 0, true},
+                     count * ORDERS,
+                     2 * ORDERS,
+                     row,
+                     1,
+                     1,
+                     0});
 }
 
 /* The images [ORDERS] of the terms (p, q), for every q. */
 static void draw_terms(const basis *b, float *images, size_t p) {
     const int height = b->op->image.height, row = 2 * b->op->image.width;
     SL_DO(b->op->backend, gemm,
-          &(sl_gemm){images, row, (size_t)height * row, {b->down + p * height, 1},
-                     {b->across, row, (size_t)2 * row}, height, row, 1, ORDERS, 1, 0});
+          &(sl_gemm){images,
+                     row,
+                     (size_t)height * row,
+                     {b->down + p * height, 1},
+                     {b->across, row, (size_t)2 * row},
+                     height,
+                     row,
+                     1,
+                     ORDERS,
+                     1,
+                     0});
 }
 
 /* maps [count] += the terms, times complex weights [count, TERMS]. */
 static void add_terms(const basis *b, float *maps, const float *weights, int count) {
     const int height = b->op->image.height, row = 2 * b->op->image.width;
     SL_DO(b->op->backend, gemm,
-          &(sl_gemm){b->half, row, 0, {weights, 2 * ORDERS}, {b->across, row}, count * ORDERS, row,
-                     2 * ORDERS, 1, 1, 0});
+          &(sl_gemm){b->half,
+                     row,
+                     0,
+                     {weights, 2 * ORDERS},
+                     {b->across, row},
+                     count * ORDERS,
+                     row,
+                     2 * ORDERS,
+                     1,
+                     1,
+                     0});
     SL_DO(b->op->backend, gemm,
-          &(sl_gemm){maps, row, (size_t)height * row, {b->down, height, 0, true},
-                     {b->half, row, (size_t)ORDERS * row}, height, row, ORDERS, count, 1, 1});
+          &(sl_gemm){maps,
+                     row,
+                     (size_t)height * row,
+                     {b->down, height, 0, true},
+                     {b->half, row, (size_t)ORDERS * row},
+                     height,
+                     row,
+                     ORDERS,
+                     count,
+                     1,
+                     1});
 }
 
 /* By columns, complex: the matrix [TERMS, TERMS], and then each coil's right side. */
@@ -117,9 +162,9 @@ sl_status sl_refit_maps(sl_pool *pool, const sl_operator *by_image, const float 
     sl_backend *be = by_image->backend;
     const size_t values = maps.coils * sl_coil_size(maps), matrix = (size_t)TERMS * TERMS,
                  weights = (size_t)maps.coils * TERMS, entry = sizeof(float complex);
-    const basis b = {by_image, cosines(&scratch, be, maps.height, 1),
-                     cosines(&scratch, be, maps.width, 2),
-                     SL_DEVICE_NEW(&scratch, be, float, (size_t)2 * maps.coils * ORDERS * maps.width)};
+    const basis b = {
+        by_image, cosines(&scratch, be, maps.height, 1), cosines(&scratch, be, maps.width, 2),
+        SL_DEVICE_NEW(&scratch, be, float, (size_t)2 * maps.coils * ORDERS * maps.width)};
     float *changed = sl_to_device(&scratch, be, maps.values, values, entry);
     float *system = SL_DEVICE_NEW(&scratch, be, float, 2 * (matrix + weights));
     SL_TRY(pool->error->status);

@@ -36,18 +36,16 @@ static float *reference(const sl_scanner *scanner, sl_pool *pool, const sl_geome
 sl_status sl_mri_scanner(const sl_setup *setup, const sl_scan *scan, sl_scanner **scanner) {
     mri_scanner *s = SL_NEW(setup->pool, mri_scanner, 1);
     SL_TRY(setup->pool->error->status);
-    const sl_prescan prescan = {scan->path,
-                                {scan->scale},
-                                .maps = scan->maps,
-                                scan->noise,
- scan->calibration,
-                                scan->is_kspace && !scan->reference};
+    const sl_prescan prescan = {scan->path,         {scan->scale},
+                                .maps = scan->maps, scan->noise,
+                                scan->calibration,  scan->is_kspace && !scan->reference};
     *s = (mri_scanner){{prescan, read_line, reference}, scan, scan->data};
     *scanner = &s->base;
     if (!scan->is_kspace)
         return sl_simulate(setup->pool, scan->data, sl_mri_settings_of(setup->protocol)->simulation,
                            &s->kspace);
-    SL_TRY(sl_find_flaws(setup->pool->error, setup->monitor, scan->data, &s->base.prescan.is_flawed));
+    SL_TRY(
+        sl_find_flaws(setup->pool->error, setup->monitor, scan->data, &s->base.prescan.is_flawed));
     if (scan->reads_every_line)
         sl_warn(setup->monitor,
                 "--prepare paper takes the noise, maps and scale from lines that a real "

@@ -1,6 +1,6 @@
 /* Where two points of the object land on one pixel, ESPIRiT finds the plane of their maps, but not
- * which is which. Maps are smooth, so the inner point's is followed outwards from the middle of each
- * row, and the rest of the plane goes to the wing. */
+ * which is which. Maps are smooth, so the inner point's is followed outwards from the middle of
+ * each row, and the rest of the plane goes to the wing. */
 #include "modality/mri/unfolding.h"
 
 #include "protocol/settings.h"
@@ -94,8 +94,8 @@ static int wing_width(const sl_eigenmaps *sets) {
     const int width = sets->first.width;
     const double least = SL_TUNED.most_folded * mean_column_energy(sets);
     int wing = width / 2;
-    while (wing > 1 &&
-           fmax(column_energy(sets, wing - 1, true), column_energy(sets, width - wing, true)) < least)
+    while (wing > 1 && fmax(column_energy(sets, wing - 1, true),
+                            column_energy(sets, width - wing, true)) < least)
         wing--;
     return SL_MIN(wing + SL_TUNED.wing_margin, width / 2);
 }
@@ -106,7 +106,8 @@ static void follow(const sl_eigenmaps *sets, sl_coils maps, size_t y, int step) 
     vector inner = read_pixel(sets->first, y * width + width / 2);
     for (int x = width / 2 - (step < 0); x >= 0 && x < width; x += step) {
         const size_t pixel = y * width + x, own = y * maps.width + wing + x;
-        const vector first = read_pixel(sets->first, pixel), image = read_pixel(sets->smooth, pixel);
+        const vector first = read_pixel(sets->first, pixel),
+                     image = read_pixel(sets->smooth, pixel);
         const int beyond = step < 0 ? wing + x + width : wing + x - width;
         const double gate = beyond >= 0 && beyond < maps.width ? gate_at(sets, pixel) : 0;
         vector second = read_pixel(sets->second, pixel);

@@ -1,12 +1,13 @@
-/* Two sets of ESPIRiT maps as one set for a wider image, in which the object does not fold over. The
- * prior then sees a whole head. */
+/* Two sets of ESPIRiT maps as one set for a wider image, in which the object does not fold over.
+ * The prior then sees a whole head. */
 #pragma once
 
 #include "modality/mri/espirit.h"
 
-/* Whether the object reaches both sides of the field of view, in most of the rows that seem to fold. */
+/* Whether the object reaches both sides of the field of view, in most of the rows that seem to
+ * fold. */
 bool sl_touches_sides(const sl_eigenmaps *sets);
 
-/* Maps with two wings: see sl_folded_column. A wing's map is orthogonal to that of the pixel that it
- * lands on, and fades to zero where nothing folds. The values are NULL on failure. */
+/* Maps with two wings: see sl_folded_column. A wing's map is orthogonal to that of the pixel that
+ * it lands on, and fades to zero where nothing folds. The values are NULL on failure. */
 sl_coils sl_unfolded_maps(sl_pool *pool, const sl_eigenmaps *sets);

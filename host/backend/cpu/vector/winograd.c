@@ -17,7 +17,8 @@ enum { SIDE = 4, SPAN = 6, POINTS = SPAN * SPAN, PATCHES = SL_PRODUCT_ROWS };
 enum { SMALL_WEIGHTS = 1 << 19 };
 
 /* A macro, so that even an unoptimised build has no call to integer code that it lacks. */
-#define IS_ROUNDED(w) (SL_HAS_INTEGERS && (w)->in.type == SL_I16 && (w)->in.channels % SL_INTEGER_CHANNELS == 0)
+#define IS_ROUNDED(w)                                                                              \
+    (SL_HAS_INTEGERS && (w)->in.type == SL_I16 && (w)->in.channels % SL_INTEGER_CHANNELS == 0)
 
 static size_t weights_size(const sl_winograd *w) {
     return POINTS * whole_vectors(w->out.channels) * w->in.channels;
