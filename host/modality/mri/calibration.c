@@ -114,12 +114,15 @@ static sl_status unfold(sl_mri_model *s, const sl_setup *setup, block b, double 
     sl_eigenmaps sets;
     SL_TRY(sl_espirit(&scratch, b.kspace, b.at.rows, b.at.columns, noise, true, &sets));
     if (!sl_touches_sides(&sets)) {
-        if (!c->is_flawed)
+        const bool ghosts = c->folded_fraction > SL_TUNED.most_doubled;
+        if (ghosts && !c->is_flawed)
             sl_warn(setup->monitor,
                     "the calibration lines show two images in %.0f%% of the object, which does not "
-                    "fold over: suspect ghosts, from motion or from shots that differ in phase",
+                    "fold over at the sides: suspect ghosts, from motion or from shots that differ in "
+                    "phase, or swapped --axes",
                     100 * c->folded_fraction);
-        c->is_flawed = c->is_poor = true;
+        c->is_flawed |= ghosts;
+        c->is_poor |= ghosts;
         return SL_OK;
     }
     if (setup->protocol->train) {

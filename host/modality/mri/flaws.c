@@ -1,29 +1,14 @@
 #include "modality/mri/flaws.h"
 
-#include "core/portable.h"
-#include "core/statistics.h"
-#include "design/masks.h"
+#include "modality/mri/ghosts.h"
 #include "protocol/tuning.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { BLOCKS = 8, REACH = 8 }; /* along a side; and the samples on each side of a spike */
 
-typedef struct {
-    sl_pool *pool;
-    const sl_monitor *monitor;
-    sl_coils kspace;
-    const double *energy; /* by sample */
-    int height, width;
-    double total;
-} survey;
-
-static double at(const survey *s, int y, int x) {
-    return y >= 0 && y < s->height && x >= 0 && x < s->width ? s->energy[(size_t)y * s->width + x]
-                                                             : 0;
-}
+typedef sl_survey survey;
 
 static survey survey_of(sl_pool *pool, const sl_monitor *monitor, sl_coils kspace) {
     survey s = {pool,          monitor,     kspace, sl_sample_energies(pool, kspace),
@@ -35,19 +20,19 @@ static survey survey_of(sl_pool *pool, const sl_monitor *monitor, sl_coils kspac
 
 /* The object's own peak is broad, and the streaks from its edges run on across the lines. */
 static bool is_spike(const survey *s, int y, int x) {
-    const double limit = at(s, y, x) / SL_TUNED.spike_ratio;
+    const double limit = sl_energy_at(s, y, x) / SL_TUNED.spike_ratio;
     int quiet = 0, acquired = 0;
-    if (at(s, y, x) <= SL_TUNED.least_spike_share * s->total)
+    if (sl_energy_at(s, y, x) <= SL_TUNED.least_spike_share * s->total)
         return false;
     for (int row = y - REACH; row <= y + REACH; row++) {
-        acquired += at(s, row, x) > 0;
-        quiet += at(s, row, x) > 0 && at(s, row, x) < limit;
+        acquired += sl_energy_at(s, row, x) > 0;
+        quiet += sl_energy_at(s, row, x) > 0 && sl_energy_at(s, row, x) < limit;
     }
     for (int step = -1; step <= 1; step += 2) {
         int beside = x + step;
-        while (abs(beside - x) < REACH && at(s, y, beside) == 0)
+        while (abs(beside - x) < REACH && sl_energy_at(s, y, beside) == 0)
             beside += step;
-        if (at(s, y, beside) > limit)
+        if (sl_energy_at(s, y, beside) > limit)
             return false;
     }
     return 2 * quiet > acquired && (abs(y - s->height / 2) > 1 || abs(x - s->width / 2) > 1);
@@ -57,9 +42,9 @@ static bool has_spikes(const survey *s) {
     int count = 0, row = 0, line = 0;
     for (int y = 0; y < s->height; y++) {
         for (int x = 0; x < s->width; x++) {
-            if (at(s, y, x) < fmax(at(s, y - 1, x), at(s, y + 1, x)) || !is_spike(s, y, x))
+            if (sl_energy_at(s, y, x) < fmax(sl_energy_at(s, y - 1, x), sl_energy_at(s, y + 1, x)) || !is_spike(s, y, x))
                 continue;
-            if (count++ == 0 || at(s, y, x) > at(s, row, line)) {
+            if (count++ == 0 || sl_energy_at(s, y, x) > sl_energy_at(s, row, line)) {
                 row = y;
                 line = x;
             }
@@ -79,8 +64,8 @@ static void block_range(const survey *s, double *least, double *most) {
     for (int y = 0; y < s->height; y++) {
         for (int x = 0; x < s->width; x++) {
             const int block = y * BLOCKS / s->height * BLOCKS + x * BLOCKS / s->width;
-            sums[block] += at(s, y, x);
-            counts[block] += at(s, y, x) > 0;
+            sums[block] += sl_energy_at(s, y, x);
+            counts[block] += sl_energy_at(s, y, x) > 0;
         }
     }
     double chance = 0;
@@ -106,7 +91,7 @@ static bool is_not_kspace(const survey *s) {
     }
     for (int y = 0; y < s->height; y++) {
         for (int x = 0; x < s->width; x++) {
-            const double energy = at(s, y, x) > 0 ? at(s, y, x) - floor : 0;
+            const double energy = sl_energy_at(s, y, x) > 0 ? sl_energy_at(s, y, x) - floor : 0;
             total += energy;
             if (8 * abs(y - s->height / 2) <= s->height && 8 * abs(x - s->width / 2) <= s->width)
                 middle += energy;
@@ -134,7 +119,7 @@ static shift peak_shift(const survey *s) {
                          (int)(peak % s->width) - s->width / 2};
     int gap = 0; /* between the centre and the nearest line that was acquired on that side */
     while (gap < abs(found.across) &&
-           at(s, found.down + s->height / 2, s->width / 2 + (found.across < 0 ? -gap : gap)) == 0)
+           sl_energy_at(s, found.down + s->height / 2, s->width / 2 + (found.across < 0 ? -gap : gap)) == 0)
         gap++;
     const bool hidden = gap == abs(found.across) && gap <= REACH;
     return (shift){abs(found.down) > SL_TUNED.most_readout_shift ? found.down : 0,
@@ -157,94 +142,10 @@ static bool is_off_centre(const survey *s) {
     return off.down || off.across;
 }
 
-/* The squared image [height, width] of the whole lines around the centre, under a Hann window, and
- * their count. NULL if they are too few, or on failure. */
-static float *central_image(const survey *s, int *count) {
-    SL_SCOPED_POOL(scratch, s->pool->error);
-    int first = 0, end = 0;
-    for (*count = 0; *count < s->width; ++*count) {
-        const int x = sl_central_newest(s->width, *count + 1);
-        int y = s->height / 2;
-        while (y >= 0 && at(s, y, x) > 0)
-            y--;
-        first = *count ? first : y;
-        for (end = s->height / 2; at(s, end, x) > 0;)
-            end++;
-        if (y != first || 2 * (end - first) < s->height)
-            break;
-    }
-    const sl_coils k = sl_coils_only_centre(&scratch, s->kspace, s->height, *count);
-    if (!k.values || *count < SL_TUNED.acs_ample)
-        return NULL;
-    for (int x = 0; x < s->width; x++) {
-        const int offset = x - s->width / 2;
-        const float window = (float)pow(cos(SL_PI * offset / (*count + 1)), 2);
-        for (size_t i = x; i < k.coils * sl_coil_size(k); i += s->width)
-            k.values[i] *= window;
-    }
-    float *image = sl_root_sum_of_squares(s->pool, k);
-    for (size_t i = 0; image && i < sl_coil_size(k); i++)
-        image[i] *= image[i];
-    return image;
-}
-
-/* Copies the pixels that lie beside the object, in rows that cross it, and counts them. */
-static size_t beside_object(const survey *s, float *to, const float *image, double level,
-                            int margin) {
-    size_t count = 0;
-    for (const float *row = image; row < image + sl_coil_size(s->kspace); row += s->width) {
-        int first = 0, last = s->width - 1;
-        while (first <= last && row[first] <= level)
-            first++;
-        while (last >= first && row[last] <= level)
-            last--;
-        for (int x = 0; 4 * (last - first) > s->width && x < s->width; x++)
-            if (x < first - margin || x > last + margin)
-                to[count++] = row[x];
-    }
-    return count;
-}
-
-/* Lines that disagree smear the object along the phase axis alone, so the air beside it is brighter
- * than the air above and below it. */
-static bool has_ghosts(const survey *s) {
-    const size_t pixels = sl_coil_size(s->kspace);
-    int lines = 0;
-    const float *image = central_image(s, &lines);
-    float *work = SL_NEW(s->pool, float, pixels), *rows = SL_NEW(s->pool, float, s->height);
-    if (!image || !rows)
-        return false;
-    for (size_t i = 0; i < pixels; i++) {
-        work[i] = image[i];
-        rows[i / s->width] += image[i] / (float)s->width;
-    }
-    const double bright = sl_quantile(work, pixels, SL_TUNED.signal_quantile);
-    const double air =
-        fmin(sl_quantile(rows, s->height, SL_TUNED.dark_quantile),
-             SL_TUNED.air_over_darkest * sl_quantile(work, pixels, SL_TUNED.dark_quantile));
-    const size_t count =
-        beside_object(s, work, image, pow(SL_TUNED.ghost_object_level, 2) * bright + 2 * air,
-                      2 * s->width / lines + s->width / SL_TUNED.ghost_margin_divisor);
-    if ((double)count < SL_TUNED.least_air_share * (double)pixels)
-        return false;
-    const double ghost = sl_quantile(work, count, 0.5) - air;
-    if (getenv("DBG"))
-        fprintf(stderr, "ghost %.4f air %.4f share %.2f lines %d\n", sqrt(fmax(ghost, 0) / bright),
-                sqrt(air / bright), (double)count / pixels, lines);
-    if (ghost < fmax(pow(SL_TUNED.most_ghost, 2) * bright, air / 2))
-        return false;
-    sl_warn(
-        s->monitor,
-        "the scan has ghosts of %.0f%% along the phase axis: its lines disagree, from motion or "
-        "from shots that differ in phase",
-        100 * sqrt(ghost / bright));
-    return true;
-}
-
 sl_status sl_find_flaws(sl_error *error, const sl_monitor *monitor, sl_coils kspace, bool *found) {
     SL_SCOPED_POOL(pool, error);
     const survey s = survey_of(&pool, monitor, kspace);
     SL_TRY(error->status);
-    *found = has_spikes(&s) || is_not_kspace(&s) || is_off_centre(&s) || has_ghosts(&s);
+    *found = has_spikes(&s) || is_not_kspace(&s) || is_off_centre(&s) || sl_has_ghosts(&s);
     return error->status;
 }
