@@ -49,3 +49,16 @@ def reconstruct(
     commands = f"ecalib -m1 -r32:{acs}:1 k maps", f"pics -S -l1 -r{weight} -i100 k maps x"
     image, seconds = call(acquired, *commands)
     return np.abs(image[0]), seconds
+
+
+def completed(kspace: Complex, lines: list[int], acs: int, sets: int, weight: float) -> Complex:
+    """K-space from those lines, with that many sets of maps, and the acquired samples put back."""
+    taken = np.isin(np.arange(kspace.shape[2]), lines)
+    model, _ = call(
+        kspace * taken,
+        f"ecalib -m{sets} -r32:{acs}:1 k maps",
+        f"pics -S -l1 -r{weight} -i100 k maps image",
+        "fmac -s16 maps image coils",
+        "fft -u 3 coils x",
+    )
+    return np.where(taken, kspace, model)

@@ -218,6 +218,10 @@ SL_API double sl_result_number(const sl_result *result, const char *path);
  * `shape`, ending it with zeros. NULL if the result has no such array. */
 SL_API const float *sl_result_array(const sl_result *result, const char *name, size_t shape[4]);
 
+/* Whether it is complex, as those of "save" are. Its last axis then holds pairs of a real and an
+ * imaginary part, and is twice as long as in its file. */
+SL_API int sl_result_array_is_complex(const sl_result *result, const char *name);
+
 /* Lists the arrays: NULL past the last. */
 SL_API const char *sl_result_array_name(const sl_result *result, size_t index);
 

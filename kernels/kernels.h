@@ -55,6 +55,12 @@ cudaError_t sl_launch_softmax_forward(void *p, const float *scores, sl_type, siz
 cudaError_t sl_launch_softmax_backward(void *dscores, const float *dp, const void *p, sl_type,
                                        size_t rows, int length, cudaStream_t);
 
+/* ---- variation.cu ---- */
+cudaError_t sl_launch_variation_ascend(float *dual, const float *x, sl_shape, float step,
+                                       float bound, cudaStream_t);
+cudaError_t sl_launch_variation_descend(float *to, const float *x, const float *dual, sl_shape,
+                                        cudaStream_t);
+
 /* ---- update.cu ---- */
 cudaError_t sl_launch_combine(void *to, size_t count, sl_sum, cudaStream_t);
 cudaError_t sl_launch_clamp(float *x, size_t count, float bound, cudaStream_t);

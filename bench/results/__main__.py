@@ -10,9 +10,21 @@ import numpy as np
 from bart import read_kspace
 from runs import Runs, add_build_option, load_slices
 
-from . import rivals, trust
+from . import measured, rivals, trust
 
-PARTS = ("fit", "measured", "simulated", "every", "harder", "maps", "coverage", "lesions")
+PARTS = (
+    "fit",
+    "measured",
+    "simulated",
+    "every",
+    "harder",
+    "maps",
+    "coverage",
+    "lesions",
+    "floor",
+    "baselines",
+    "folded",
+)
 
 
 def main() -> None:
@@ -24,6 +36,9 @@ def main() -> None:
     parser.add_argument(
         "--tuning-scan", type=Path, action="append", default=[], help="measured k-space, as .npy"
     )
+    parser.add_argument(
+        "--other-scan", type=Path, action="append", default=[], help="another to report, as .npy"
+    )
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
     add_build_option(parser)
     parser.add_argument("--out", type=Path, default=Path("build/results"))
@@ -34,6 +49,7 @@ def main() -> None:
         functools.partial(load_slices, o.slices, name) for name in ("cheng_*", "ms_*")
     )
     scans = {path.stem: np.load(path) for path in o.tuning_scan}
+    reported = {o.scan.stem: scan, **{path.stem: np.load(path) for path in o.other_scan}}
     parts = {
         "fit": lambda: trust.fit(runs, tuning(8), list(scans.values())),
         "measured": lambda: rivals.measured(runs, scan, tuning(4)),
@@ -43,6 +59,9 @@ def main() -> None:
         "maps": lambda: rivals.maps(runs, {o.scan.stem: scan, **scans}),
         "coverage": lambda: trust.coverage(runs, unseen(12), {o.scan.stem: scan, **scans}),
         "lesions": lambda: trust.lesions(runs, unseen(12)),
+        "floor": lambda: measured.floor(runs, reported),
+        "baselines": lambda: measured.baselines(runs, reported),
+        "folded": lambda: measured.fold_over(runs, reported),
     }
     for name in o.only:
         print(parts[name](), flush=True)

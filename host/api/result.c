@@ -148,6 +148,13 @@ const float *sl_result_array(const sl_result *result, const char *name, size_t s
     return NULL;
 }
 
+int sl_result_array_is_complex(const sl_result *result, const char *name) {
+    for (int i = 0; i < result->array_count; i++)
+        if (strcmp(result->arrays[i].name, name) == 0)
+            return result->arrays[i].is_complex;
+    return false;
+}
+
 sl_status sl_check_output(sl_context *context, const char *folder) {
     return sl_folder_check(sl_begin(context), folder);
 }
@@ -251,7 +258,8 @@ sl_status sl_result_write(sl_context *context, const sl_result *result, const ch
     for (; count < result->array_count; count++) {
         const sl_result_entry *array = &result->arrays[count];
         files[count].name = sl_format(&pool, "%s.npy", array->name);
-        SL_TRY(sl_npy_encode(&pool, array->values, array->shape, array->axes, &files[count].bytes));
+        SL_TRY((array->is_complex ? sl_npy_encode_complex : sl_npy_encode)(
+            &pool, array->values, array->shape, array->axes, &files[count].bytes));
     }
     if (result->volume.bytes.size)
         files[count++] = result->volume;

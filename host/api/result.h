@@ -6,13 +6,14 @@
 #include "io/json.h"
 #include "io/output.h"
 
-enum { SL_RESULT_ARRAYS = 8 };
+enum { SL_RESULT_ARRAYS = 10 };
 
 typedef struct {
     const char *name;
     const float *values;
     size_t shape[4];
     int axes;
+    bool is_complex; /* its last axis then holds pairs of a real and an imaginary part */
 } sl_result_entry;
 
 struct sl_result {

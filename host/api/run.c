@@ -1,6 +1,7 @@
 /* sl_run and sl_recon: acquire what is left to acquire, reconstruct, and for a run compare with the
  * full scan. */
 #include "api/panels.h"
+#include "api/saved.h"
 
 static sl_status estimate(sl_job *job, sl_posterior *posterior, sl_estimate *e) {
     SL_TRY(sl_acquisition_reconstruct(job->acquisition, posterior));
@@ -25,12 +26,16 @@ static sl_status acquire(sl_job *job, sl_posterior *posterior, sl_estimate *e) {
     return SL_OK;
 }
 
+/* fastMRI's target holds noise, so its convention scores the picture that expects it. */
 static sl_metrics compare(sl_result *result, const sl_posterior *posterior, const sl_estimate *e,
                           const float *reference) {
+    SL_SCOPED_POOL(pool, result->pool.error);
     const sl_shape s = e->shape;
     const sl_lines *lines = &posterior->measurements->lines;
-    const bool fastmri = posterior->protocol->convention == SL_CONVENTION_FASTMRI;
-    const sl_metrics metrics = sl_compare_images(reference, e->image, s, fastmri);
+    const bool fastmri = posterior->protocol->convention == SL_CONVENTION_FASTMRI,
+               noisy = fastmri && e->expected;
+    const sl_metrics metrics =
+        sl_compare_images(reference, noisy ? e->expected : e->image, s, fastmri);
     json_t *record = sl_metrics_record(metrics);
     if (posterior->problem.image.channels == 1)
         json_object_set_new(
@@ -38,14 +43,19 @@ static sl_metrics compare(sl_result *result, const sl_posterior *posterior, cons
             sl_json_number(sl_relative_error(reference, e->image, sl_pixels(s),
                                              posterior->calibration->units.offset)));
     sl_result_set(result, "metrics", record);
-    if (!e->zero_filled)
+    if (e->expected)
+        sl_result_set(result, noisy ? "recon_metrics" : "expected_rss_metrics",
+                      sl_metrics_record(sl_compare_images(reference, noisy ? e->image : e->expected,
+                                                          s, fastmri)));
+    const float *filled = noisy ? sl_with_noise_floor(&pool, e, e->zero_filled) : e->zero_filled;
+    if (!filled)
         return metrics;
-    const sl_metrics zero_filled = sl_compare_images(reference, e->zero_filled, s, fastmri);
+    const sl_metrics zero_filled = sl_compare_images(reference, filled, s, fastmri);
     sl_result_set(result, "zero_filled", sl_metrics_record(zero_filled));
     if (metrics.psnr_head < zero_filled.psnr_head && lines->count < lines->end - lines->first)
         sl_warn(&result->monitor, "the image is %.1f dB worse than zero filling%s",
                 zero_filled.psnr_head - metrics.psnr_head,
-                posterior->calibration->is_flawed
+                posterior->calibration->is_flawed || !posterior->protocol->solver->is_diffusion
                     ? ""
                     : ": the coil maps or the prior do not fit this scan");
     return metrics;
@@ -64,13 +74,14 @@ sl_status sl_job_reconstruct(sl_job *job) {
     SL_TRY(acquire(job, &posterior, &e));
     sl_warn_of_fit(&result->monitor, &posterior, e.fit);
     const float *reference =
-        sl_is_prospective(&job->protocol)
+        sl_is_prospective(&job->protocol) && !job->scan->reference
             ? NULL
             : scanner->reference(scanner, &result->pool, &job->protocol.geometry);
     SL_TRY(job->pool->error->status);
     const sl_metrics metrics =
         reference ? compare(result, &posterior, &e, reference) : (sl_metrics){0};
     add_picture(result, "recon", e.image, e.shape);
+    add_picture(result, "expected_rss", e.expected, e.shape);
     add_picture(result, "reference", reference, e.shape);
     add_picture(result, "std", e.spread, e.shape);
     add_picture(result, "determined", e.determined, e.shape);
@@ -78,6 +89,9 @@ sl_status sl_job_reconstruct(sl_job *job) {
     add_picture(result, "interval", e.interval, e.shape);
     sl_result_set(result, "trust", sl_trust_record(&e, posterior.calibration->units));
     sl_result_set(result, "spread", json_pack("s?", e.spread_from));
+    if (e.expected)
+        sl_result_set(result, "noise_floor", json_real(sqrt(e.noise_floor)));
+    SL_TRY(sl_add_saved_arrays(result, &posterior));
     sl_record_acquisition(job, 0);
     return sl_draw_panels(job, posterior.measurements, &e, reference, metrics);
 }

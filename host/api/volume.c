@@ -14,19 +14,20 @@ typedef struct {
 static void gather(sl_result *result, const sl_result *part, int slice, int slices) {
     for (int i = 0; i < part->array_count; i++) {
         const sl_result_entry *array = &part->arrays[i];
-        const size_t pixels = array->shape[0] * array->shape[1];
+        const size_t *shape = array->shape, count = shape[0] * shape[1] * SL_MAX(shape[2], 1);
         if (i == result->array_count)
             sl_result_add_array(result,
-                                (sl_result_entry){array->name,
-                                                  SL_NEW(&result->pool, float, slices *pixels),
-                                                  {slices, array->shape[0], array->shape[1]},
-                                                  3});
+                                (sl_result_entry){sl_format(&result->pool, "%s", array->name),
+                                                  SL_NEW(&result->pool, float, slices *count),
+                                                  {slices, shape[0], shape[1], shape[2]},
+                                                  array->axes + 1,
+                                                  array->is_complex});
         const sl_result_entry *all = &result->arrays[i];
-        if (all->shape[1] * all->shape[2] != pixels)
+        if (memcmp(all->shape + 1, shape, 3 * sizeof *shape) != 0)
             sl_fail(result->pool.error, SL_BAD_INPUT, "slice %d differs from the others in size",
                     slice);
         if (result->pool.error->status == SL_OK)
-            memcpy((float *)all->values + slice * pixels, array->values, sizeof(float) * pixels);
+            memcpy((float *)all->values + slice * count, array->values, sizeof(float) * count);
     }
     json_array_append(json_object_get(result->record, "slices"), part->record);
     unsigned char *figure = slice <= slices / 2 || !result->figure.size
@@ -92,6 +93,16 @@ static sl_status do_slices(sl_context *many, const request *r, const sl_volume *
     return sl_progress(&result->monitor, error, "slices", volume->slices, volume->slices);
 }
 
+static void score(sl_result *result, const char *key, const float *images, bool fastmri) {
+    size_t shape[4];
+    const float *reference = sl_result_array(result, "reference", shape);
+    if (reference)
+        sl_result_set(result, key,
+                      sl_metrics_record(sl_compare_images(
+                          reference, images,
+                          (sl_shape){(int)shape[0], (int)shape[1], (int)shape[2]}, fastmri)));
+}
+
 static sl_status work(sl_context *context, const void *inputs, sl_result *result) {
     SL_SCOPED_POOL(pool, &context->error);
     const request *r = inputs;
@@ -110,14 +121,14 @@ static sl_status work(sl_context *context, const void *inputs, sl_result *result
     SL_TRY(do_slices(many, r, &volume, hash, result));
 
     size_t shape[4];
-    const float *reference = sl_result_array(result, "reference", shape),
-                *images = sl_result_array(result, "recon", shape);
-    if (reference)
-        sl_result_set(result, "metrics",
-                      sl_metrics_record(
-                          sl_compare_images(reference, images,
-                                            (sl_shape){(int)shape[0], (int)shape[1], (int)shape[2]},
-                                            s->convention == SL_CONVENTION_FASTMRI)));
+    const bool fastmri = s->convention == SL_CONVENTION_FASTMRI;
+    const float *expected = sl_result_array(result, "expected_rss", shape),
+                *clean = sl_result_array(result, "recon", shape),
+                *images = fastmri && expected ? expected : clean;
+    score(result, "metrics", images, fastmri);
+    if (expected)
+        score(result, fastmri ? "recon_metrics" : "expected_rss_metrics",
+              fastmri ? clean : expected, fastmri);
     sl_result_set(result, "seconds", json_pack("{sf}", "total", sl_now() - start));
     const char *slash = strrchr(volume.data_path, '/'),
                *name = slash ? slash + 1 : volume.data_path;

@@ -74,18 +74,13 @@ static float *zero_filled(sl_pool *pool, const sl_posterior *posterior) {
                    c->zero_filled ? c->zero_filled(c, &host, posterior->measurements) : NULL);
 }
 
-sl_status sl_estimate_of(sl_pool *pool, const sl_posterior *posterior, sl_estimate *e) {
+static sl_status add_samples(sl_pool *pool, const sl_posterior *posterior, sl_estimate *e) {
     SL_SCOPED_POOL(host, pool->error);
     const sl_protocol *p = posterior->protocol;
     const sl_geometry *g = &p->geometry;
     const sl_calibration *c = posterior->calibration;
-    if (p->solver->picture) {
-        *e = (sl_estimate){g->picture, p->solver->picture(pool, p, c, posterior->measurements),
-                           .predicted_nrmse = NAN, .fit = SL_UNKNOWN_FIT};
-        e->zero_filled = zero_filled(pool, posterior);
-        return pool->error->status;
-    }
-    const bool cloud = p->samples == 1 && posterior->cloud && p->cloud > 1;
+    const bool cloud =
+        p->samples == 1 && posterior->cloud && p->cloud > 1 && p->solver->is_diffusion;
     const float *mean = sl_sample_mean(&host, posterior->problem.backend, posterior->samples,
                                        p->samples, sl_size(posterior->problem.image));
     float *image = SL_NEW(&host, float, sl_pixels(g->image)),
@@ -95,12 +90,33 @@ sl_status sl_estimate_of(sl_pool *pool, const sl_posterior *posterior, sl_estima
     SL_TRY(find_spread(posterior, cloud ? posterior->cloud : posterior->samples,
                        cloud ? p->cloud : p->samples, !cloud && p->final_sampler.paired, spread));
     spread = folded(&host, posterior, spread, NULL);
-    *e = (sl_estimate){g->picture, sl_crop(pool, g, image), sl_crop(pool, g, spread),
-                       cloud            ? "last cloud"
-                       : p->samples > 1 ? "final samples"
-                                        : NULL,
-                       zero_filled(pool, posterior)};
+    e->image = sl_crop(pool, g, image);
+    e->spread = sl_crop(pool, g, spread);
+    e->spread_from = cloud ? "last cloud" : p->samples > 1 ? "final samples" : NULL;
     SL_TRY(pool->error->status);
     SL_TRY(sl_find_fit(posterior, mean, &e->fit));
     return add_trust(pool, posterior, mean, spread, e);
+}
+
+float *sl_with_noise_floor(sl_pool *pool, const sl_estimate *e, const float *picture) {
+    float *expected = SL_NEW(pool, float, sl_pixels(e->shape));
+    for (size_t i = 0; expected && i < sl_pixels(e->shape); i++)
+        expected[i] = (float)sqrt(pow(picture[i], 2) + e->noise_floor);
+    return expected;
+}
+
+sl_status sl_estimate_of(sl_pool *pool, const sl_posterior *posterior, sl_estimate *e) {
+    const sl_protocol *p = posterior->protocol;
+    const sl_calibration *c = posterior->calibration;
+    *e = (sl_estimate){p->geometry.picture, .zero_filled = zero_filled(pool, posterior),
+                       .predicted_nrmse = NAN, .fit = SL_UNKNOWN_FIT};
+    if (p->solver->picture)
+        e->image = p->solver->picture(pool, p, c, posterior->measurements);
+    else
+        add_samples(pool, posterior, e);
+    if (pool->error->status != SL_OK || !p->has_noise_floor)
+        return pool->error->status;
+    SL_TRY(c->noise_floor(c, posterior->measurements, &e->noise_floor));
+    e->expected = sl_with_noise_floor(pool, e, e->image);
+    return pool->error->status;
 }

@@ -6,6 +6,8 @@
 typedef struct {
     sl_shape shape;             /* the geometry's picture */
     float *image;               /* of the samples' mean */
+    float *expected;            /* with the noise of the samples not taken; or NULL */
+    double noise_floor;         /* the power of that noise in a pixel */
     float *spread;              /* their standard deviation; NaN if there is none */
     const char *spread_from;    /* "final samples", "last cloud" if there is one sample, or NULL */
     float *zero_filled;         /* NULL if the modality has none */
@@ -17,3 +19,6 @@ typedef struct {
 } sl_estimate;
 
 sl_status sl_estimate_of(sl_pool *pool, const sl_posterior *posterior, sl_estimate *estimate);
+
+/* The root of the picture's square plus the estimate's noise floor. NULL on failure. */
+float *sl_with_noise_floor(sl_pool *pool, const sl_estimate *estimate, const float *picture);

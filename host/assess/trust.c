@@ -10,17 +10,13 @@ sl_status sl_find_filled(const sl_posterior *posterior, const float *x, float *f
     const float ridge[] = {
         1, (float)pow(fmax(posterior->problem.noise, SL_TUNED.least_noise) / SL_TUNED.detail, 2)};
     const float *factors = sl_to_device(&pool, be, ridge, 2, sizeof *ridge);
-    float *rest = sl_to_device(&pool, be, x, size, sizeof *x), *work[4];
-    double *dots[3];
-    for (int i = 0; i < 4; i++)
-        work[i] = SL_DEVICE_NEW(&pool, be, float, size);
-    for (int i = 0; i < 3; i++)
-        dots[i] = SL_DEVICE_NEW(&pool, be, double, SL_DOT_PARTS);
+    float *rest = sl_to_device(&pool, be, x, size, sizeof *x);
+    float *nothing = SL_DEVICE_NEW(&pool, be, float, size);
+    const sl_solve_scratch scratch = sl_solve_scratch_new(&pool, be, size);
     SL_TRY(pool.error->status);
     /* With no data to fit, the solve takes from x all that A sees. */
-    SL_DO(be, combine, work[0], size, (sl_sum){0});
-    sl_solve_ridge(op, rest, work[0], factors, SL_TUNED.split_iterations, 1,
-                   (sl_solve_scratch){work[1], work[2], work[3], dots});
+    SL_DO(be, combine, nothing, size, (sl_sum){0});
+    sl_solve_ridge(op, rest, nothing, factors, SL_TUNED.split_iterations, 1, scratch);
     const float *unseen = sl_to_host(&pool, be, rest, size, sizeof *x);
     for (size_t i = 0; unseen && i < size; i += channels) {
         const bool phased = posterior->calibration->shows_magnitude && (x[i] != 0 || x[i + 1] != 0);
@@ -58,7 +54,11 @@ sl_status sl_find_fit(const sl_posterior *posterior, const float *x, sl_fit *fit
     const float *image = sl_to_device(&pool, be, x, size, sizeof *x);
     float *denoised = SL_DEVICE_NEW(&pool, be, float, size);
     SL_TRY(pool.error->status);
+    *fit = SL_UNKNOWN_FIT;
     SL_TRY(find_residual(posterior, image, fit));
+    if (!posterior->protocol->solver->is_diffusion)
+        return SL_OK;
+    fit->excess = 0;
     if (posterior->calibration->excess)
         SL_TRY(posterior->calibration->excess(posterior->calibration, posterior->measurements, x,
                                               &fit->excess));

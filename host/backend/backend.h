@@ -115,6 +115,13 @@ typedef struct {
     void (*add_ratio)(sl_backend *, float *to, const float *x, sl_term y, const double *above,
                       const double *below, int batch, size_t size);
 
+    /* ---- Total variation of one image, with the gradient G of core/variation.h ---- */
+    /* dual += step * G x, and then each pixel's part of it is shortened to at most `bound`. */
+    void (*variation_ascend)(sl_backend *, float *dual, const float *x, sl_shape, float step,
+                             float bound);
+    /* to = x - G' dual. `to` may be x. */
+    void (*variation_descend)(sl_backend *, float *to, const float *x, const float *dual, sl_shape);
+
     /* ---- Multi-coil Fourier encoding, with plain unshifted, unnormalised transforms ---- */
     /* Images are complex [batch, H, W], maps [coils, H, W], k-space [batch, coils, H, W]. The maps
      * are on the device, and must stay there unchanged. NULL on failure. */

@@ -9,6 +9,10 @@ static const struct {
     const char *name, *key;
 } FILES[] = {{"recon.npy", "trust"},
              {"reference.npy", "metrics"},
+             {"expected_rss.npy", "noise_floor"},
+             {"complex.npy", "saved.complex"},
+             {"maps.npy", "saved.maps"},
+             {"samples.npy", "saved.samples"},
              {"std.npy", "trust"},
              {"determined.npy", "trust"},
              {"filled.npy", "trust"},
@@ -43,7 +47,9 @@ int sl_earlier_files(const char *folder, const char *names[SL_EARLIER_FILES]) {
     if (!sl_json_at(record, "format") || !sl_json_at(record, "version") ||
         !sl_json_at(record, "hardware"))
         return 0;
-    const json_t *slice = sl_json_at(record, "slices.0");
+    const json_t *slices = sl_json_at(record, "slices"), *slice = json_array_get(slices, 0);
+    for (size_t i = 1; sl_json_at(slice, "blank"); i++)
+        slice = json_array_get(slices, i);
     int count = 0;
     for (int i = 0; i < SL_COUNT(FILES); i++) {
         const json_t *sign = sl_json_at(slice ? slice : record, FILES[i].key);

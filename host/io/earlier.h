@@ -3,7 +3,7 @@
 
 #include "io/file.h"
 
-enum { SL_EARLIER_FILES = 10 };
+enum { SL_EARLIER_FILES = 14 };
 
 /* Names the files that the folder's result.json accounts for, and that are still as we write them.
  * A volume's NAME.h5 is never among them, since fastMRI's evaluator takes a folder of those. */

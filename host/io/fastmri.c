@@ -1,5 +1,8 @@
 #include "io/fastmri.h"
 
+#include "core/statistics.h"
+#include "io/predictions.h"
+
 #include <hdf5.h>
 #include <pthread.h>
 #include <string.h>
@@ -144,4 +147,61 @@ sl_status sl_fastmri_encode(sl_pool *pool, const float *values, const size_t sha
         SL_REFUSE(pool->error, SL_NO_MEMORY, "HDF5 could not encode the volume");
     *bytes = (sl_bytes){image, size};
     return SL_OK;
+}
+
+/* Its sizes on the stored axes, and their number; 0 on failure. */
+static int open_predictions(sl_pool *pool, const char *path, hid_t *data, hsize_t *sizes) {
+    if (!sl_file_exists(path)) {
+        sl_fail(pool->error, SL_BAD_INPUT, "there is no prediction %s", path);
+        return 0;
+    }
+    const hid_t access = own(pool, H5Pcreate(H5P_FILE_ACCESS));
+    H5Pset_file_locking(access, false, true);
+    *data = own(pool, H5Dopen2(own(pool, H5Fopen(path, H5F_ACC_RDONLY, access)), "reconstruction",
+                               H5P_DEFAULT));
+    const int axes = H5Sget_simple_extent_dims(own(pool, H5Dget_space(*data)), sizes, NULL);
+    const H5T_class_t kind = H5Tget_class(own(pool, H5Dget_type(*data)));
+    if ((axes == 3 || (axes == 4 && sizes[1] == 1)) && (kind == H5T_FLOAT || kind == H5T_INTEGER))
+        return axes;
+    sl_fail(pool->error, SL_BAD_INPUT,
+            "%s is not an HDF5 file with a real dataset reconstruction [slice, height, width]",
+            path);
+    return 0;
+}
+
+sl_status sl_predictions_shape(sl_error *error, const char *path, size_t shape[3]) {
+    LOCKED;
+    SL_SCOPED_POOL(pool, error);
+    hid_t data = H5I_INVALID_HID;
+    hsize_t sizes[H5S_MAX_RANK] = {0};
+    const int axes = open_predictions(&pool, path, &data, sizes);
+    for (int i = 0; axes && i < 3; i++)
+        shape[i] = sizes[i ? axes - 3 + i : 0];
+    return error->status;
+}
+
+float *sl_predicted_picture(sl_pool *pool, const char *path, int slice, sl_shape picture) {
+    LOCKED;
+    SL_SCOPED_POOL(scratch, pool->error);
+    hid_t data = H5I_INVALID_HID;
+    hsize_t sizes[H5S_MAX_RANK] = {0}, first[4] = {slice}, counts[4] = {1, 1}, place[2];
+    const hsize_t wanted[] = {picture.height, picture.width};
+    const int axes = open_predictions(&scratch, path, &data, sizes);
+    float *values = axes ? SL_NEW(pool, float, sl_pixels(picture)) : NULL;
+    if (!values)
+        return NULL;
+    for (int i = 0, axis = axes - 2; i < 2; i++, axis++) {
+        counts[axis] = SL_MIN(sizes[axis], wanted[i]);
+        first[axis] = (sizes[axis] - counts[axis]) / 2;
+        place[i] = (wanted[i] - counts[axis]) / 2;
+    }
+    const hid_t from = own(&scratch, H5Dget_space(data)),
+                to = own(&scratch, H5Screate_simple(2, wanted, NULL));
+    if (H5Sselect_hyperslab(from, H5S_SELECT_SET, first, NULL, counts, NULL) < 0 ||
+        H5Sselect_hyperslab(to, H5S_SELECT_SET, place, NULL, counts + axes - 2, NULL) < 0 ||
+        H5Dread(data, H5T_NATIVE_FLOAT, to, from, H5P_DEFAULT, values) < 0)
+        sl_fail(pool->error, SL_BAD_INPUT, "slice %d of %s is damaged", slice, path);
+    else if (sl_first_nonfinite(values, sl_pixels(picture)) < sl_pixels(picture))
+        sl_fail(pool->error, SL_BAD_INPUT, "slice %d of %s holds NaN or infinity", slice, path);
+    return pool->error->status == SL_OK ? values : NULL;
 }

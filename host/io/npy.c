@@ -65,12 +65,14 @@ sl_status sl_npy_parse(sl_error *error, sl_bytes file, const char *path, sl_arra
     return error->status;
 }
 
-sl_status sl_npy_encode(sl_pool *pool, const float *values, const size_t *shape, int axes,
-                        sl_bytes *file) {
-    const char *dict = "{'descr': '<f4', 'fortran_order': False, 'shape': (";
+static sl_status encode(sl_pool *pool, const float *values, const size_t *shape, int axes,
+                        bool is_complex, sl_bytes *file) {
+    const char *dict = sl_format(pool, "{'descr': '<%s', 'fortran_order': False, 'shape': (",
+                                 is_complex ? "c8" : "f4");
     size_t bytes = sizeof(float);
     for (int axis = 0; axis < axes; axis++) {
-        dict = sl_format(pool, "%s%zu, ", dict, shape[axis]);
+        dict = sl_format(pool, "%s%zu, ", dict,
+                         shape[axis] / (is_complex && axis == axes - 1 ? 2 : 1));
         bytes *= shape[axis];
     }
     dict = sl_format(pool, "%s), }", dict);
@@ -87,4 +89,14 @@ sl_status sl_npy_encode(sl_pool *pool, const float *values, const size_t *shape,
     memcpy(data + start, values, bytes);
     *file = (sl_bytes){data, start + bytes};
     return SL_OK;
+}
+
+sl_status sl_npy_encode(sl_pool *pool, const float *values, const size_t *shape, int axes,
+                        sl_bytes *file) {
+    return encode(pool, values, shape, axes, false, file);
+}
+
+sl_status sl_npy_encode_complex(sl_pool *pool, const float *values, const size_t *shape, int axes,
+                                sl_bytes *file) {
+    return encode(pool, values, shape, axes, true, file);
 }

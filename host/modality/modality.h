@@ -95,6 +95,13 @@ struct sl_calibration {
     /* Each of the rest may be NULL. */
     /* The picture without a prior. NULL on failure. */
     float *(*zero_filled)(const sl_calibration *, sl_pool *, const sl_measurements *);
+    /* The power that noise in the samples not taken would add to each pixel of a full scan's
+     * picture. A protocol with a noise floor needs it. */
+    sl_status (*noise_floor)(const sl_calibration *, const sl_measurements *, double *power);
+    /* Coil maps [coils, image's pixels] of unit norm that go with the first of the images, and each
+     * image as those maps see it, in the input's units. --save needs it. */
+    sl_status (*separate)(const sl_calibration *, sl_pool *, const float *images, int count,
+                          sl_coils *maps, sl_coils *separated);
     /* A better calibration, from all the lines and that image. A protocol with pilots needs it. */
     sl_status (*refit)(const sl_calibration *, sl_pool *, const sl_measurements *,
                        const float *image, sl_calibration **);

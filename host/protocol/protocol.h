@@ -21,6 +21,7 @@ typedef struct {
     const void *own; /* the modality's own settings, in a type that it alone knows */
     sl_geometry geometry;
     bool simulates_noise; /* so that the measurements depend on the seed */
+    bool has_noise_floor; /* a full scan's picture would hold noise, and the solver's lacks it */
 
     /* Lines are taken in this order: the given ones or else the ACS, the rest of the prefix, and
      * then the rounds. */
@@ -39,6 +40,8 @@ typedef struct {
 
     const struct sl_solver *sampler, *solver; /* of the clouds and the image; they may be one */
     const void *solver_settings;              /* in a type that the solver alone knows */
+    bool uses_prior, has_image;               /* the solver does; it gives more than a picture */
+    bool saves[SL_SAVE_COUNT];                /* the arrays of --save, if it has an image */
     const char *solver_path, *solver_file; /* DIR in NAME:DIR, and what it reads there; or NULL */
     double weight;                         /* of a solver's penalty, over its default */
     bool fits_data;             /* the solver comes as close to the data as their noise allows */

@@ -24,3 +24,12 @@ void sl_solve_ridge(const sl_operator *op, float *v, const float *b, const float
             SL_DO(be, add_ratio, r, r, (sl_term){-1, q}, energy, curvature, n, size);
     }
 }
+
+sl_solve_scratch sl_solve_scratch_new(sl_pool *pool, sl_backend *be, size_t size) {
+    double **dots = SL_NEW(pool, double *, 3);
+    for (int i = 0; dots && i < 3; i++)
+        dots[i] = SL_DEVICE_NEW(pool, be, double, SL_DOT_PARTS);
+    return (sl_solve_scratch){SL_DEVICE_NEW(pool, be, float, size),
+                              SL_DEVICE_NEW(pool, be, float, size),
+                              SL_DEVICE_NEW(pool, be, float, size), dots};
+}

@@ -12,3 +12,6 @@ typedef struct {
  * device. */
 void sl_solve_ridge(const sl_operator *op, float *v, const float *b, const float *ridge,
                     int iterations, int n, sl_solve_scratch scratch);
+
+/* For one image of that size. Check the pool's error. */
+sl_solve_scratch sl_solve_scratch_new(sl_pool *pool, sl_backend *backend, size_t size);

@@ -103,6 +103,13 @@ sl_status sl_scan_read(sl_error *error, const sl_volume *volume, sl_hash hash,
     return error->status;
 }
 
+void sl_paper_lines(int width, int *first, int *end) {
+    const int centre = width / 2, middle = SL_PAPER_WIDTH / 2;
+    *first = *first == 0 ? 0 : middle - (centre - *first) * SL_PAPER_WIDTH / width;
+    *end =
+        *end == width ? SL_PAPER_WIDTH : middle + (*end - 1 - centre) * SL_PAPER_WIDTH / width + 1;
+}
+
 sl_scan sl_scan_outline(const sl_volume *v, const sl_settings *s) {
     const size_t *shape = v->array.shape;
     const bool paper = s->prepare == SL_PREPARE_PAPER;

@@ -40,3 +40,7 @@ sl_scan sl_scan_outline(const sl_volume *volume, const sl_settings *settings);
 
 /* Sets the fields that say which columns are empty, for data that have been replaced. */
 sl_status sl_scan_find_lines(sl_scan *scan);
+
+/* Turns the lines [first, end) of a scan of that width into those of the same frequencies at the
+ * paper's width. Its crop smears the data into the padding, which is then no longer zero. */
+void sl_paper_lines(int width, int *first, int *end);

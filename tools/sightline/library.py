@@ -36,7 +36,7 @@ SIGNATURES = {
     "ippp": "sample scan_image describe_prior describe_scan",
     "ippsp": "verify",
     "ipps": "result_write",
-    "ips": "check_output",
+    "ips": "check_output result_array_is_complex",
     "ippsis": "check_task_output",
     "spn": "result_array_name",
     "Fpsp": "result_array",

@@ -28,9 +28,11 @@ class Result:
         weakref.finalize(self, sl.sl_result_free, handle)
         self.record: dict[str, Any] = json.loads(sl.sl_result_json(handle))
         self.listing = os.fsdecode(sl.sl_result_listing(handle))
-        self.arrays: dict[str, Image] = {}
+        self.arrays: dict[str, NDArray[Any]] = {}
         while name := sl.sl_result_array_name(handle, len(self.arrays)):
-            self.arrays[name.decode()] = copied(sl.sl_result_array(handle, name, shape), *shape)
+            values = copied(sl.sl_result_array(handle, name, shape), *shape)
+            is_complex = sl.sl_result_array_is_complex(handle, name)
+            self.arrays[name.decode()] = values.view(np.complex64) if is_complex else values
         vars(self).update(self.record | self.arrays)
 
     def __getattr__(self, name: str) -> Any:  # noqa: ANN401

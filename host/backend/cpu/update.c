@@ -1,6 +1,7 @@
 /* The element-wise updates, noise and dot products of the samplers. */
 #include "backend/cpu/internal.h"
 #include "core/ratio.h"
+#include "core/variation.h"
 
 /* The sum's first `terms` terms all have values. */
 SL_VECTORISED static void combine_piece(float *to, sl_sum sum, int terms, size_t first,
@@ -101,6 +102,22 @@ static void add_ratio(sl_backend *backend, float *to, const float *x, sl_term y,
     }
 }
 
+static void variation_ascend(sl_backend *backend, float *dual, const float *x, sl_shape s,
+                             float step, float bound) {
+    const size_t pixels = (size_t)s.height * s.width;
+#pragma omp parallel for if (pixels > SL_CPU_PIECE)
+    for (size_t i = 0; i < pixels; i++)
+        sl_ascend_pixel(dual, x, s, i, step, bound);
+}
+
+static void variation_descend(sl_backend *backend, float *to, const float *x, const float *dual,
+                              sl_shape s) {
+    const size_t pixels = (size_t)s.height * s.width;
+#pragma omp parallel for if (pixels > SL_CPU_PIECE)
+    for (size_t i = 0; i < pixels; i++)
+        sl_descend_pixel(to, x, dual, s, i);
+}
+
 void sl_cpu_fill_update(sl_operations *table) {
     table->combine = combine;
     table->clamp = clamp;
@@ -109,4 +126,6 @@ void sl_cpu_fill_update(sl_operations *table) {
     table->add_noise = add_noise;
     table->dot = dot;
     table->add_ratio = add_ratio;
+    table->variation_ascend = variation_ascend;
+    table->variation_descend = variation_descend;
 }

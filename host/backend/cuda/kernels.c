@@ -76,6 +76,16 @@ static void clamp_backward(sl_backend *backend, float *dy, const float *x, size_
     SL_LAUNCH(backend, clamp_backward, dy, x, count, bound);
 }
 
+static void variation_ascend(sl_backend *backend, float *dual, const float *x, sl_shape s,
+                             float step, float bound) {
+    SL_LAUNCH(backend, variation_ascend, dual, x, s, step, bound);
+}
+
+static void variation_descend(sl_backend *backend, float *to, const float *x, const float *dual,
+                              sl_shape s) {
+    SL_LAUNCH(backend, variation_descend, to, x, dual, s);
+}
+
 static void multiply(sl_backend *backend, float *x, const float *pattern, int batch, size_t size) {
     SL_LAUNCH(backend, multiply, x, pattern, batch, size);
 }
@@ -160,6 +170,8 @@ void sl_cuda_fill_kernels(sl_operations *table) {
     table->combine = combine;
     table->clamp = clamp;
     table->clamp_backward = clamp_backward;
+    table->variation_ascend = variation_ascend;
+    table->variation_descend = variation_descend;
     table->multiply = multiply;
     table->add_noise = add_noise;
     table->dot = dot;

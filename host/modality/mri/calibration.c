@@ -116,11 +116,12 @@ static sl_status unfold(sl_mri_model *s, const sl_setup *setup, block b, double 
     if (!sl_touches_sides(&sets)) {
         const bool ghosts = c->folded_fraction > SL_TUNED.most_doubled;
         if (ghosts && !c->is_flawed)
-            sl_warn(setup->monitor,
-                    "the calibration lines show two images in %.0f%% of the object, which does not "
-                    "fold over at the sides: suspect ghosts, from motion or from shots that differ in "
-                    "phase, or swapped --axes",
-                    100 * c->folded_fraction);
+            sl_warn(
+                setup->monitor,
+                "the calibration lines show two images in %.0f%% of the object, which does not "
+                "fold over at the sides: suspect ghosts, from motion or from shots that differ in "
+                "phase, or swapped --axes",
+                100 * c->folded_fraction);
         c->is_flawed |= ghosts;
         c->is_poor |= ghosts;
         return SL_OK;
@@ -235,8 +236,7 @@ sl_status sl_mri_calibrate(const sl_setup *setup, const sl_prescan *prescan,
                         setup->pool,
                         sizes,
                         g->is_pattern,
-                        prescan->keeps_samples,
-                        prescan->keeps_samples && !sl_is_prospective(p)};
+                        prescan->keeps_samples};
     SL_TRY(find_scale(&s->base, setup, prescan, b));
     for (size_t i = 0; i < sizes.coils * sl_coil_size(sizes); i++)
         b.kspace.values[i] = (float complex)(b.kspace.values[i] / s->base.units.scale);

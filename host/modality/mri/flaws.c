@@ -42,7 +42,9 @@ static bool has_spikes(const survey *s) {
     int count = 0, row = 0, line = 0;
     for (int y = 0; y < s->height; y++) {
         for (int x = 0; x < s->width; x++) {
-            if (sl_energy_at(s, y, x) < fmax(sl_energy_at(s, y - 1, x), sl_energy_at(s, y + 1, x)) || !is_spike(s, y, x))
+            if (sl_energy_at(s, y, x) <
+                    fmax(sl_energy_at(s, y - 1, x), sl_energy_at(s, y + 1, x)) ||
+                !is_spike(s, y, x))
                 continue;
             if (count++ == 0 || sl_energy_at(s, y, x) > sl_energy_at(s, row, line)) {
                 row = y;
@@ -80,32 +82,6 @@ static void block_range(const survey *s, double *least, double *most) {
     }
 }
 
-/* Centred k-space has its energy in the middle, once the noise is taken off. An image, or k-space
- * with its centre in the corners, would otherwise be reconstructed into nonsense without a word. */
-static bool is_not_kspace(const survey *s) {
-    double floor = 0, most = 0, middle = 0, total = 0;
-    block_range(s, &floor, &most);
-    if (most <= floor) {
-        sl_warn(s->monitor, "the slice holds only noise: k-space is no brighter in the middle");
-        return true;
-    }
-    for (int y = 0; y < s->height; y++) {
-        for (int x = 0; x < s->width; x++) {
-            const double energy = sl_energy_at(s, y, x) > 0 ? sl_energy_at(s, y, x) - floor : 0;
-            total += energy;
-            if (8 * abs(y - s->height / 2) <= s->height && 8 * abs(x - s->width / 2) <= s->width)
-                middle += energy;
-        }
-    }
-    if (total <= 0 || middle >= SL_TUNED.least_central_energy * total)
-        return false;
-    sl_warn(s->monitor,
-            "only %.0f%% of the energy is near the middle, so this may not be centred k-space; "
-            "for an image, give --kind image",
-            100 * fmax(middle, 0) / total);
-    return true;
-}
-
 typedef struct {
     int down, across;
 } shift;
@@ -119,11 +95,41 @@ static shift peak_shift(const survey *s) {
                          (int)(peak % s->width) - s->width / 2};
     int gap = 0; /* between the centre and the nearest line that was acquired on that side */
     while (gap < abs(found.across) &&
-           sl_energy_at(s, found.down + s->height / 2, s->width / 2 + (found.across < 0 ? -gap : gap)) == 0)
+           sl_energy_at(s, found.down + s->height / 2,
+                        s->width / 2 + (found.across < 0 ? -gap : gap)) == 0)
         gap++;
     const bool hidden = gap == abs(found.across) && gap <= REACH;
     return (shift){abs(found.down) > SL_TUNED.most_readout_shift ? found.down : 0,
                    abs(found.across) > SL_TUNED.most_line_shift && !hidden ? found.across : 0};
+}
+
+/* Centred k-space has its energy in the middle, once the noise is taken off. An image, or k-space
+ * with its centre in the corners, would otherwise be reconstructed into nonsense without a word. */
+static bool is_not_kspace(const survey *s) {
+    double floor = 0, most = 0, middle = 0, total = 0;
+    block_range(s, &floor, &most);
+    if (most <= floor) {
+        sl_warn(s->monitor, "the slice holds only noise: k-space is no brighter in the middle");
+        return true;
+    }
+    const shift off = peak_shift(s);
+    const bool near = 4 * abs(off.down) <= s->height && 4 * abs(off.across) <= s->width;
+    const int row = s->height / 2 + near * off.down, line = s->width / 2 + near * off.across;
+    for (int y = 0; y < s->height; y++) {
+        for (int x = 0; x < s->width; x++) {
+            const double energy = sl_energy_at(s, y, x) > 0 ? sl_energy_at(s, y, x) - floor : 0;
+            total += energy;
+            if (8 * abs(y - row) <= s->height && 8 * abs(x - line) <= s->width)
+                middle += energy;
+        }
+    }
+    if (total <= 0 || middle >= SL_TUNED.least_central_energy * total)
+        return false;
+    sl_warn(s->monitor,
+            "only %.0f%% of the energy is near the middle, so this may not be centred k-space; "
+            "for an image, give --kind image",
+            100 * fmax(middle, 0) / total);
+    return true;
 }
 
 int sl_peak_shift(sl_error *error, sl_coils kspace) {

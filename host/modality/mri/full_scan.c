@@ -22,6 +22,8 @@ static sl_coils top_left_corner(sl_pool *pool, sl_coils images) {
 sl_status sl_prepare_as_paper(sl_scan *scan) {
     SL_SCOPED_POOL(scratch, &scan->error);
     sl_mixing whitening;
+    const sl_coils stored = scan->data;
+    int first = scan->first_line, end = scan->end_line;
     SL_TRY(sl_fourier(&scan->error, scan->data, true));
     const sl_coils noise = top_left_corner(&scratch, scan->data);
     const sl_coils cropped =
@@ -43,7 +45,11 @@ sl_status sl_prepare_as_paper(sl_scan *scan) {
         reference[p] = cabsf(combined[p]);
     scan->reference = reference;
     scan->encoding = (sl_encoding){SL_PAPER_HEIGHT, SL_PAPER_WIDTH, 0, SL_PAPER_WIDTH};
-    return sl_scan_find_lines(scan);
+    SL_TRY(sl_scan_find_lines(scan));
+    sl_paper_lines(stored.width, &first, &end);
+    scan->first_line = first;
+    scan->end_line = end;
+    return SL_OK;
 }
 
 sl_status sl_combined_image(sl_pool *pool, sl_coils kspace, sl_coils *image) {

@@ -89,13 +89,13 @@ static bool has_bright_air(const survey *s, int lines) {
     bool spans = false;
     for (size_t i = 0; i < pixels; i += s->width)
         spans |= fminf(image[i], image[i + s->width - 1]) > level;
-    const size_t count =
-        beside_object(s, work, image, level,
-                      2 * s->width / lines + s->width / SL_TUNED.ghost_margin_divisor);
+    const size_t count = beside_object(
+        s, work, image, level, 2 * s->width / lines + s->width / SL_TUNED.ghost_margin_divisor);
     if ((double)count < SL_TUNED.least_air_share * (double)pixels)
         return false;
     const double ghost = sl_quantile(work, count, 0.5) - air;
-    if (ghost < fmax(pow(SL_TUNED.most_ghost, 2) * bright, air * (spans ? SL_TUNED.folded_air_excess : SL_TUNED.air_excess)))
+    if (ghost < fmax(pow(SL_TUNED.most_ghost, 2) * bright,
+                     air * (spans ? SL_TUNED.folded_air_excess : SL_TUNED.air_excess)))
         return false;
     sl_warn(
         s->monitor,
@@ -105,9 +105,9 @@ static bool has_bright_air(const survey *s, int lines) {
     return true;
 }
 
-/* An image's detail has the phase of its smooth part, or the opposite. So the square of their product
- * sums to a positive number, unless the outer lines have a phase of their own. This needs no air, and
- * no more than a few outer lines. */
+/* An image's detail has the phase of its smooth part, or the opposite. So the square of their
+ * product sums to a positive number, unless the outer lines have a phase of their own. This needs
+ * no air, and no more than a few outer lines. */
 static bool has_phase_step(const survey *s, int lines) {
     SL_SCOPED_POOL(pool, s->pool->error);
     const size_t pixels = sl_coil_size(s->kspace);
@@ -146,5 +146,6 @@ static bool has_phase_step(const survey *s, int lines) {
 bool sl_has_ghosts(const survey *s) {
     const int lines = whole_central_lines(s);
     return lines >= SL_TUNED.acs_ample &&
-           (has_bright_air(s, lines) || has_phase_step(s, SL_MIN(lines, SL_TUNED.phase_step_lines)));
+           (has_bright_air(s, lines) ||
+            has_phase_step(s, SL_MIN(lines, SL_TUNED.phase_step_lines)));
 }

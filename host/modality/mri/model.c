@@ -1,6 +1,7 @@
 #include "modality/mri/model.h"
 
 #include "modality/mri/levels.h"
+#include "modality/mri/noise_floor.h"
 #include "modality/mri/operator.h"
 #include "modality/mri/refit.h"
 
@@ -113,17 +114,58 @@ static sl_status refit(const sl_calibration *c, sl_pool *pool, const sl_measurem
     return sl_mri_model_finish(copy, backend);
 }
 
-/* Partial Fourier leaves out lines, or the start of the readout. The prior fills them in, but a
- * reference lacks them. */
-static void limit_band(sl_coils k, const sl_lines *lines, const bool *mask) {
+/* Padding and partial Fourier leave out lines, or the start of the readout. The prior fills them
+ * in, but a full scan lacks them. */
+static void limit_band(sl_coils k, sl_band band) {
     for (size_t row = 0; row < (size_t)k.coils * k.height; row++) {
-        bool acquired = false;
+        const int y = (int)(row % k.height);
         for (int j = 0; j < k.width; j++)
-            acquired |= mask[row % k.height * k.width + j];
-        for (int j = 0; j < k.width; j++)
-            if (!acquired || j < lines->first || j >= lines->end)
+            if (y < band.top || y >= band.bottom || j < band.left || j >= band.right)
                 k.values[row * k.width + j] = 0;
     }
+}
+
+/* Of the scan's own coils, in the prior's units. The values are NULL on failure. */
+static sl_coils coil_images(const sl_mri_model *s, sl_pool *pool, const float *image) {
+    const size_t wide = sl_coil_size(s->maps);
+    const sl_coils images = sl_mix(pool, &s->mixing, s->maps, true);
+    for (size_t first = 0; images.values && first < images.coils * wide; first += wide)
+        for (size_t p = 0; p < wide; p++)
+            images.values[first + p] *= ((const float complex *)image)[p];
+    return folded(pool, images, s->sizes.width);
+}
+
+static sl_status separate(const sl_calibration *c, sl_pool *pool, const float *images, int count,
+                          sl_coils *maps, sl_coils *separated) {
+    const sl_mri_model *s = (const sl_mri_model *)c;
+    const size_t pixels = sl_coil_size(s->sizes), wing = (s->maps.width - s->sizes.width) / 2;
+    *maps = coil_images(s, pool, images);
+    *separated = sl_coils_like(pool, (sl_coils){NULL, count, s->sizes.height, s->sizes.width});
+    SL_TRY(pool->error->status);
+    for (size_t i = 0; i < maps->coils * pixels; i++) {
+        const size_t row = i % pixels / maps->width;
+        const float complex x =
+            ((const float complex *)images)[row * s->maps.width + wing + i % maps->width];
+        maps->values[i] *= x != 0 ? conjf(x) / cabsf(x) : 1;
+    }
+    sl_normalise_maps(*maps);
+    for (size_t n = 0; n < (size_t)count; n++) {
+        SL_SCOPED_POOL(scratch, pool->error);
+        const sl_coils coils = coil_images(s, &scratch, images + n * sl_size(c->op->image));
+        const float complex *combined = sl_combine_coils(&scratch, coils, *maps);
+        SL_TRY(pool->error->status);
+        for (size_t p = 0; p < pixels; p++)
+            separated->values[n * pixels + p] = (float)c->units.scale * combined[p];
+    }
+    return SL_OK;
+}
+
+static sl_status noise_floor(const sl_calibration *c, const sl_measurements *m, double *power) {
+    const sl_mri_model *s = (const sl_mri_model *)c;
+    SL_SCOPED_POOL(host, c->op->backend->error);
+    const sl_coils k = sl_acquired_kspace(&host, s->sizes, m, 1);
+    SL_TRY(host.error->status);
+    return sl_noise_floor(host.error, k, m, power);
 }
 
 /* The root sum of squares over the scan's own coils. Where the picture is to match a full scan's,
@@ -132,22 +174,16 @@ static sl_status show(const sl_calibration *c, const sl_measurements *m, float *
                       const float *image, bool loose) {
     const sl_mri_model *s = (const sl_mri_model *)c;
     SL_SCOPED_POOL(host, c->op->backend->error);
-    const size_t pixels = sl_coil_size(s->sizes), wide = sl_coil_size(s->maps);
-    const sl_coils images = sl_mix(&host, &s->mixing, s->maps, true),
+    const size_t pixels = sl_coil_size(s->sizes);
+    const sl_coils k = coil_images(s, &host, image),
                    data = sl_acquired_kspace(&host, s->sizes, m, 1 / c->units.scale);
     const bool *mask = mask_of(s, &host, m);
-    SL_TRY(host.error->status);
-    for (size_t first = 0; first < images.coils * wide; first += wide)
-        for (size_t p = 0; p < wide; p++)
-            images.values[first + p] *= ((const float complex *)image)[p];
-    const sl_coils k = folded(&host, images, s->sizes.width);
     SL_TRY(host.error->status);
     SL_TRY(sl_fourier(host.error, k, false));
     for (size_t first = 0; (s->keeps_samples || loose) && first < k.coils * pixels; first += pixels)
         for (size_t p = 0; p < pixels; p++)
             k.values[first + p] = mask[p] ? data.values[first + p] : k.values[first + p];
-    if (s->has_reference)
-        limit_band(k, &m->lines, mask);
+    limit_band(k, sl_band_of(m, k.height));
     const float *combined = sl_root_sum_of_squares(&host, k);
     for (size_t p = 0; combined && p < pixels; p++)
         picture[p] = (float)(c->units.scale * combined[p]);
@@ -191,6 +227,8 @@ sl_status sl_mri_model_finish(sl_mri_model *s, sl_backend *backend) {
     c->copy_operator = copy_operator;
     c->show = show;
     c->zero_filled = zero_filled;
+    c->noise_floor = noise_floor;
+    c->separate = separate;
     c->refit = refit;
     c->excess = s->is_pattern ? NULL : find_excess;
     return make_operator(s, s->pool, backend, s->maps, &c->op);

@@ -9,7 +9,6 @@ typedef struct {
     sl_pool *pool;
     sl_coils sizes; /* of the scan's own k-space; it has no values */
     bool is_pattern, keeps_samples;
-    bool has_reference; /* it is made from these samples, and so has their band limit */
     sl_mixing mixing;
     sl_coils maps; /* of the virtual coils; wider than k-space where the object folds over */
 } sl_mri_model;

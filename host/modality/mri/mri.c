@@ -41,6 +41,7 @@ static sl_status resolve_geometry(const sl_request *r, sl_protocol *p) {
     own->virtual_coils = SL_MIN(SL_OR(s->virtual_coils, own->coils), own->coils);
     p->own = own;
     p->simulates_noise = !scan->is_kspace;
+    p->has_noise_floor = scan->is_kspace && !scan->reads_every_line;
 
     sl_geometry *g = &p->geometry;
     const bool prospective = sl_is_prospective(p);
@@ -127,13 +128,15 @@ static sl_status resolve_prefix(const sl_request *r, sl_protocol *p) {
 
 static sl_status resolve_checks(const sl_request *r, sl_protocol *p) {
     p->has_intervals = p->fits_data && p->samples > 1;
-    if (!p->fits_data && SL_OR(r->settings->refit_maps, false))
+    if (!p->fits_data && p->uses_prior && SL_OR(r->settings->refit_maps, false))
         SL_WRONG_SETTING(r, "--refit-maps needs the forward sampler");
-    if (!p->fits_data || sl_mri_settings_of(p)->virtual_coils == 1 || !sl_reconstructs(p) ||
-        !SL_OR(r->settings->refit_maps, !r->scan->maps.coils))
+    if (!p->has_image || sl_mri_settings_of(p)->virtual_coils == 1 || !sl_reconstructs(p) ||
+        !SL_OR(r->settings->refit_maps, p->fits_data && !r->scan->maps.coils))
         return SL_OK;
-    p->pilots = SL_TUNED.pilots;
+    p->pilots = p->fits_data ? SL_TUNED.pilots : 1;
     p->pilot_sampler = p->final_sampler;
+    if (!p->fits_data)
+        return SL_OK;
     p->pilot_sampler.steps = SL_MAX(p->final_sampler.steps / SL_TUNED.pilot_step_divisor, 2);
     p->pilot_sampler.last_sigma = SL_TUNED.pilot_last_sigma;
     return SL_OK;
@@ -183,7 +186,7 @@ static void mark_line(sl_mask_picture picture, const sl_protocol *p, const sl_me
 const sl_modality SL_MRI = {.name = "mri",
                             .lines = "lines",
                             .prior = "weights/mri",
-                            .options = "acs|calibration|coils|whiten|virtual-coils|refit-maps",
+                            .options = "acs|calibration|coils|whiten|virtual-coils|refit-maps|save",
                             .reads_acquired = true,
                             .resolve_geometry = resolve_geometry,
                             .defaults = defaults,

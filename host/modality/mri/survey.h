@@ -15,5 +15,6 @@ typedef struct {
 
 /* 0 where nothing was acquired, and outside. */
 static inline double sl_energy_at(const sl_survey *s, int y, int x) {
-    return y >= 0 && y < s->height && x >= 0 && x < s->width ? s->energy[(size_t)y * s->width + x] : 0;
+    return y >= 0 && y < s->height && x >= 0 && x < s->width ? s->energy[(size_t)y * s->width + x]
+                                                             : 0;
 }

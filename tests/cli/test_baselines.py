@@ -1,0 +1,98 @@
+"""The solvers without a prior, and another method's predictions."""
+
+import h5py
+import numpy as np
+import pytest
+from program import QUICK, kspace_of, phantom, refuse, rss, saved, volume, write_fastmri
+from scans import CLEAN, coil_images, every, recon, result, to_images, to_kspace
+from skimage.restoration import denoise_tv_chambolle
+
+MASK = every(3, CLEAN.shape[2])
+SENSE_WEIGHT, CS_WEIGHT = 0.2, 0.14  # over the noise, as docs/method.md gives them
+
+
+def test_the_solvers_rank_as_they_should(tmp_path):
+    names = ("zero-filled", "sense", "cs")
+    filled, sense, cs = (recon(tmp_path, CLEAN, "--solver", name) for name in names)
+    assert abs(filled["recon"] - rss(CLEAN * MASK)).max() < 1e-5
+    assert filled["psnr"] + 3 < sense["psnr"] < cs["psnr"]
+    assert cs["evaluations"]["forward"] == 0 and cs["settings"]["solver"] == "cs"
+    assert cs["warnings"] == [] and cs["trust"]["interval"] is None
+
+
+def test_sense_solves_its_normal_equations(tmp_path):
+    truth = coil_images()
+    maps = np.where(truth.any(0), truth, 1)
+    maps = (maps / np.linalg.norm(maps, axis=0)).astype("c8")
+    given = ["--maps", saved(tmp_path / "maps.npy", maps), "--save", "complex"]
+    found = recon(tmp_path, CLEAN, "--solver", "sense", "--weight", 20, *given)
+    x, calibration = found["complex"], found["calibration"]
+    ridge = 20 * SENSE_WEIGHT * calibration["noise"] / calibration["scale"]
+    pull = (maps.conj() * to_images(MASK * (CLEAN - to_kspace(maps * x)))).sum(0)
+    assert np.linalg.norm(pull - ridge * x) < 1e-2 * np.linalg.norm(ridge * x)
+
+
+def test_cs_of_a_full_real_image_is_scikit_images_denoiser(tmp_path):
+    image = phantom() + np.random.default_rng(0).normal(0, 0.1, phantom().shape)
+    given = ["--maps", saved(tmp_path / "maps.npy", np.ones((1, *image.shape), "c8"))]
+    found = result(
+        "recon",
+        tmp_path,
+        to_kspace(image[None]),
+        "--solver",
+        "cs",
+        "--weight",
+        4,
+        *given,
+        "--save",
+        "complex",
+    )
+    weight = 4 * CS_WEIGHT * found["calibration"]["noise"]
+    expected = denoise_tv_chambolle(image, weight, eps=1e-9, max_num_iter=3000)
+    assert abs(expected - image).max() > 0.05 and abs(found["complex"] - expected).max() < 2e-3
+
+
+def test_every_solver_gets_the_lines_that_the_prior_chose(tmp_path):
+    k = kspace_of(phantom())
+    ours, theirs = (result("run", tmp_path, k, *QUICK, "--solver", s) for s in ("diffusion", "cs"))
+    assert ours["lines"] == theirs["lines"] and not (ours["recon"] == theirs["recon"]).all()
+    words = ["--operator", "rows", "--solver", "cs", "--out", tmp_path]
+    refuse(2, "needs --operator mri", "run", saved(tmp_path / "image.npy", phantom()), *words)
+
+
+def write_predictions(path, values):
+    path.parent.mkdir(exist_ok=True)
+    with h5py.File(path, "w") as file:
+        file["reconstruction"] = values
+
+
+@pytest.mark.parametrize("shape", [(3, 30, 30), (3, 1, 30, 30), (3, 36, 34)])
+def test_predictions_are_scored_as_they_are(tmp_path, shape):
+    scan = write_fastmri(tmp_path / "scan.h5", volume(), (32, 30))
+    values = np.random.default_rng(0).random(shape)
+    write_predictions(tmp_path / "net/scan.h5", values)
+    options = ["--solver", f"import:{tmp_path}/net", "--policy", "equispaced", "--accel", 2]
+    found = result("run", tmp_path, scan, "--slice", "all", "--convention", "fastmri", *options)
+    top, left = (shape[-2] - 30) // 2, (shape[-1] - 30) // 2
+    square = values[..., top : top + 30, left : left + 30].reshape(3, 30, 30)
+    target = found["reference"][:, 1:31]
+    assert abs(found["metrics"]["nmse"] - ((square - target) ** 2).sum() / (target**2).sum()) < 1e-6
+    assert "expected_rss" not in found
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        (None, "there is no prediction"),
+        (np.ones((2, 32, 30)), "holds 2 slices"),
+        (np.ones((3, 20, 20)), "20 x 20"),
+        (np.ones((3, 32, 30), "c8"), "real dataset"),
+        (np.full((3, 32, 30), np.nan), "NaN"),
+    ],
+)
+def test_unfit_predictions_are_refused(tmp_path, values, cause):
+    scan = write_fastmri(tmp_path / "scan.h5", volume(), (32, 30))
+    if values is not None:
+        write_predictions(tmp_path / "net/scan.h5", values)
+    options = ["--solver", f"import:{tmp_path}/net", "--policy", "equispaced", "--accel", 2]
+    refuse(1, cause, "run", scan, *options, "--out", tmp_path / "out")
