@@ -6,23 +6,38 @@
 enum { WINDOW = 7 };
 static const double HEAD_LEVEL = 0.08;
 
-/* Of the uniform window whose first pixel is g and u, with sample variances. */
-static double window_similarity(const float *g, const float *u, size_t width, double range) {
+typedef struct {
+    double g, u, squares, product;
+} sums;
+
+/* Of a uniform window, with sample variances. */
+static double window_similarity(const sums columns[WINDOW], double range) {
     const double n = WINDOW * WINDOW, c1 = pow(0.01 * range, 2), c2 = pow(0.03 * range, 2);
-    double mean_g = 0, mean_u = 0, squares = 0, product = 0;
-    for (size_t y = 0; y < WINDOW; y++) {
-        for (size_t x = 0; x < WINDOW; x++) {
-            const double a = g[y * width + x], b = u[y * width + x];
-            mean_g += a / n;
-            mean_u += b / n;
-            squares += a * a + b * b;
-            product += a * b;
-        }
-    }
-    const double means = mean_g * mean_g + mean_u * mean_u;
-    const double variances = (squares - n * means) / (n - 1);
-    const double covariance = (product - n * mean_g * mean_u) / (n - 1);
+    sums all = {0};
+    for (const sums *c = columns; c < columns + WINDOW; c++)
+        all =
+            (sums){all.g + c->g, all.u + c->u, all.squares + c->squares, all.product + c->product};
+    const double mean_g = all.g / n, mean_u = all.u / n, means = mean_g * mean_g + mean_u * mean_u;
+    const double variances = (all.squares - n * means) / (n - 1);
+    const double covariance = (all.product - n * mean_g * mean_u) / (n - 1);
     return (2 * mean_g * mean_u + c1) * (2 * covariance + c2) / ((means + c1) * (variances + c2));
+}
+
+/* The sum over the windows whose top row is g and u. Neighbours share their columns' sums. */
+static double row_similarity(const float *g, const float *u, size_t width, double range) {
+    sums columns[WINDOW];
+    double total = 0;
+    for (size_t x = 0; x < width; x++) {
+        sums c = {0};
+        for (size_t y = 0; y < WINDOW; y++) {
+            const double a = g[y * width + x], b = u[y * width + x];
+            c = (sums){c.g + a, c.u + b, c.squares + (a * a + b * b), c.product + a * b};
+        }
+        columns[x % WINDOW] = c;
+        if (x + 1 >= WINDOW)
+            total += window_similarity(columns, range);
+    }
+    return total;
 }
 
 double sl_relative_error(const float *reference, const float *image, size_t pixels, double offset) {
@@ -35,31 +50,36 @@ double sl_relative_error(const float *reference, const float *image, size_t pixe
 }
 
 sl_metrics sl_compare_images(const float *reference, const float *image, sl_shape s, bool fastmri) {
-    const size_t width = s.width, height = fastmri ? SL_MIN(s.height, s.width) : s.height,
-                 area = height * width;
-    const size_t first = (s.height - height) / 2 * width, count = s.batch * area;
-    double low = INFINITY, peak = -INFINITY;
-    for (size_t i = 0; i < count; i++) {
-        const double value = reference[i / area * sl_pixels(s) + first + i % area];
-        low = fastmri ? 0 : fmin(low, value);
-        peak = fmax(peak, value);
+    const size_t width = s.width, height = fastmri ? SL_MIN(s.height, s.width) : s.height;
+    const size_t top = (s.height - height) / 2, rows = s.batch * height;
+    double low = fastmri ? 0 : INFINITY, peak = -INFINITY;
+    for (size_t row = 0; row < rows; row++) {
+        const float *g = reference + (row / height * s.height + top + row % height) * width;
+        for (size_t x = 0; x < width; x++) {
+            low = fastmri || !(g[x] < low) ? low : g[x];
+            peak = g[x] > peak ? g[x] : peak;
+        }
     }
     double energy = 0, error = 0, head_error = 0, head = 0, similarity = 0, windows = 0;
-    for (size_t i = 0; i < count; i++) {
-        const size_t at = i / area * sl_pixels(s) + first + i % area;
-        const double square = pow((double)reference[at] - image[at], 2);
-        energy += pow(reference[at], 2);
-        error += square;
-        if (reference[at] > HEAD_LEVEL * peak) {
-            head_error += square;
-            head++;
+    for (size_t row = 0; row < rows; row++) {
+        const size_t at = (row / height * s.height + top + row % height) * width;
+        const float *g = reference + at, *u = image + at;
+        for (size_t x = 0; x < width; x++) {
+            const double square = pow((double)g[x] - u[x], 2);
+            energy += pow(g[x], 2);
+            error += square;
+            if (g[x] > HEAD_LEVEL * peak) {
+                head_error += square;
+                head++;
+            }
         }
-        if (i % area / width + WINDOW <= height && i % width + WINDOW <= width) {
-            similarity += window_similarity(reference + at, image + at, width, peak - low);
-            windows++;
+        if (row % height + WINDOW <= height && width >= WINDOW) {
+            similarity += row_similarity(g, u, width, peak - low);
+            windows += (double)(width - WINDOW + 1);
         }
     }
-    return (sl_metrics){sqrt(error / energy), 20 * log10(peak / sqrt(error / (double)count)),
+    return (sl_metrics){sqrt(error / energy),
+                        20 * log10(peak / sqrt(error / (double)(rows * width))),
                         windows > 0 ? similarity / windows : NAN,
                         20 * log10(peak / sqrt(head_error / head)), fastmri};
 }
