@@ -13,4 +13,5 @@ const command REPORT = {.name = "report",
                         .summary = "Write the tables and the page of a sweep, finished or not",
                         .least_operands = 1,
                         .most_operands = 1,
+                        .settings = SL_FOR_REPORT,
                         .work = report};

@@ -7,16 +7,30 @@ typedef struct {
     int input, point, slice;   /* the slice is -1 in a file that cannot be opened */
     long unit;                 /* counts the slices of all inputs */
     const char *path, *folder; /* of the input; and of the cell, or NULL */
+    const char *contrast;      /* the input's; empty if it is not known */
     const json_t *settings;    /* the point's */
-    const json_t *result;      /* NULL unless it is done */
+    const json_t *result;      /* NULL unless it is done; a blank slice's has no metrics */
     const char *problem;       /* NULL unless it failed; with neither, it is missing */
 } sl_stored_cell;
 
 /* The pool lasts for that cell. Return false to stop; the walk then returns false too. */
 typedef bool (*sl_cell_visitor)(void *user, sl_pool *pool, const sl_stored_cell *cell);
-bool sl_visit_cells(sl_error *error, const char *folder, const json_t *plan, sl_cell_visitor visit,
-                    void *user);
 
-/* The folder of one cell, or NULL. */
-const char *sl_cell_folder(sl_pool *pool, const char *folder, const json_t *input, int point,
+/* With `originals`, from sl_find_originals, it passes over the points that repeat another. */
+bool sl_visit_cells(sl_error *error, const char *folder, const json_t *plan, const int *originals,
+                    sl_cell_visitor visit, void *user);
+
+/* For each point, the first that has the same cells in every input indexed so far. NULL on
+ * failure. */
+int *sl_find_originals(sl_pool *pool, const char *folder, const json_t *plan);
+
+/* An input's list of each point's key or problem, or NULL; and the folder of one cell, or NULL. */
+const json_t *sl_input_index(sl_pool *pool, const char *folder, const json_t *input);
+const char *sl_cell_folder(sl_pool *pool, const char *folder, const json_t *index, int point,
                            int slice);
+
+/* As asked for, or else as it came out; NaN if neither is known. */
+double sl_cell_accel(const sl_stored_cell *cell);
+
+/* As it came out; NaN if that is not known. */
+double sl_true_acceleration(const json_t *result);

@@ -5,7 +5,8 @@
 
 #include <stdio.h>
 
-/* A score's mean against R, with a line for each series and a legend. */
+/* A score's mean and its interval: against R with a line for each series, or for a single R with a
+ * row for each. */
 void sl_chart_quality(sl_pool *pool, FILE *out, const json_t *summary, const char *score,
                       const char *title);
 

@@ -3,12 +3,14 @@
 #include "core/choice.h"
 #include "io/quote.h"
 #include "report/charts.h"
+#include "report/notes.h"
 #include "report/tables.h"
 #include "report/tally.h"
 
 #include <limits.h>
 #include <math.h>
 #include <openssl/evp.h>
+#include <string.h>
 
 static const char HEAD[] =
     "<!doctype html>\n<html lang='en'><meta charset='utf-8'><meta name='viewport' "
@@ -23,6 +25,7 @@ static const char HEAD[] =
     "thead{font-weight:600}td{padding:.25em .6em;border-bottom:1px solid #ddd;text-align:right}\n"
     "td:first-child,.problems "
     "td{text-align:left;overflow-wrap:anywhere}.alert{background:#fff1dc;padding:.6em}\n"
+    ".scores{overflow-x:auto;font-size:13px}.scores td:first-child{min-width:10em}\n"
     "pre{background:#f2f2f2;padding:.8em;white-space:pre-wrap;overflow-wrap:anywhere}\n"
     "</style>\n<h1>sightline sweep</h1>\n";
 
@@ -64,7 +67,7 @@ static void write_times(sl_pool *pool, FILE *out, const json_t *group) {
         return;
     for (size_t r = 0; r < rows; r++) {
         const json_t *arm = json_array_get(arms, r - 1);
-        cells[r * COLUMNS] = r ? sl_json_string_at(arm, "rule") : "Rule";
+        cells[r * COLUMNS] = r ? sl_json_string_at(arm, "rule") : "Method";
         for (int c = 1; c < COLUMNS; c++) {
             const char *stage = sl_choice_name(pool, SL_TIMES, c - 1);
             const double seconds = sl_json_number_at(sl_json_at(arm, "seconds"), stage);
@@ -86,30 +89,38 @@ static void write_counts(sl_pool *pool, FILE *out, json_t *counts) {
     fputs("</ul>\n", out);
 }
 
-static void write_problems(sl_pool *pool, FILE *out, const json_t *summary) {
-    const json_t *problems = sl_json_at(summary, "problems");
+static const char *volume_name(sl_pool *pool, const json_t *volume) {
+    return sl_format(pool, "%s; %s", sl_json_string_at(volume, "file"),
+                     sl_json_string_at(volume, "combination"));
+}
+
+static void write_problems(sl_pool *pool, FILE *out, const json_t *problems, bool of_volumes) {
     const size_t count = json_array_size(problems);
     const char **cells = SL_NEW(pool, const char *, 2 * count + 2);
-    fprintf(out, "<h2>Failed and missing cells</h2>\n<div class='problems'>%s",
+    fprintf(out, "<h2>%s</h2>\n<div class='problems'>%s",
+            of_volumes ? "Volumes without a score" : "Failed and missing cells",
             count ? "" : "None.");
-    for (size_t r = 0; cells && r <= count; r++) {
-        cells[2 * r] = r ? cell_name(pool, json_array_get(problems, r - 1)) : "Cell";
-        cells[2 * r + 1] =
-            r ? sl_json_string_at(json_array_get(problems, r - 1), "status") : "Status";
-    }
-    if (cells && count)
+    if (cells && count) {
+        cells[0] = of_volumes ? "Volume" : "Cell";
+        cells[1] = "Status";
+        for (size_t i = 0; i < count; i++) {
+            const json_t *problem = json_array_get(problems, i);
+            cells[2 * i + 2] = (of_volumes ? volume_name : cell_name)(pool, problem);
+            cells[2 * i + 3] = sl_json_string_at(problem, "status");
+        }
         sl_write_table(pool, out, SL_HTML,
-                       sl_format(pool, "The first %zu; results.csv has them all.", count), cells,
-                       count + 1, 2);
+                       sl_format(pool, "The first %zu; %s.csv has them all.", count,
+                                 of_volumes ? "volumes" : "results"),
+                       cells, count + 1, 2);
+    }
     fputs("</div>\n", out);
 }
 
 void sl_write_page(sl_pool *pool, FILE *out, const char *folder, const json_t *summary) {
     const json_t *groups = sl_json_at(summary, "groups"), *cases = sl_json_at(summary, "cases");
-    const bool alert = json_array_size(sl_json_at(summary, "problems")) ||
-                       json_object_size(sl_json_at(summary, "fallback"));
-    fprintf(out, "%s<p%s>%s</p>\n", HEAD, alert ? " class='alert'" : "",
-            sl_quote_html(pool, sl_summary_note(pool, summary)));
+    const char *note = sl_summary_note(pool, summary), *unit = sl_json_string_at(summary, "unit");
+    const bool alert = sl_json_at(summary, "problems.0") || strstr(note, "Warning: ");
+    fprintf(out, "%s<p%s>%s</p>\n", HEAD, alert ? " class='alert'" : "", sl_quote_html(pool, note));
     if (json_object_size(sl_json_at(summary, "warnings"))) {
         fputs("<h2>Warnings</h2>\n", out);
         write_counts(pool, out, json_object_get(summary, "warnings"));
@@ -117,19 +128,21 @@ void sl_write_page(sl_pool *pool, FILE *out, const char *folder, const json_t *s
     fputs("<h2>Quality</h2>\n", out);
     sl_chart_quality(pool, out, summary, "psnr", "PSNR, dB");
     sl_chart_quality(pool, out, summary, "ssim", "SSIM");
-    fputs("<p>A slice's score is its mean over the seeds. A gain is the mean difference on the "
-          "same slices. Its "
-          "interval is a percentile bootstrap over whole files, so it needs two, and is too narrow "
-          "with "
-          "only a few. Wins are the share of slices with the higher PSNR.</p>\n",
-          out);
+    fprintf(
+        out,
+        "<p>A %s's score is its mean over the seeds. A gain is the mean difference on the same "
+        "%ss. Intervals are from a percentile bootstrap over whole files. Wins are the share of "
+        "%ss with the higher PSNR. True R is the mean acceleration of the masks as they came "
+        "out.</p>\n<div class='scores'>",
+        unit, unit, unit);
     sl_write_tables(pool, out, SL_HTML, summary);
+    fputs("</div>\n", out);
     fputs("<h2>Where the lines go</h2>\n<p>From the first line to the last; black is always "
           "taken.</p>\n",
           out);
     for (size_t i = 0; i < json_array_size(groups); i++)
         sl_chart_lines(pool, out, json_array_get(groups, i));
-    fputs("<h2>Cases</h2>\n", out);
+    fputs("<h2>Cases</h2>\n<p>By the PSNR of single slices.</p>\n", out);
     for (size_t i = 0; i < json_array_size(cases); i++)
         write_case(pool, out, folder, json_array_get(cases, i));
     fputs("<h2>Time by stage</h2>\n<p>Mean seconds a cell. A calibration or a cloud that cells "
@@ -138,7 +151,9 @@ void sl_write_page(sl_pool *pool, FILE *out, const char *folder, const json_t *s
     write_counts(pool, out, json_object_get(summary, "hardware"));
     for (size_t i = 0; i < json_array_size(groups); i++)
         write_times(pool, out, json_array_get(groups, i));
-    write_problems(pool, out, summary);
+    write_problems(pool, out, sl_json_at(summary, "problems"), false);
+    if (sl_is_by_volume(summary))
+        write_problems(pool, out, sl_json_at(summary, "volumes.problems"), true);
     fprintf(out, "<h2>To reproduce</h2>\n<p>With version %s:</p>\n<pre>cd %s\n%s</pre>\n</html>\n",
             sl_quote_html(pool, sl_json_string_at(summary, "version")),
             sl_quote_html(pool, sl_quote_shell(pool, sl_json_string_at(summary, "directory"))),

@@ -1,76 +1,143 @@
 #include "report/report.h"
 
 #include "api/result.h"
+#include "core/choice.h"
 #include "io/quote.h"
 #include "io/store.h"
 #include "report/charts.h"
+#include "report/evaluator.h"
+#include "report/latex.h"
+#include "report/notes.h"
+#include "report/owner.h"
 #include "report/page.h"
 #include "report/rows.h"
 #include "report/summary.h"
 #include "report/tables.h"
+#include "report/volumes.h"
 
 #include <locale.h>
+#include <string.h>
 
-enum { CSV, MARKDOWN, LATEX, PLOT, SUMMARY, PAGE, FILES };
-static const char *const NAMES[] = {"results.csv", "tables.md",    "tables.tex",
+/* Only a report by volume has the first. */
+enum { VOLUMES, CSV, MARKDOWN, LATEX, PLOT, SUMMARY, PAGE, FILES };
+static const char *const NAMES[] = {"volumes.csv", "results.csv",  "tables.md",  "tables.tex",
                                     "psnr.svg",    "summary.json", "report.html"};
+static const char *const MARKS[FILES] = {
+    [VOLUMES] = SL_VOLUMES_OPENING, [CSV] = SL_CSV_OPENING, [PAGE] = SL_PAGE_TITLE};
 
 typedef struct {
-    const char *folder;
+    const char *folder, *out; /* of the cells, and of the report */
+    sl_grid grid;
     sl_tally tally;
     sl_staged *files[FILES];
 } report;
 
 static bool take_cell(void *user, sl_pool *pool, const sl_stored_cell *cell) {
     report *r = user;
-    sl_write_csv_row(pool, r->files[CSV]->stream, r->folder, cell);
+    sl_write_csv_row(pool, r->files[CSV]->stream, r->folder, &r->grid, cell);
     sl_tally_add(&r->tally, pool, cell);
     return true;
 }
 
-static bool is_a_sweeps(const char *path, int file) {
-    return sl_file_opens_with(path, file == CSV ? sizeof SL_CSV_OPENING + 3 : 4096,
-                              file == CSV ? SL_CSV_OPENING : SL_PAGE_TITLE);
+static const char *path_of(sl_pool *pool, const char *folder, int file) {
+    return sl_format(pool, "%s/%s", folder, NAMES[file]);
 }
 
-/* The table and the page show who wrote them. The rest go with the page, or with a sweep's plan. */
+typedef enum { NOBODYS, A_SWEEPS, THE_USERS } owner;
+
+/* A spreadsheet may have put a byte order mark before a table. */
+static owner owner_of(const char *path, int file) {
+    sl_head head;
+    sl_read_head(path, &head);
+    const char *mark = MARKS[file] ? strstr(head.text, MARKS[file]) : NULL;
+    return !head.exists                                      ? NOBODYS
+           : mark && (file == PAGE || mark <= head.text + 3) ? A_SWEEPS
+                                                             : THE_USERS;
+}
+
+static sl_status check_file(sl_pool *pool, const char *folder, int file) {
+    const char *path = path_of(pool, folder, file);
+    return owner_of(path, file) == THE_USERS ? sl_refuse_foreign(pool->error, path)
+                                             : pool->error->status;
+}
+
+/* The tables and the page show who wrote them. The rest go with the page, or with a sweep's plan.
+ */
 sl_status sl_check_report_files(sl_error *error, const char *folder) {
     SL_SCOPED_POOL(pool, error);
-    const bool swept = sl_store_exists(folder) ||
-                       is_a_sweeps(sl_format(&pool, "%s/%s", folder, NAMES[PAGE]), PAGE);
-    for (int i = 0; i < FILES; i++) {
-        const char *path = sl_format(&pool, "%s/%s", folder, NAMES[i]);
-        if (sl_file_exists(path) && !(i == CSV || i == PAGE ? is_a_sweeps(path, i) : swept))
-            SL_REFUSE(error, SL_WRITE_FAILED,
-                      "no sweep wrote %s, and the report would replace it; move it, or use another "
-                      "folder",
-                      path);
-    }
+    const bool swept =
+        sl_store_exists(folder) || owner_of(path_of(&pool, folder, PAGE), PAGE) == A_SWEEPS;
+    for (int i = CSV; i < FILES; i++)
+        SL_TRY(MARKS[i] || !swept ? check_file(&pool, folder, i) : SL_OK);
     return error->status;
 }
 
+static sl_status check_grouping(sl_error *error, const char *group_by) {
+    if (*group_by && !sl_is_among(SL_GROUPINGS, group_by))
+        SL_REFUSE(error, SL_BAD_SETTING, "--group-by takes " SL_GROUPINGS ", not \"%s\"", group_by);
+    return SL_OK;
+}
+
+sl_status sl_check_report_settings(sl_error *error, const char *folder, const json_t *plan,
+                                   const sl_settings *settings) {
+    SL_SCOPED_POOL(pool, error);
+    SL_TRY(check_grouping(error, settings->group_by));
+    SL_TRY(*settings->baseline
+               ? sl_grid_create(&pool, plan, NULL, settings->baseline, &(sl_grid){0})
+               : SL_OK);
+    return settings->convention == SL_CONVENTION_FASTMRI && settings->dry_run != 1
+               ? check_file(&pool, folder, VOLUMES)
+               : SL_OK;
+}
+
+static sl_status take_cells(sl_pool *pool, const json_t *plan, report *r) {
+    const int *originals = sl_find_originals(pool, r->folder, plan);
+    SL_TRY(pool->error->status);
+    SL_TRY(sl_grid_create(pool, plan, originals, sl_json_string_at(plan, "baseline"), &r->grid));
+    SL_TRY(sl_check_report_files(pool->error, r->out));
+    for (int i = CSV; i < FILES; i++)
+        r->files[i] = sl_stage(pool, r->out, NAMES[i]);
+    SL_TRY(sl_tally_create(pool, plan, &r->grid, &r->tally));
+    sl_write_csv_head(pool, r->files[CSV]->stream, &r->grid);
+    sl_visit_cells(pool->error, r->folder, plan, originals, take_cell, r);
+    return pool->error->status;
+}
+
+static sl_status take_volumes(sl_pool *pool, const json_t *plan, report *r) {
+    if (!r->tally.by_volume)
+        return sl_evaluator_prune(pool->error, r->out, NULL, NULL);
+    SL_TRY(check_file(pool, r->out, VOLUMES));
+    if (!(r->files[VOLUMES] = sl_stage(pool, r->out, NAMES[VOLUMES])))
+        return pool->error->status;
+    return sl_score_volumes(pool->error, r->folder, r->out, plan, r->files[VOLUMES]->stream,
+                            &r->tally);
+}
+
+static sl_status publish(sl_pool *pool, const report *r) {
+    if (r->tally.by_volume)
+        return sl_publish(r->files, FILES, NULL);
+    const char *volumes = path_of(pool, r->out, VOLUMES);
+    const char *stale[] = {owner_of(volumes, VOLUMES) == A_SWEEPS ? volumes : NULL, NULL};
+    return sl_publish(r->files + CSV, FILES - CSV, stale);
+}
+
 static json_t *write_files(sl_pool *pool, const char *out, const json_t *plan) {
-    const char *folder = sl_json_at(plan, "is_earlier") ? sl_format(pool, "%s/../..", out) : out;
-    report r = {folder};
-    if (sl_check_report_files(pool->error, out) != SL_OK)
+    report r = {sl_json_at(plan, "is_earlier") ? sl_format(pool, "%s/../..", out) : out, out};
+    const char *group_by = sl_json_string_at(plan, "group_by");
+    if (check_grouping(pool->error, group_by) != SL_OK || take_cells(pool, plan, &r) != SL_OK ||
+        take_volumes(pool, plan, &r) != SL_OK)
         return NULL;
-    for (int i = 0; i < FILES; i++)
-        r.files[i] = sl_stage(pool, out, NAMES[i]);
-    if (sl_tally_create(pool, plan, &r.tally) != SL_OK)
-        return NULL;
-    sl_write_csv_head(r.files[CSV]->stream, plan);
-    if (!sl_visit_cells(pool->error, folder, plan, take_cell, &r))
-        return NULL;
-    json_t *summary = sl_json_own(pool, sl_summarise(pool, folder, plan, &r.tally));
+    json_t *summary = sl_json_own(pool, sl_summarise(pool, r.folder, plan, &r.tally, group_by));
     const char *note = sl_summary_note(pool, summary);
     fprintf(r.files[MARKDOWN]->stream, "%s\n", sl_quote_markdown(pool, note));
     sl_write_tables(pool, r.files[MARKDOWN]->stream, SL_MARKDOWN, summary);
-    fprintf(r.files[LATEX]->stream, "%% %s\n", sl_quote_latex(pool, note));
+    fprintf(r.files[LATEX]->stream, "%% %s\n%% Needs %s\n", sl_quote_latex(pool, note),
+            SL_LATEX_PREAMBLE);
     sl_write_tables(pool, r.files[LATEX]->stream, SL_LATEX, summary);
     sl_chart_quality(pool, r.files[PLOT]->stream, summary, "psnr", "PSNR, dB");
     fputs(sl_json_dump(pool, summary), r.files[SUMMARY]->stream);
-    sl_write_page(pool, r.files[PAGE]->stream, folder, summary);
-    return sl_publish(r.files, FILES, NULL) == SL_OK ? json_incref(summary) : NULL;
+    sl_write_page(pool, r.files[PAGE]->stream, r.folder, summary);
+    return publish(pool, &r) == SL_OK ? json_incref(summary) : NULL;
 }
 
 /* A caller's locale must not put decimal commas into CSV and SVG. */
@@ -87,13 +154,17 @@ static bool is_settled(void *user, sl_pool *pool, const sl_stored_cell *cell) {
 }
 
 bool sl_sweep_is_complete(const char *folder, const json_t *plan) {
-    return sl_visit_cells(&(sl_error){0}, folder, plan, is_settled, NULL);
+    return sl_visit_cells(&(sl_error){0}, folder, plan, NULL, is_settled, NULL);
 }
 
 static sl_status report_on(sl_context *context, const void *folder, sl_result *result) {
     SL_SCOPED_POOL(pool, &context->error);
     json_t *plan = NULL;
     SL_TRY(sl_store_plan(&pool, folder, &plan));
+    if (*context->settings.baseline)
+        json_object_set_new(plan, "baseline", sl_json_text(context->settings.baseline));
+    if (*context->settings.group_by)
+        json_object_set_new(plan, "group_by", sl_json_text(context->settings.group_by));
     json_object_update_new(result->record, sl_write_report(&pool, folder, plan));
     return pool.error->status;
 }

@@ -2,11 +2,17 @@
 #pragma once
 
 #include "io/json.h"
+#include "protocol/settings.h"
 
 /* Fails if the report would replace a file that no sweep wrote. */
 sl_status sl_check_report_files(sl_error *error, const char *folder);
 
-/* Writes every file of the report, and returns a new reference to the summary. NULL on failure. */
+/* Fails now, before any cell has run, for what would make this plan's report fail. */
+sl_status sl_check_report_settings(sl_error *error, const char *folder, const json_t *plan,
+                                   const sl_settings *settings);
+
+/* Writes every file of the report, with the plan's "baseline" and "group_by" if it has those, and
+ * returns a new reference to the summary. NULL on failure. */
 json_t *sl_write_report(sl_pool *pool, const char *folder, const json_t *plan);
 
 /* Whether every cell has a result or a failure. */

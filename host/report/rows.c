@@ -1,60 +1,101 @@
 #include "report/rows.h"
 
 #include "core/choice.h"
+#include "core/portable.h"
 #include "io/numbers.h"
 #include "io/quote.h"
-#include "report/tally.h"
 
 #include <math.h>
 #include <string.h>
 
-static bool is_extra(const char *name) {
-    return sl_choice_index("accel|budget|policy|seed", name) < 0;
-}
-
-void sl_write_csv_head(FILE *out, const json_t *plan) {
-    const char *name = NULL;
-    json_t *value = NULL;
-    fputs(SL_CSV_OPENING ",psnr_head,relative_error,lines,data,cell", out);
-    json_object_foreach ((json_t *)sl_json_at(plan, "points.0"), name, value)
-        if (is_extra(name))
-            fprintf(out, ",%s", name);
-    fputc('\n', out);
-}
+#define OF_A_VOLUME "accel|policy|solver|seed"
+#define OF_A_CELL OF_A_VOLUME "|budget"
 
 static const char *number(sl_pool *pool, double value) {
     return isnan(value) ? "" : sl_format(pool, "%.10g", value);
 }
 
-void sl_write_csv_row(sl_pool *pool, FILE *out, const char *folder, const sl_stored_cell *c) {
-    const json_t *r = c->result;
-    const char *const fields[] = {number(pool, c->slice < 0 ? NAN : (double)c->slice),
-                                  number(pool, sl_cell_accel(c)),
-                                  r ? number(pool, sl_json_number_at(r, "settings.budget"))
-                                    : sl_json_string_at(c->settings, "budget"),
-                                  sl_json_string_at(c->settings, "policy"),
-                                  sl_json_string_at(c->settings, "seed"),
-                                  number(pool, sl_json_number_at(r, "metrics.nrmse")),
-                                  number(pool, sl_json_number_at(r, "metrics.psnr")),
-                                  number(pool, sl_json_number_at(r, "metrics.ssim")),
-                                  number(pool, sl_json_number_at(r, "seconds.total")),
-                                  r            ? "ok"
-                                  : c->problem ? "failed"
-                                               : "missing",
-                                  c->problem ? c->problem : sl_json_string_at(r, "warnings.0"),
-                                  number(pool, sl_json_number_at(r, "metrics.psnr_head")),
-                                  number(pool, sl_json_number_at(r, "metrics.relative_error")),
-                                  number(pool, sl_json_number_at(r, "line_count")),
-                                  sl_json_string_at(r, "data"),
-                                  r ? c->folder + strlen(folder) + 1 : ""};
-    fputs(sl_quote_csv(pool, c->path, "./"), out);
-    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
-        fprintf(out, ",%s",
-                isnan(sl_number(fields[i])) ? sl_quote_csv(pool, fields[i], "'") : fields[i]);
+static const char *number_at(sl_pool *pool, const json_t *record, const char *path) {
+    return number(pool, sl_json_number_at(record, path));
+}
+
+static void write_fields(sl_pool *pool, FILE *out, const char *const *fields, int count) {
+    for (int i = 0; i < count; i++)
+        fprintf(out, ",%s", sl_quote_csv(pool, fields[i], isnan(sl_number(fields[i])) ? "'" : ""));
+}
+
+/* The values of the options that vary and are not `usual`; without settings, their names. */
+static void write_options(sl_pool *pool, FILE *out, const sl_grid *grid, const char *usual,
+                          const json_t *settings) {
     const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach ((json_t *)c->settings, name, value)
-        if (is_extra(name))
-            fprintf(out, ",%s", sl_quote_csv(pool, sl_json_string_at(value, ""), "'"));
+    json_t *values = NULL;
+    json_object_foreach (grid->options, name, values)
+        if (sl_grid_varies(grid, name) && !sl_is_among(usual, name))
+            write_fields(pool, out,
+                         (const char *[]){settings ? sl_json_string_at(settings, name) : name}, 1);
+}
+
+void sl_write_csv_head(sl_pool *pool, FILE *out, const sl_grid *grid) {
+    fputs(SL_CSV_OPENING ",psnr_head,relative_error,lines,data,cell", out);
+    write_options(pool, out, grid, OF_A_CELL, NULL);
+    fputs(",solver,acceleration,contrast,combination,recon_nrmse,recon_psnr,recon_ssim\n", out);
+}
+
+void sl_write_csv_row(sl_pool *pool, FILE *out, const char *folder, const sl_grid *grid,
+                      const sl_stored_cell *c) {
+    const json_t *r = c->result;
+    const char *const first[] = {number(pool, c->slice < 0 ? NAN : (double)c->slice),
+                                 number(pool, sl_cell_accel(c)),
+                                 sl_json_at(r, "settings.budget")
+                                     ? number_at(pool, r, "settings.budget")
+                                     : sl_json_string_at(c->settings, "budget"),
+                                 sl_json_string_at(c->settings, "policy"),
+                                 sl_json_string_at(c->settings, "seed"),
+                                 number_at(pool, r, "metrics.nrmse"),
+                                 number_at(pool, r, "metrics.psnr"),
+                                 number_at(pool, r, "metrics.ssim"),
+                                 number_at(pool, r, "seconds.total"),
+                                 r            ? "ok"
+                                 : c->problem ? "failed"
+                                              : "missing",
+                                 c->problem ? c->problem : sl_json_string_at(r, "warnings.0"),
+                                 number_at(pool, r, "metrics.psnr_head"),
+                                 number_at(pool, r, "metrics.relative_error"),
+                                 number_at(pool, r, "line_count"),
+                                 sl_json_string_at(r, "data"),
+                                 r ? c->folder + strlen(folder) + 1 : ""};
+    const char *const last[] = {sl_solver_of(c->settings),
+                                number(pool, sl_true_acceleration(r)),
+                                c->contrast,
+                                grid->points[c->point].name,
+                                number_at(pool, r, "recon_metrics.nrmse"),
+                                number_at(pool, r, "recon_metrics.psnr"),
+                                number_at(pool, r, "recon_metrics.ssim")};
+    fputs(sl_quote_csv(pool, c->path, "./"), out);
+    write_fields(pool, out, first, SL_COUNT(first));
+    write_options(pool, out, grid, OF_A_CELL, c->settings);
+    write_fields(pool, out, last, SL_COUNT(last));
+    fputc('\n', out);
+}
+
+void sl_write_volumes_head(sl_pool *pool, FILE *out, const sl_grid *grid) {
+    fputs(SL_VOLUMES_OPENING, out);
+    write_options(pool, out, grid, OF_A_VOLUME, NULL);
+    fputc('\n', out);
+}
+
+void sl_write_volumes_row(sl_pool *pool, FILE *out, const sl_grid *grid, sl_volume_row v) {
+    const char *asked = sl_json_string_at(v.settings, "accel");
+    const char *const fields[] = {number(pool, *asked ? sl_number(asked) : v.acceleration),
+                                  sl_json_string_at(v.settings, "policy"),
+                                  sl_solver_of(v.settings),
+                                  sl_json_string_at(v.settings, "seed"),
+                                  number_at(pool, v.metrics, "nmse"),
+                                  number_at(pool, v.metrics, "psnr"),
+                                  number_at(pool, v.metrics, "ssim"),
+                                  number(pool, v.slices)};
+    fputs(sl_quote_csv(pool, v.path, "./"), out);
+    write_fields(pool, out, fields, SL_COUNT(fields));
+    write_options(pool, out, grid, OF_A_VOLUME, v.settings);
     fputc('\n', out);
 }

@@ -1,43 +1,49 @@
-/* The numbers of a sweep's cells, and their arms. An arm is a point without its seed. Arms that
- * differ only in how they choose lines form a group, and are compared with each other. */
+/* The numbers of a sweep's cells and volumes. Only a point that is its own original has any. */
 #pragma once
 
 #include "report/cells.h"
+#include "report/grid.h"
 
-#define SL_SCORES "nrmse|ssim|psnr|psnr_head"
+#define SL_SCORES "nrmse|ssim|psnr|psnr_head|nmse"
+#define SL_ERROR_SCORES "nrmse|nmse" /* less is better */
 #define SL_TIMES "calibration|cloud|selection|reconstruction|total"
-enum { SL_SCORE_PSNR = 2, SL_SCORE_COUNT = 4, SL_TIME_COUNT = 5, SL_LINE_BINS = 256 };
+enum { SL_SCORE_PSNR = 2, SL_SCORE_COUNT = 5, SL_TIME_COUNT = 5, SL_LINE_BINS = 256 };
 
 typedef struct {
-    float scores[SL_SCORE_COUNT];
-    bool done;
+    float scores[SL_SCORE_COUNT], acceleration;
+    bool scored, blank;
+    bool adds_noise; /* its scores are of expected_rss */
 } sl_scored;
 
+/* Of slices, or of volumes. */
 typedef struct {
-    const char *rule, *group, *series; /* a series is an arm without its budget */
-    bool fixed;
-    long done;
-    double accel, seconds[SL_TIME_COUNT],
-        lines[SL_LINE_BINS]; /* sums over the cells that are done */
-} sl_arm;
+    long units;
+    int *input_of;    /* by unit */
+    long *scored;     /* by point */
+    sl_scored *cells; /* [units, points] */
+} sl_scores;
+
+/* Over a point's cells that have scores. */
+typedef struct {
+    double accel, seconds[SL_TIME_COUNT], lines[SL_LINE_BINS];
+} sl_sums;
 
 typedef struct {
-    int points, arm_count;
-    long units;  /* slices */
-    int *arm_of; /* by point */
-    long *done;  /* by point */
-    sl_arm *arms;
-    int *input_of, *slice_of; /* by unit */
-    sl_scored *cells;         /* [units, points] */
-    long failed, missing;
-    json_t *problems; /* the first few cells that failed or are missing */
-    /* For "data", "convention", "hardware", "fallback" and "warnings": the cells with each value.
-     */
-    json_t *facts;
+    const sl_grid *grid;
+    sl_scores slices, volumes;
+    int *slice_of; /* by unit */
+    sl_sums *sums; /* by point */
+    long done, failed, missing, blank, with_noise;
+    bool by_volume; /* the convention is fastMRI's, and references are kept, as 0.3.0 did not */
+    long unscored_volumes;
+    json_t *problems, *volume_problems; /* the first few that have no score, and why */
+    json_t *facts;    /* for "data", "convention", "hardware" and "fallback": the cells by value */
+    json_t *warnings; /* by kind */
 } sl_tally;
 
-sl_status sl_tally_create(sl_pool *pool, const json_t *plan, sl_tally *tally);
+enum { SL_MOST_PROBLEMS = 100 };
+
+sl_status sl_tally_create(sl_pool *pool, const json_t *plan, const sl_grid *grid, sl_tally *tally);
 void sl_tally_add(sl_tally *tally, sl_pool *pool, const sl_stored_cell *cell);
 
-/* As asked for, or else as it came out; NaN if neither is known. */
-double sl_cell_accel(const sl_stored_cell *cell);
+sl_scored sl_scored_from(sl_pool *pool, const json_t *metrics, double acceleration);

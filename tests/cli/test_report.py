@@ -130,7 +130,7 @@ def test_names_stay_text_and_the_command_reproduces(tmp_path):
     assert r"\textless{}b\textgreater{}\&" in (latex := (out / "tables.tex").read_text())
     assert r"\$(touch x) it's\_100\%\textbar{}\textbackslash{}\{a\}" in latex
     lines = [line for line in (out / "tables.md").read_text().splitlines() if line.startswith("|")]
-    assert {len(re.findall(r"(?<!\\)\|", line)) for line in lines} == {8}
+    assert {len(re.findall(r"(?<!\\)\|", line)) for line in lines} == {11}
     shutil.rmtree(out)
     script = html.unescape(re.findall("<pre>(.*)</pre>", page, re.S)[0])
     subprocess.run(

@@ -1,0 +1,207 @@
+#include "report/grid.h"
+
+#include "acquire/rule.h"
+#include "core/choice.h"
+#include "report/names.h"
+
+#include <string.h>
+
+enum { LONGEST_NAME = 200 };
+
+#define BASIC "policy|solver|seed|accel|budget"
+#define ADAPTING "prefix|prefix-policy|rounds|cloud|cloud-steps"
+#define OF_A_METHOD                                                                                \
+    ADAPTING "|acs|mask-scale|mask-gap|center-fraction|budget-of|neighbours|tangent|anchors|"      \
+             "prior|weight"
+
+const char *sl_solver_of(const json_t *settings) {
+    const char *solver = sl_json_string_at(settings, "solver");
+    return *solver ? solver : "diffusion";
+}
+
+bool sl_grid_varies(const sl_grid *grid, const char *option) {
+    return json_object_size(json_object_get(grid->options, option)) > 1;
+}
+
+/* A name that is in no row is a user's own rule. */
+static bool is_fixed(const json_t *settings) {
+    const int row = sl_rule_index(sl_json_string_at(settings, "policy"));
+    return row >= 0 && !sl_rule_at(row)->adapts;
+}
+
+static void list_options(sl_grid *grid) {
+    const char *name = NULL;
+    json_t *value = NULL;
+    for (int i = 0; i < grid->count; i++) {
+        json_object_foreach ((json_t *)grid->points[i].settings, name, value) {
+            if (!json_object_get(grid->options, name))
+                json_object_set_new(grid->options, name, json_object());
+            json_object_set_new(json_object_get(grid->options, name), sl_json_string_at(value, ""),
+                                json_true());
+        }
+    }
+}
+
+/* Takes the option from each point whose cells are the same at all its values. */
+static void drop_where_idle(sl_error *error, const sl_grid *grid, const char *option,
+                            json_t *effective) {
+    SL_SCOPED_POOL(pool, error);
+    json_t *originals = sl_json_own(&pool, json_object()),
+           *idle = sl_json_own(&pool, json_object());
+    const char **rests = SL_NEW(&pool, const char *, grid->count);
+    for (int i = 0; rests && i < grid->count; i++) {
+        json_t *rest = sl_json_own(&pool, json_copy((json_t *)grid->points[i].settings));
+        json_object_del(rest, option);
+        const json_t *first = json_object_get(originals, rests[i] = sl_json_dump(&pool, rest));
+        if (!first)
+            json_object_set_new(originals, rests[i], json_integer(grid->points[i].original));
+        else if (!json_is_false(json_object_get(idle, rests[i])))
+            json_object_set_new(
+                idle, rests[i],
+                json_boolean(json_integer_value(first) == grid->points[i].original));
+    }
+    for (int i = 0; rests && i < grid->count; i++)
+        if (json_is_true(json_object_get(idle, rests[i])) ||
+            (sl_is_among(ADAPTING, option) && is_fixed(grid->points[i].settings)))
+            json_object_del(json_array_get(effective, i), option);
+}
+
+/* The points, each without the options that do nothing to it. */
+static json_t *effective_points(sl_pool *pool, const sl_grid *grid, const json_t *points) {
+    json_t *effective = sl_json_own(pool, json_deep_copy(points)), *values = NULL;
+    const char *option = NULL;
+    json_object_foreach (grid->options, option, values)
+        if (!sl_is_among(BASIC, option))
+            drop_where_idle(pool->error, grid, option, effective);
+    return effective;
+}
+
+static sl_arm name_arm(sl_pool *pool, const sl_grid *grid, const json_t *point,
+                       const json_t *effective) {
+    const char *accel = sl_json_string_at(point, "accel"),
+               *budget = sl_json_string_at(point, "budget"), *solver = sl_solver_of(point);
+    const char *method = sl_json_string_at(point, "policy"), *rest = "", *name = NULL;
+    if (sl_grid_varies(grid, "solver") || strcmp(solver, sl_solver_of(NULL)) != 0)
+        method = sl_format(pool, "%s + %s", method, solver);
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)point, name, value) {
+        const bool own = sl_is_among(OF_A_METHOD, name);
+        const char **text = own ? &method : &rest;
+        if (own ? json_object_get(effective, name) != NULL : !sl_is_among(BASIC, name))
+            *text = sl_format(pool, "%s, %s %s", *text, name, sl_json_string_at(value, ""));
+    }
+    return (sl_arm){method,
+                    *accel    ? sl_format(pool, "R = %s%s", accel, rest)
+                    : *budget ? sl_format(pool, "%s lines%s", budget, rest)
+                              : sl_format(pool, "Default budget%s", rest),
+                    sl_format(pool, "%s%s", method, rest), point, .fixed = is_fixed(point)};
+}
+
+static const char *name_combination(sl_pool *pool, json_t *taken, json_t *point) {
+    const char *accel = sl_json_string_at(point, "accel"),
+               *budget = sl_json_string_at(point, "budget"), *name = NULL;
+    const char *text =
+        sl_format(pool, "%s%s_%s_seed%s",
+                  *accel    ? sl_format(pool, "R%s_", sl_plain_word(pool, accel))
+                  : *budget ? sl_format(pool, "%slines_", sl_plain_word(pool, budget))
+                            : "",
+                  sl_plain_word(pool, sl_json_string_at(point, "policy")),
+                  sl_plain_word(pool, sl_solver_of(point)),
+                  sl_plain_word(pool, sl_json_string_at(point, "seed")));
+    json_t *value = NULL;
+    json_object_foreach (point, name, value)
+        if (!sl_is_among(BASIC, name))
+            text = sl_format(pool, "%s_%s-%s", text, sl_plain_word(pool, name),
+                             sl_plain_word(pool, sl_json_string_at(value, "")));
+    return sl_unique_name(pool, taken,
+                          sl_format(pool, "%.*s", LONGEST_NAME, text + strspn(text, ".-")), "");
+}
+
+/* The length of the term and the separator after it, if the text begins with those; else 0. */
+static size_t term_length(const char *text, const char *term) {
+    const size_t length = strlen(term);
+    if (!length || strncmp(text, term, length) != 0)
+        return 0;
+    const char next = text[length + strspn(text + length, " ")];
+    return !next || next == '+' || next == ',' ? length + strspn(text + length, " +,") : 0;
+}
+
+/* Whether the text is a list of parts of the point's method, such as "poisson + cs, weight 2". */
+static bool is_named_by(sl_error *error, const json_t *point, const char *text) {
+    SL_SCOPED_POOL(pool, error);
+    for (size_t length = 0; *text; text += length) {
+        length = SL_MAX(term_length(text, sl_json_string_at(point, "policy")),
+                        term_length(text, sl_solver_of(point)));
+        const char *name = NULL;
+        json_t *value = NULL;
+        json_object_foreach ((json_t *)point, name, value) {
+            const char *term = sl_format(&pool, "%s %s", name, sl_json_string_at(value, ""));
+            if (sl_is_among(OF_A_METHOD, name))
+                length = SL_MAX(length, term_length(text, term));
+        }
+        if (!length)
+            return false;
+    }
+    return true;
+}
+
+static sl_status find_baseline(sl_pool *pool, sl_grid *grid) {
+    bool found = false;
+    for (const sl_combination *c = grid->points; c < grid->points + grid->count; c++)
+        if (is_named_by(pool->error, c->settings, grid->baseline))
+            found = grid->arms[c->arm].is_named = true;
+    if (found)
+        return pool->error->status;
+    const char *choices = "";
+    json_t *seen = sl_json_own(pool, json_object());
+    for (const sl_arm *arm = grid->arms; arm < grid->arms + grid->arm_count; arm++) {
+        if (!json_object_get(seen, arm->method) && strlen(choices) < sizeof pool->error->message)
+            choices = sl_format(pool, "%s%s%s", choices, *choices ? "|" : "", arm->method);
+        json_object_set_new(seen, arm->method, json_true());
+    }
+    SL_REFUSE(pool->error, SL_BAD_SETTING,
+              "--baseline \"%s\" names no method of this sweep; it takes %s", grid->baseline,
+              choices);
+}
+
+/* The number that the map has for the key, which is `otherwise` if the key is new. */
+static int number_of(json_t *map, const char *key, int otherwise) {
+    if (!json_object_get(map, key))
+        json_object_set_new(map, key, json_integer(otherwise));
+    return (int)json_integer_value(json_object_get(map, key));
+}
+
+sl_status sl_grid_create(sl_pool *pool, const json_t *plan, const int *originals,
+                         const char *baseline, sl_grid *grid) {
+    const json_t *points = sl_json_at(plan, "points");
+    const int count = (int)json_array_size(points);
+    *grid = (sl_grid){count, .points = SL_NEW(pool, sl_combination, count),
+                      .arms = SL_NEW(pool, sl_arm, count),
+                      .options = sl_json_own(pool, json_object()), .baseline = baseline};
+    json_t *groups = sl_json_own(pool, json_object()), *arms = sl_json_own(pool, json_object()),
+           *cells = sl_json_own(pool, json_object()), *names = sl_json_own(pool, json_object());
+    SL_TRY(pool->error->status);
+    for (int i = 0; i < count; i++)
+        grid->points[i] =
+            (sl_combination){json_array_get(points, i), .original = originals ? originals[i] : i};
+    list_options(grid);
+    json_t *effective = effective_points(pool, grid, points);
+    for (int i = 0; i < count && pool->error->status == SL_OK; i++) {
+        sl_combination *c = &grid->points[i];
+        sl_arm arm = name_arm(pool, grid, c->settings, json_array_get(effective, i));
+        arm.group_index = number_of(groups, arm.group, grid->group_count);
+        grid->group_count += arm.group_index == grid->group_count;
+        const int first =
+            number_of(cells, sl_format(pool, "%d %d", arm.group_index, c->original), i);
+        c->repeats = first != i;
+        c->arm = c->repeats ? grid->points[first].arm
+                            : number_of(arms, sl_format(pool, "%d %s", arm.group_index, arm.method),
+                                        grid->arm_count);
+        if (c->arm == grid->arm_count)
+            grid->arms[grid->arm_count++] = arm;
+        c->name = c->original == i ? name_combination(pool, names, json_array_get(effective, i))
+                                   : grid->points[c->original].name;
+    }
+    SL_TRY(pool->error->status);
+    return *baseline ? find_baseline(pool, grid) : SL_OK;
+}

@@ -1,0 +1,262 @@
+/* A unit is a volume or a slice, and its score is its mean over the seeds. A group takes only the
+ * units that all its arms have finished, so that a partial sweep compares like with like. */
+#include "report/groups.h"
+
+#include "core/choice.h"
+#include "report/bootstrap.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    sl_pool *pool;
+    const sl_tally *t;
+    const sl_scores *scores;
+    int index;
+    const char *contrast; /* NULL for all */
+    long *units, count, slices;
+    int *file_of, files; /* by unit that counts */
+} group;
+
+typedef struct {
+    double scores[SL_SCORE_COUNT], acceleration;
+} unit;
+
+/* A point with no score at all is left out, or one that always fails would empty its group. */
+static bool counts(const group *g, const sl_combination *c) {
+    return !c->repeats && g->t->grid->arms[c->arm].group_index == g->index &&
+           g->scores->scored[c->original];
+}
+
+static const sl_scored *cell_of(const group *g, long at, const sl_combination *c) {
+    return &g->scores->cells[at * g->t->grid->count + c->original];
+}
+
+static bool is_common(const group *g, long at) {
+    const sl_grid *grid = g->t->grid;
+    int live = 0, scored = 0;
+    for (const sl_combination *c = grid->points; c < grid->points + grid->count; c++) {
+        live += counts(g, c);
+        scored += counts(g, c) && cell_of(g, at, c)->scored;
+    }
+    return live && scored == live;
+}
+
+static void find_units(group *g, const json_t *inputs) {
+    const int *input_of = g->scores->input_of;
+    for (long at = 0; at < g->scores->units; at++) {
+        const json_t *input = json_array_get(inputs, input_of[at]);
+        if ((g->contrast && strcmp(g->contrast, sl_json_string_at(input, "contrast")) != 0) ||
+            !is_common(g, at))
+            continue;
+        g->files += !g->count || input_of[at] != input_of[g->units[g->count - 1]];
+        g->slices += g->t->by_volume ? (long)json_array_size(sl_json_at(input, "slices")) : 1;
+        g->file_of[g->count] = g->files - 1;
+        g->units[g->count++] = at;
+    }
+}
+
+/* They are NaN for an arm with no scores, or for -1. NULL on failure. */
+static const unit *units_of(sl_pool *pool, const group *g, int arm) {
+    const sl_grid *grid = g->t->grid;
+    unit *units = SL_NEW(pool, unit, g->count);
+    double seeds = 0;
+    for (const sl_combination *c = grid->points; units && c < grid->points + grid->count; c++) {
+        if (c->arm != arm || !counts(g, c))
+            continue;
+        seeds++;
+        for (long i = 0; i < g->count; i++) {
+            const sl_scored *cell = cell_of(g, g->units[i], c);
+            for (int s = 0; s < SL_SCORE_COUNT; s++)
+                units[i].scores[s] += cell->scores[s];
+            units[i].acceleration += cell->acceleration;
+        }
+    }
+    for (long i = 0; units && i < g->count; i++) {
+        for (int s = 0; s < SL_SCORE_COUNT; s++)
+            units[i].scores[s] /= seeds;
+        units[i].acceleration /= seeds;
+    }
+    return units;
+}
+
+static double mean_of(const group *g, const unit *units, int score) {
+    double sum = 0;
+    for (long i = 0; units && i < g->count; i++)
+        sum += units[i].scores[score];
+    return sum / (double)g->count;
+}
+
+/* Of the scores, and then of their gains. */
+static sl_status find_ranges(const group *g, const unit *ours, const unit *theirs,
+                             sl_range ranges[2 * SL_SCORE_COUNT]) {
+    SL_SCOPED_POOL(pool, g->pool->error);
+    double *sums = SL_NEW(&pool, double, (size_t)g->files * 2 * SL_SCORE_COUNT),
+           *sizes = SL_NEW(&pool, double, g->files);
+    SL_TRY(pool.error->status);
+    for (long i = 0; i < g->count; i++) {
+        double *file = sums + (size_t)g->file_of[i] * 2 * SL_SCORE_COUNT;
+        for (int s = 0; s < SL_SCORE_COUNT; s++) {
+            file[s] += ours[i].scores[s];
+            file[SL_SCORE_COUNT + s] += ours[i].scores[s] - theirs[i].scores[s];
+        }
+        sizes[g->file_of[i]]++;
+    }
+    return sl_bootstrap(pool.error, sums, sizes, g->files, 2 * SL_SCORE_COUNT, ranges);
+}
+
+static json_t *gain_record(const group *g, const unit *ours, const unit *theirs, int score,
+                           sl_range range) {
+    const bool is_error = sl_is_among(SL_ERROR_SCORES, sl_choice_name(g->pool, SL_SCORES, score));
+    const double mean = mean_of(g, ours, score) - mean_of(g, theirs, score);
+    double wins = 0, ties = 0;
+    for (long i = 0; i < g->count; i++) {
+        const double gain = ours[i].scores[score] - theirs[i].scores[score];
+        wins += is_error ? gain < 0 : gain > 0;
+        ties += gain == 0;
+    }
+    const bool is_contest = !isnan(mean) && ties < (double)g->count;
+    return json_pack("{so so so so}", "mean", sl_json_number(mean), "low",
+                     sl_json_number(range.low), "high", sl_json_number(range.high), "wins",
+                     sl_json_number(is_contest ? wins / (double)g->count : NAN));
+}
+
+static json_t *score_record(const group *g, const unit *ours, int score, sl_range range) {
+    const double mean = mean_of(g, ours, score);
+    double squares = 0;
+    for (long i = 0; i < g->count; i++)
+        squares += pow(ours[i].scores[score] - mean, 2);
+    return json_pack("{so so so so}", "mean", sl_json_number(mean), "sd",
+                     sl_json_number(g->count > 1 ? sqrt(squares / (double)(g->count - 1)) : NAN),
+                     "low", sl_json_number(range.low), "high", sl_json_number(range.high));
+}
+
+static sl_status add_scores(const group *g, int arm, int baseline, json_t *record) {
+    SL_SCOPED_POOL(pool, g->pool->error);
+    const unit *ours = units_of(&pool, g, arm), *theirs = units_of(&pool, g, baseline);
+    sl_range ranges[2 * SL_SCORE_COUNT];
+    SL_TRY(pool.error->status);
+    SL_TRY(find_ranges(g, ours, theirs, ranges));
+    double acceleration = 0;
+    for (long i = 0; i < g->count; i++)
+        acceleration += ours[i].acceleration;
+    json_object_set_new(record, "acceleration", sl_json_number(acceleration / (double)g->count));
+    for (int s = 0; s < SL_SCORE_COUNT; s++) {
+        json_t *score = score_record(g, ours, s, ranges[s]);
+        json_object_set_new(score, "gain",
+                            baseline < 0 || baseline == arm
+                                ? json_null()
+                                : gain_record(g, ours, theirs, s, ranges[SL_SCORE_COUNT + s]));
+        json_object_set_new(record, sl_choice_name(&pool, SL_SCORES, s), score);
+    }
+    json_object_set(record, "gain", (json_t *)sl_json_at(record, "psnr.gain"));
+    return pool.error->status;
+}
+
+/* What is taken over all the arm's cells that have scores. */
+static void add_cells(const group *g, int arm, json_t *record) {
+    const sl_grid *grid = g->t->grid;
+    json_t *names = json_array(), *seconds = json_object(), *lines = json_array();
+    sl_sums all = {0};
+    double cells = 0;
+    for (const sl_combination *c = grid->points; c < grid->points + grid->count; c++) {
+        if (c->arm != arm || c->repeats)
+            continue;
+        const sl_sums *sums = &g->t->sums[c->original];
+        json_array_append_new(names, json_string(c->name));
+        cells += (double)g->t->slices.scored[c->original];
+        all.accel += sums->accel;
+        for (int i = 0; i < SL_TIME_COUNT; i++)
+            all.seconds[i] += sums->seconds[i];
+        for (int i = 0; i < SL_LINE_BINS; i++)
+            all.lines[i] += sums->lines[i];
+    }
+    for (int i = 0; i < SL_TIME_COUNT; i++)
+        json_object_set_new(seconds, sl_choice_name(g->pool, SL_TIMES, i),
+                            sl_json_number(all.seconds[i] / cells));
+    for (int i = 0; cells > 0 && i < SL_LINE_BINS; i++)
+        json_array_append_new(lines, sl_json_number(round(100 * all.lines[i] / cells) / 100));
+    json_object_set_new(record, "accel", sl_json_number(all.accel / cells));
+    if (!g->contrast)
+        json_object_update_new(record, json_pack("{sI sO sO sO}", "cells", (json_int_t)cells,
+                                                 "combinations", names, "seconds", seconds, "lines",
+                                                 lines));
+    json_decref(names);
+    json_decref(seconds);
+    json_decref(lines);
+}
+
+static json_t *arm_record(const group *g, int index, int baseline) {
+    const sl_arm *arm = &g->t->grid->arms[index];
+    json_t *record = json_pack("{ss ss ss ss sb}", "rule", arm->method, "series", arm->series,
+                               "policy", sl_json_string_at(arm->settings, "policy"), "solver",
+                               sl_solver_of(arm->settings), "fixed", arm->fixed);
+    add_scores(g, index, baseline, record);
+    add_cells(g, index, record);
+    return record;
+}
+
+/* The one with the highest mean PSNR, of the fixed arms or of those that are named; or -1. */
+static int best_arm(const group *g, bool named) {
+    int best = -1;
+    double highest = -INFINITY;
+    for (int i = 0; i < g->t->grid->arm_count; i++) {
+        const sl_arm *arm = &g->t->grid->arms[i];
+        if (arm->group_index != g->index || !(named ? arm->is_named : arm->fixed))
+            continue;
+        SL_SCOPED_POOL(pool, g->pool->error);
+        const double psnr = mean_of(g, units_of(&pool, g, i), SL_SCORE_PSNR);
+        best = psnr > highest ? i : best;
+        highest = fmax(highest, psnr);
+    }
+    return best;
+}
+
+static int arm_called(const group *g, const char *method) {
+    for (int i = 0; i < g->t->grid->arm_count; i++)
+        if (g->t->grid->arms[i].group_index == g->index &&
+            strcmp(g->t->grid->arms[i].method, method) == 0)
+            return i;
+    return -1;
+}
+
+static json_t *group_record(sl_error *error, const json_t *plan, group g, const json_t *overall) {
+    SL_SCOPED_POOL(pool, error);
+    const sl_grid *grid = g.t->grid;
+    g.pool = &pool;
+    g.scores = g.t->by_volume ? &g.t->volumes : &g.t->slices;
+    g.units = SL_NEW(&pool, long, g.scores->units);
+    g.file_of = SL_NEW(&pool, int, g.scores->units);
+    if (error->status != SL_OK)
+        return NULL;
+    find_units(&g, sl_json_at(plan, "inputs"));
+    const int best_fixed = best_arm(&g, false);
+    const int baseline = overall ? arm_called(&g, sl_json_string_at(overall, "baseline"))
+                                 : best_arm(&g, *grid->baseline != '\0');
+    json_t *arms = json_array();
+    const char *name = "";
+    for (int i = 0; i < grid->arm_count; i++) {
+        if (grid->arms[i].group_index != g.index)
+            continue;
+        json_array_append_new(arms, arm_record(&g, i, baseline));
+        name = grid->arms[i].group;
+    }
+    return json_pack("{ss sI si ss? ss? so}", "name", name, "slices", (json_int_t)g.slices,
+                     "volumes", g.files, "best_fixed",
+                     best_fixed < 0 ? NULL : grid->arms[best_fixed].method, "baseline",
+                     baseline < 0 ? NULL : grid->arms[baseline].method, "arms", arms);
+}
+
+json_t *sl_contrast_groups_record(sl_error *error, const json_t *plan, const sl_tally *t,
+                                  const char *contrast, const json_t *overall) {
+    json_t *groups = json_array();
+    for (int i = 0; i < t->grid->group_count; i++)
+        json_array_append_new(
+            groups, group_record(error, plan, (group){.t = t, .index = i, .contrast = contrast},
+                                 json_array_get(overall, i)));
+    return groups;
+}
+
+json_t *sl_groups_record(sl_error *error, const json_t *plan, const sl_tally *t) {
+    return sl_contrast_groups_record(error, plan, t, NULL, NULL);
+}

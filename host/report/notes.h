@@ -1,0 +1,14 @@
+/* The report's sentences, as plain text. */
+#pragma once
+
+#include "io/json.h"
+
+/* Where the data came from, how much is done, what is scored and how, and whether a GPU was passed
+ * over. */
+const char *sl_summary_note(sl_pool *pool, const json_t *summary);
+
+/* Of a group's table. The contrast is empty for all files. */
+const char *sl_group_caption(sl_pool *pool, const json_t *summary, const json_t *group,
+                             const char *contrast);
+
+bool sl_is_by_volume(const json_t *summary);

@@ -1,0 +1,17 @@
+/* Telling a report's files from the user's own. */
+#pragma once
+
+#include "core/pool.h"
+
+enum { SL_HEAD_BYTES = 4096 };
+
+typedef struct {
+    bool exists;
+    size_t size;                  /* of the whole file */
+    char text[SL_HEAD_BYTES + 1]; /* its first bytes; empty if it cannot be read */
+} sl_head;
+
+/* It looks once, since another shard's report may replace the file at any time. */
+void sl_read_head(const char *path, sl_head *head);
+
+sl_status sl_refuse_foreign(sl_error *error, const char *path);

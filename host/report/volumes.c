@@ -1,0 +1,194 @@
+#include "report/volumes.h"
+
+#include "api/record.h"
+#include "core/statistics.h"
+#include "io/npy.h"
+#include "io/store.h"
+#include "report/evaluator.h"
+#include "report/names.h"
+#include "report/rows.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+typedef struct {
+    int number;
+    const char *reference, *image; /* paths; NULL for a blank slice */
+} slice;
+
+/* One input at one point. */
+typedef struct {
+    int count, done;
+    slice *slices; /* those that are done, in the file's order */
+    double acceleration;
+} volume;
+
+typedef struct {
+    const char *folder, *out;
+    sl_tally *t;
+    FILE *csv;
+    int input, slices;
+    long first_unit;
+    const json_t *index;
+    const char *path, *name; /* of the input, and of its evaluator's files */
+} scoring;
+
+static int by_number(const void *a, const void *b) {
+    return ((const slice *)a)->number - ((const slice *)b)->number;
+}
+
+static volume gather(sl_pool *pool, const scoring *s, int point) {
+    volume v = {s->slices, .slices = SL_NEW(pool, slice, s->slices)};
+    double scored = 0;
+    for (long unit = s->first_unit; v.slices && unit < s->first_unit + s->slices; unit++) {
+        const sl_scored *cell = &s->t->slices.cells[unit * s->t->grid->count + point];
+        const int number = s->t->slice_of[unit];
+        const char *folder = sl_cell_folder(pool, s->folder, s->index, point, number);
+        if (cell->blank)
+            v.slices[v.done++] = (slice){number};
+        if (!cell->scored || !folder)
+            continue;
+        const char *expected = sl_format(pool, "%s/expected_rss.npy", folder);
+        v.slices[v.done++] = (slice){number, sl_format(pool, "%s/reference.npy", folder),
+                                     cell->adds_noise || sl_file_exists(expected)
+                                         ? expected
+                                         : sl_format(pool, "%s/recon.npy", folder)};
+        v.acceleration += cell->acceleration;
+        scored++;
+    }
+    v.acceleration /= scored;
+    if (v.slices)
+        qsort(v.slices, v.done, sizeof *v.slices, by_number);
+    return v;
+}
+
+/* Unlike sl_file_stamp, it outlasts a move of the folder. */
+static const char *stamp(sl_pool *pool, const char *path) {
+    struct stat s = {0};
+    if (!path || stat(path, &s) != 0)
+        return "none";
+    return sl_format(pool, "%s %ld %ld.%ld", basename(path), s.st_size, s.st_mtim.tv_sec,
+                     s.st_mtim.tv_nsec);
+}
+
+static sl_hash source_of(sl_pool *pool, const volume *v, const char *key) {
+    sl_hash hash = sl_text_hash(pool->error, sl_format(pool, "%s %s", SL_VERSION, key));
+    for (const slice *s = v->slices; s < v->slices + v->done; s++)
+        hash =
+            sl_text_hash(pool->error, sl_format(pool, "%s %d %s %s", hash.text, s->number,
+                                                stamp(pool, s->reference), stamp(pool, s->image)));
+    return hash;
+}
+
+/* Reads one slice into a stack of shape[0] of them, which the first slice makes and sizes. */
+static sl_status read_slice(sl_pool *pool, const char *path, int at, size_t shape[3],
+                            float **stack) {
+    SL_SCOPED_POOL(file, pool->error);
+    sl_bytes bytes;
+    sl_array array;
+    SL_TRY(sl_file_read(&file, path, INT_MAX, &bytes));
+    SL_TRY(sl_npy_parse(pool->error, bytes, path, &array));
+    if (!shape[1]) {
+        shape[1] = array.shape[0];
+        shape[2] = array.shape[1];
+    }
+    const size_t pixels = shape[1] * shape[2];
+    if (array.axes != 2 || array.element.kind != 'f' || !pixels || array.shape[0] != shape[1] ||
+        array.shape[1] != shape[2])
+        SL_REFUSE(pool->error, SL_BAD_INPUT, "%s is not a real image of its volume's size", path);
+    *stack = *stack ? *stack : SL_NEW(pool, float, shape[0] * pixels);
+    SL_TRY(pool->error->status);
+    sl_array_read(*stack + at * pixels, &array);
+    if (sl_first_nonfinite(*stack + at * pixels, pixels) < pixels)
+        SL_REFUSE(pool->error, SL_BAD_INPUT, "%s holds NaN or infinity", path);
+    return SL_OK;
+}
+
+/* NULL if the cells cannot give them, with the reason in `problem`. */
+static const json_t *compute_metrics(sl_pool *pool, const volume *v, const sl_evaluator_file *file,
+                                     sl_error *problem) {
+    SL_SCOPED_POOL(arrays, problem);
+    size_t shape[3] = {v->count};
+    float *references = NULL, *images = NULL;
+    for (int i = 0; i < v->count; i++) {
+        const slice *s = &v->slices[i];
+        if (s->image && (read_slice(&arrays, s->reference, i, shape, &references) != SL_OK ||
+                         read_slice(&arrays, s->image, i, shape, &images) != SL_OK))
+            return NULL;
+    }
+    if (!images) {
+        sl_fail(problem, SL_BAD_INPUT, "all its slices are blank");
+        return NULL;
+    }
+    const sl_shape size = {v->count, (int)shape[1], (int)shape[2]};
+    const json_t *metrics =
+        sl_json_own(pool, sl_metrics_record(sl_compare_images(references, images, size, true)));
+    return metrics && sl_evaluator_write(pool->error, file, images, shape, metrics) == SL_OK
+               ? metrics
+               : NULL;
+}
+
+static sl_status score_volume(sl_error *error, const scoring *s, int point) {
+    SL_SCOPED_POOL(pool, error);
+    sl_tally *t = s->t;
+    const sl_combination *c = &t->grid->points[point];
+    const volume v = gather(&pool, s, point);
+    SL_TRY(error->status);
+    const sl_evaluator_file file = {
+        s->out, sl_format(&pool, "%s/%s", c->name, s->name),
+        source_of(&pool, &v, sl_json_string_at(json_array_get(s->index, point), "key"))};
+    const json_t *metrics = NULL;
+    sl_error problem = {0};
+    if (v.done < v.count)
+        sl_fail(&problem, SL_BAD_INPUT, "%d of its %d slices failed or are missing",
+                v.count - v.done, v.count);
+    else if (!(metrics = sl_evaluator_metrics(&pool, &file)) && error->status == SL_OK)
+        metrics = compute_metrics(&pool, &v, &file, &problem);
+    SL_TRY(error->status);
+    if (problem.status == SL_NO_MEMORY)
+        SL_REFUSE(error, SL_NO_MEMORY, "%s", problem.message);
+    sl_write_volumes_row(&pool, s->csv, t->grid,
+                         (sl_volume_row){s->path, c->settings, metrics, v.acceleration, v.done});
+    if (metrics) {
+        t->volumes.cells[(long)s->input * t->grid->count + point] =
+            sl_scored_from(&pool, metrics, v.acceleration);
+        t->volumes.scored[point]++;
+        return error->status;
+    }
+    if (++t->unscored_volumes <= SL_MOST_PROBLEMS)
+        json_array_append_new(t->volume_problems,
+                              json_pack("{ss ss so}", "file", s->path, "combination", c->name,
+                                        "status", sl_json_text(problem.message)));
+    return sl_evaluator_remove(error, &file);
+}
+
+sl_status sl_score_volumes(sl_error *error, const char *folder, const char *out, const json_t *plan,
+                           FILE *csv, sl_tally *t) {
+    SL_SCOPED_POOL(pool, error);
+    const json_t *inputs = sl_json_at(plan, "inputs");
+    const char **names = sl_volume_names(&pool, inputs);
+    json_t *combinations = sl_json_own(&pool, json_object()),
+           *volumes = sl_json_own(&pool, json_object());
+    SL_TRY(error->status);
+    sl_write_volumes_head(&pool, csv, t->grid);
+    for (scoring s = {folder, out, t, csv}; s.input < t->volumes.units; s.input++) {
+        SL_SCOPED_POOL(file, error);
+        const json_t *input = json_array_get(inputs, s.input);
+        s.first_unit += s.slices;
+        s.slices = (int)json_array_size(sl_json_at(input, "slices"));
+        s.index = sl_input_index(&file, folder, input);
+        s.path = sl_json_string_at(input, "path");
+        s.name = names[s.input];
+        t->volumes.input_of[s.input] = s.input;
+        json_object_set_new(volumes, s.name, json_true());
+        for (int point = 0; point < t->grid->count; point++)
+            SL_TRY(t->grid->points[point].original == point ? score_volume(error, &s, point)
+                                                            : SL_OK);
+    }
+    for (int point = 0; point < t->grid->count; point++)
+        json_object_set_new(combinations, t->grid->points[point].name, json_true());
+    return sl_evaluator_prune(error, out, combinations, volumes);
+}
