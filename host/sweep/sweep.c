@@ -211,6 +211,7 @@ static sl_status sweep(sl_context *context, const void *inputs, sl_result *resul
     index.batch = SL_OR(s->batch, index.on_gpu ? GPU_BATCH : 1);
     SL_TRY(find_shard(&pool, s->shard, &index));
     SL_TRY(check_usage(&pool, &plan));
+    SL_TRY(sl_check_report_settings(pool.error, r->folder, plan.record, s));
     SL_TRY(dry || !earlier ? SL_OK : keep_earlier_plan(&pool, &plan, earlier));
     SL_TRY(dry ? SL_OK : sl_store_write(pool.error, r->folder, "sweep.json", plan.record));
     if (!dry && !runs)
