@@ -31,7 +31,8 @@ paper: all $(VENV)/ready
 results: all $(VENV)/ready
 	PYTHONPATH=bench $(VENV)/bin/python -m results --build $(BUILD) --out $(BUILD)/results '$(SLICES)' '$(SCAN)' $(ARGS)
 
-# The paper's comparison at R = 6, and ours, on a folder of fastMRI files. ARGS goes to both sweeps.
+# The paper's comparison at R = 6, and ours in fastMRI's convention, on a folder of fastMRI files.
+# ARGS goes to both sweeps.
 OUT ?= $(BUILD)/fastmri
 FASTMRI = $(BUILD)/sightline sweep "$$DATA" --accel 6 $(if $(PRIOR),--prior "$$PRIOR" --prepare paper) $(ARGS)
 export DATA PRIOR OUT
@@ -40,5 +41,5 @@ fastmri: all
 	@status=0; \
 	$(FASTMRI) --preset paper --policy equispaced,random,gaussian,poisson,logdet \
 		--prefix-policy poisson,equispaced --out "$$OUT/paper" || status=1; \
-	$(FASTMRI) --policy local,poisson --out "$$OUT/ours" || status=1; \
+	$(FASTMRI) --policy local,poisson --convention fastmri --out "$$OUT/ours" || status=1; \
 	[ -n "$$(ls "$$OUT"/*/tables.md 2>/dev/null)" ] && tail -n +1 "$$OUT"/*/tables.md; exit $$status
