@@ -21,7 +21,7 @@ static sl_status list_points(sl_pool *pool, sl_sweep_plan *plan) {
         const json_t *values = json_object_get(plan->context->given, s->name),
                      *before = plan->points;
         const size_t count = json_array_size(values);
-        const bool always = sl_choice_index("accel|budget|policy|seed", s->name) >= 0;
+        const bool always = sl_choice_index("accel|budget|policy|seed|solver", s->name) >= 0;
         if (count < (always ? 1 : 2) || sl_choice_index("slice|device", s->name) >= 0)
             continue;
         if (json_array_size(before) * count > MOST_POINTS)
