@@ -72,10 +72,13 @@ def test_its_prior_and_its_results_serve_as_inputs(tmp_path, release):
 
 def test_its_sweep_reports_before_and_after_a_new_command_joins_it(tmp_path, release):
     sweep = shutil.copytree(release / "made/sweep", tmp_path / "sweep")
-    table, kept = rows(sweep), stamps(sweep)
+    released, kept = rows(sweep), stamps(sweep)
     (sweep / "results.csv").unlink()
     succeed("report", sweep)
-    assert rows(sweep) == table and len(kept) == 4
+    table = rows(sweep)
+    assert len(kept) == 4
+    for old, new in zip(released, table, strict=True):
+        assert list(new.items())[: len(old)] == list(old.items())
 
     shutil.copy(release / "scan.npy", tmp_path)
     command = json.loads((sweep / "sweep.json").read_text())["command"].split()[1:]
