@@ -78,12 +78,12 @@ static const char *on_gains(sl_pool *pool, const json_t *summary, const json_t *
         return *asked ? sl_format(pool, " The baseline, %s, has no scores here.", asked) : "";
     if (json_array_size(sl_json_at(group, "arms")) < 2)
         return "";
-    return sl_format(pool, " Gains are paired, over %s%s.%s", *asked ? "" : "the best fixed mask, ",
-                     baseline,
-                     sl_json_number_at(group, "volumes") < SL_LEAST_FILES
-                         ? sl_format(pool, " They have no intervals: a bootstrap needs %d files.",
-                                     SL_LEAST_FILES)
-                         : " Their 95% intervals are from a bootstrap over files.");
+    return sl_format(
+        pool, " Gains are paired, over %s%s; wins are by PSNR. %s",
+        *asked ? "" : "the best fixed mask, ", baseline,
+        sl_json_number_at(group, "volumes") < SL_LEAST_FILES
+            ? sl_format(pool, "There are no intervals: a bootstrap needs %d files.", SL_LEAST_FILES)
+            : "Intervals are 95%, from a bootstrap over files.");
 }
 
 const char *sl_group_caption(sl_pool *pool, const json_t *summary, const json_t *group,

@@ -1,8 +1,10 @@
 """A small sweep, and its table."""
 
 import csv
+import json
+from pathlib import Path
 
-from program import saved, succeed, volume
+from program import saved, sightline, succeed, volume
 
 SOLVER = [
     "--acs",
@@ -20,6 +22,10 @@ SOLVER = [
 ]
 GRID = ["--accel", "2,3", "--policy", "local,logdet,poisson", "--seed", "0,1", *SOLVER]
 
+# Cells that need no network, in fastMRI's convention.
+VOLUMES = ["--solver", "zero-filled", "--acs", 6, "--convention", "fastmri", "--keep", "all"]
+VOLUMES += ["--threads", 1]
+
 
 def write_volumes(folder, slices=(2, 1)):
     folder.mkdir()
@@ -28,8 +34,8 @@ def write_volumes(folder, slices=(2, 1)):
     return folder
 
 
-def rows(out):
-    with (out / "results.csv").open(newline="", encoding="utf-8") as file:
+def rows(out, name="results.csv"):
+    with (out / name).open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
 
 
@@ -45,3 +51,34 @@ def sweep(data, out, *options):
 
 def stamps(out):
     return {path: path.stat().st_mtime_ns for path in out.glob("cells/*/*/*/result.json")}
+
+
+def summary(out):
+    return json.loads((out / "summary.json").read_text())
+
+
+def edit(path, change):
+    """Of a JSON file."""
+    record = json.loads(path.read_text())
+    change(record)
+    path.write_text(json.dumps(record))
+
+
+def cell_folders(out):
+    """By the input's name and the slice: a folder for each point."""
+    found = {}
+    for one in json.loads((out / "sweep.json").read_text())["inputs"]:
+        keys = [entry["key"] for entry in json.loads((out / f"index/{one['id']}.json").read_text())]
+        for n in one["slices"]:
+            found[Path(one["path"]).name, n] = [out / f"cells/{k[:2]}/{k[:32]}/{n}" for k in keys]
+    return found
+
+
+def sweep_with_blanks(data, out, blanks, *options):
+    """`blanks` lists the names and slices that are all zeros."""
+    sightline("sweep", data, "--out", out, *options)
+    for blank in blanks:
+        for cell in cell_folders(out)[blank]:
+            if not (cell / "result.json").exists():
+                (cell / "result.json").write_text('{"blank": true, "warnings": []}')
+    succeed("report", out)

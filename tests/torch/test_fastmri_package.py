@@ -8,6 +8,7 @@ import pytest
 from fastmri import evaluate
 from fastmri.data import SliceDataset
 from program import QUICK, info, succeed, volume, write_fastmri
+from sweeps import SOLVER, VOLUMES, rows, summary, sweep_with_blanks
 
 
 @pytest.mark.parametrize(
@@ -33,3 +34,32 @@ def test_its_reader_and_evaluator_agree_with_us(tmp_path, challenge, target):
     ours = json.loads((out / "result.json").read_text())["metrics"]
     for name in ("nmse", "psnr", "ssim"):
         assert ours[name] == pytest.approx(theirs[name.upper()], rel=1e-5)
+
+
+def test_its_evaluator_gives_a_sweeps_volumes_and_tables(tmp_path):
+    out, files = tmp_path / "out", {"a.h5": (30, 30), "b.h5": (34, 28)}
+    (data := tmp_path / "data").mkdir()
+    for name, target in files.items():
+        kspace = volume(4, 4, 1e-4) * np.array([0, 1, 0.3, name == "b.h5"])[:, None, None, None]
+        (tmp_path / name).mkdir()
+        (tmp_path / name / name).symlink_to(write_fastmri(data / name, kspace, target))
+    grid = ["--accel", 3, "--policy", "poisson", "--solver", "diffusion,zero-filled"]
+    blanks = [("a.h5", 0), ("a.h5", 3), ("b.h5", 0)]
+    sweep_with_blanks(data, out, blanks, *SOLVER, *VOLUMES, *grid)
+
+    def theirs(targets, solver):
+        paths = argparse.Namespace(
+            target_path=targets,
+            predictions_path=out / f"evaluator/R3_poisson_{solver}_seed0",
+            acquisition=None,
+            acceleration=None,
+        )
+        means = evaluate.evaluate(paths, "reconstruction_rss").means()
+        return pytest.approx([means[name].item() for name in ("NMSE", "PSNR", "SSIM")], rel=1e-5)
+
+    names = ("nmse", "psnr", "ssim")
+    for row, file in zip(rows(out, "volumes.csv"), np.repeat(list(files), 2), strict=True):
+        assert [float(row[name]) for name in names] == theirs(tmp_path / file, row["solver"])
+    (group,) = summary(out)["groups"]
+    for arm, solver in zip(group["arms"], ("diffusion", "zero-filled"), strict=True):
+        assert [arm[name]["mean"] for name in names] == theirs(data, solver)
