@@ -1,0 +1,1 @@
+"""Figures for a paper, from a sweep's report. They need matplotlib."""

@@ -1,0 +1,96 @@
+"""What the figures read of a sweep's folder: summary.json, results.csv and the cells' arrays."""
+
+import csv
+import json
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Record = dict[str, Any]
+Image = NDArray[np.float32]
+
+
+def refusal(option: str, value: str, choices: Iterable[str]) -> ValueError:
+    listed = list(dict.fromkeys(choices))
+    shown = "|".join(listed[:20] + ["..."] * (len(listed) > 20)) or "nothing in this sweep"
+    return ValueError(f'{option} takes {shown}, not "{value}"')
+
+
+def methods(known: Iterable[str], chosen: Sequence[str], labels: Sequence[str]) -> dict[str, str]:
+    """The label of each method to draw, in order."""
+    names = list(dict.fromkeys(known))
+    for name in chosen:
+        if name not in names:
+            raise refusal("--method", name, names)
+    names = list(dict.fromkeys(chosen)) or names
+    if labels and len(labels) != len(names):
+        raise ValueError(f"give a --label for each method, in this order: {'|'.join(names)}")
+    return dict(zip(names, labels or names, strict=True))
+
+
+@dataclass(frozen=True)
+class Cell:
+    image: Image  # the one that is scored
+    reference: Image
+    psnr: float
+    ssim: float
+
+
+class Report:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        if not (folder / "sweep.json").is_file():
+            raise ValueError(f"{folder} is not a sweep's folder: it has no sweep.json")
+        path = folder / "summary.json"
+        self.summary: Record = json.loads(path.read_bytes()) if path.exists() else {}
+        if "unit" not in self.summary:
+            raise ValueError(f"{folder} has no report of this version: run sightline report on it")
+        is_earlier = "is_earlier" in json.loads((folder / "sweep.json").read_bytes())
+        self.cells = folder / "../.." if is_earlier else folder
+
+    def groups(self, contrast: str | None = None) -> list[Record]:
+        known = {one["name"]: one["groups"] for one in self.summary["contrasts"]}
+        if contrast is not None and contrast not in known:
+            raise refusal("--contrast", contrast, known)
+        return list(self.summary["groups"] if contrast is None else known[contrast])
+
+    def rows(self, file: str, number: int) -> dict[str, Record]:
+        """One slice's rows of results.csv, by combination. The file may be given by name alone."""
+        files: dict[str, None] = {}
+        found: dict[str, list[Record]] = {}
+        wanted = os.path.normpath(file)
+        path = self.folder / "results.csv"
+        with path.open(newline="", encoding="utf-8", errors="replace") as table:
+            for row in csv.DictReader(table):
+                name = os.path.normpath(row["file"])
+                files[name] = None
+                if wanted in (name, Path(name).name, Path(name).stem):
+                    found.setdefault(name, []).append(row)
+        if wanted not in found and len(found) != 1:
+            raise refusal("--slice", file, found or files)
+        rows = found.get(wanted) or next(iter(found.values()))
+        if str(number) not in (slices := [row["slice"] for row in rows]):
+            raise refusal(f"--slice of {file}", str(number), filter(None, slices))
+        return {row["combination"]: row for row in rows if row["slice"] == str(number)}
+
+    def cell(self, row: Record) -> Cell:
+        name = f"{row['file']}, slice {row['slice']}, {row['combination']}"
+        if not row["nrmse"]:
+            why = row["message"] or row["status"]
+            raise ValueError(f"{name} has no image: {why}")
+        folder = self.cells / row["cell"]
+        adds_noise = row["recon_nrmse"] or (folder / "expected_rss.npy").exists()
+        paths = (
+            folder / f"{'expected_rss' if adds_noise else 'recon'}.npy",
+            folder / "reference.npy",
+        )
+        for path in paths:
+            if not path.exists():
+                raise ValueError(f"{name} kept no {path.name}: run the sweep with --keep all")
+        image, reference = (np.load(path) for path in paths)
+        return Cell(image, reference, float(row["psnr"] or "inf"), float(row["ssim"] or "nan"))
