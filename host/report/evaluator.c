@@ -44,8 +44,8 @@ sl_status sl_evaluator_write(sl_error *error, const sl_evaluator_file *file, con
     SL_TRY(sl_fastmri_encode(&pool, images, shape, &bytes));
     const json_t *record = sl_json_own(
         &pool, json_pack("{ss ss sI sO}", "sightline_sweep", sl_text_hash(error, file->name).text,
-                         "source", file->source.text, "bytes",
-                         (json_int_t)(USER_BLOCK + bytes.size), "metrics", metrics));
+                         "source", file->source.text, "bytes", USER_BLOCK + (json_int_t)bytes.size,
+                         "metrics", metrics));
     char block[USER_BLOCK] = {0};
     snprintf(block, sizeof block, "%s", sl_json_dump(&pool, record));
     const char *path = path_of(&pool, file), *name = basename(path);

@@ -98,7 +98,7 @@ json_t *sl_summarise(sl_pool *pool, const char *folder, const json_t *plan, cons
         "version", sl_json_string_at(plan, "version"),
         "command", sl_json_string_at(plan, "command"),
         "directory", sl_json_string_at(plan, "directory"),
-        "cells", "total", (json_int_t)(t->done + t->failed + t->missing), "done", (json_int_t)t->done,
+        "cells", "total", (json_int_t)t->done + t->failed + t->missing, "done", (json_int_t)t->done,
             "failed", (json_int_t)t->failed, "missing", (json_int_t)t->missing,
         "blank_cells", (json_int_t)t->blank,
         "expected_rss_cells", (json_int_t)t->with_noise,

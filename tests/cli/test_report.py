@@ -11,7 +11,6 @@ from program import BUILD, GOLDEN, refuse, saved, sightline, succeed, volume
 from scipy import stats
 from sweeps import GRID, SOLVER, VOLUMES, edit, rows, summary, sweep, table, write_volumes
 
-
 SIZES = [1, 3, 2, 1, 2, 3, 1, 2]
 FIXED = [*VOLUMES, "--convention", "paper", "--keep", "record"]
 

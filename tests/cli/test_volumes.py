@@ -71,7 +71,7 @@ def test_volumes_and_tables_are_scored_as_fastmri_does(made):
     for i, arm in enumerate(group["arms"]):
         expected = [np.mean([float(row[name]) for row in found[i::2]]) for name in SCORES]
         assert [arm[name]["mean"] for name in SCORES] == pytest.approx(expected)
-        assert "| {:.5f} ± ".format(expected[0]) in (out / "tables.md").read_text()
+        assert f"| {expected[0]:.5f} ± " in (out / "tables.md").read_text()
 
 
 def test_the_scored_image_is_the_one_with_the_expected_noise(made, out):

@@ -119,7 +119,8 @@ def test_what_is_lacking_is_named(out, draw, tmp_path):
     (out / rows(out)[0]["cell"] / "reference.npy").unlink()
     with pytest.raises(SystemExit, match="--keep all"):
         draw("compare", out, "--group", 2, "--slice", "v0:0")
-    code = "import sys; sys.modules['matplotlib'] = None; import sightline.figures.__main__ as m; m.main()"
+    code = "import sys; sys.modules['matplotlib'] = None; "
+    code += "from sightline.figures.__main__ import main; main()"
     words = [sys.executable, "-c", code, "plot", out, "--out", tmp_path / "a.pdf"]
     assert subprocess.run(words, capture_output=True, text=True).stderr.endswith(
         "pip install matplotlib\n"

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -87,11 +87,11 @@ class Page:
             (left / self.width, 1 - (top + height) / tall, width / self.width, height / tall)
         )
 
-    def text(self, x: float, y: float, text: str, **look: Any) -> None:
+    def text(self, x: float, y: float, text: str, **look: object) -> None:
         place = x / self.width, 1 - y / self.figure.get_figheight()
         self.figure.text(*place, text, **{"ha": "center", "va": "center", **look})
 
-    def row(self, name: str, images: Sequence[Image], first: int, **look: Any) -> list[Axes]:
+    def row(self, name: str, images: Sequence[Image], first: int, **look: object) -> list[Axes]:
         height = self.side * images[0].shape[0] / images[0].shape[1]
         self.text(self.left(first) - MARGIN / 2, self.top + height / 2, name, rotation=90)
         row = [
