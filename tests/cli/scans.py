@@ -1,4 +1,4 @@
-"""A small scan of a real head, the flaws that scans come with, and scores made outside the program."""
+"""A small scan of a real head, and scores that are made outside the program."""
 
 import json
 
