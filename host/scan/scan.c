@@ -5,6 +5,7 @@
 #include "scan/side_files.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 sl_status sl_scan_find_lines(sl_scan *scan) {
     const sl_coils data = scan->data;
@@ -63,6 +64,9 @@ static sl_status read_slice(sl_scan *scan, const sl_volume *volume, const sl_set
     scan->pool.error = &scan->error;
     scan->path = sl_format(&scan->pool, "%s", volume->path);
     scan->stored_shape = sl_format(&scan->pool, "%s", volume->stored_shape);
+    scan->name =
+        volume->data_path ? sl_format(&scan->pool, "%s", basename(volume->data_path)) : NULL;
+    scan->header = volume->file.encoding;
     if (scan->slice >= scan->slices)
         SL_REFUSE(&scan->error, SL_BAD_SETTING, "--slice is %d, but %s has slices 0 to %d",
                   scan->slice, scan->path, scan->slices - 1);
@@ -123,7 +127,9 @@ sl_scan sl_scan_outline(const sl_volume *v, const sl_settings *s) {
                      .maps.coils = *s->maps ? coils : 0,
                      .noise.coils = *s->noise_scan ? coils : 0,
                      .calibration.coils = *s->calibration ? coils : 0,
-                     .reads_every_line = paper};
+                     .reads_every_line = paper,
+                     .name = v->data_path ? basename(v->data_path) : NULL,
+                     .header = v->file.encoding};
 }
 
 void sl_scan_free(sl_scan *scan) {

@@ -27,6 +27,10 @@ struct sl_scan {
     const float *reference;
     double scale;
     bool reads_every_line;
+
+    /* fastMRI's masks depend on these, so an outline has them too. */
+    const char *name; /* of the file that holds the values, without its folder; NULL for an array */
+    sl_encoding header; /* as the file gives it, whatever the data hold */
 };
 
 /* Reads the settings' slice, or the middle one. Free the scan with sl_scan_free. With --prepare
