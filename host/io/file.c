@@ -150,6 +150,11 @@ bool sl_file_exists(const char *path) {
     return access(path, F_OK) == 0;
 }
 
+const char *sl_file_stem(sl_pool *pool, const char *path) {
+    const char *name = basename(path), *dot = strrchr(name, '.');
+    return sl_format(pool, "%.*s", (int)(dot ? (size_t)(dot - name) : strlen(name)), name);
+}
+
 bool sl_has_extension(const char *path, const char *extension) {
     const char *dot = strrchr(path, '.');
     return dot && strcasecmp(dot + 1, extension) == 0;

@@ -29,6 +29,9 @@ bool sl_file_opens_with(const char *path, size_t within, const char *text);
 
 bool sl_file_exists(const char *path);
 
+/* Its name, without the folder and the last extension. */
+const char *sl_file_stem(sl_pool *pool, const char *path);
+
 /* In either case. */
 bool sl_has_extension(const char *path, const char *extension);
 
