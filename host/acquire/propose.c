@@ -90,7 +90,7 @@ static sl_status choose(sl_acquisition *a, int count) {
     SL_TRY(sl_acquisition_calibrate(a));
     if (!p->rule->adapts || a->measurements.lines.count < p->prefix) {
         if (!p->prefix_rule->choose)
-            SL_REFUSE(a->pool->error, SL_BAD_SETTING, "the mask file has no more lines");
+            SL_REFUSE(a->pool->error, SL_BAD_SETTING, "the mask has no more lines");
         return sl_timed(a, SL_STAGE_CALIBRATION, choose_prefix, &count);
     }
     SL_TRY(sl_acquisition_cloud(a, &a->selection.cloud));

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "design/layouts.h"
 #include "design/subspace.h"
 #include "modality/modality.h"
 
@@ -27,10 +28,11 @@ typedef struct sl_selection_rule {
                           */
 
     /* The rest is optional. */
-    const char *options; /* of mask-gap and mask-scale, those that it reads */
+    const char *options; /* of acs, mask-gap and mask-scale, those that it reads */
     sl_mask_kind mask;
-    bool reads_file; /* it is written NAME:PATH, and its lines are the protocol's given ones */
-    int paper_cloud; /* the paper's count of samples, if not the modality's */
+    bool reads_file;    /* it is written NAME:PATH, and its lines are the protocol's given ones */
+    sl_lay_out lay_out; /* in place of `choose`, for a mask with a count of its own */
+    int paper_cloud;    /* the paper's count of samples, if not the modality's */
     /* Takes the memory that choosing needs, so that a lack of it shows before any sampling. */
     sl_status (*prepare)(sl_pool *, sl_selection *);
     /* The subspace that it works and is scored on, if not the cloud's; and a result's name for it.

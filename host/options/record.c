@@ -10,18 +10,26 @@ static json_t *real_if(bool wanted, double value) {
     return wanted ? json_real(value) : json_null();
 }
 
+static json_t *lines_or_null(sl_index_list lines) {
+    return lines.count ? sl_json_integers(lines.indices, lines.count) : json_null();
+}
+
 json_t *sl_protocol_record(sl_pool *pool, const sl_protocol *p) {
     const bool may_refit = sl_is_among(p->modality->options, "refit-maps");
     // clang-format off
-    json_t *record = json_pack("{ss ss ss si sn si ss so sf si si si si ss so si si so so so so sn sn sn sn sn ss? sn so ss sI ss}",
+    json_t *record = json_pack("{ss ss ss si ss? so sf sn si ss so so sf si si si si ss so si si so so so so sn sn sn sn sn ss? sn so ss sI ss}",
         "operator", p->modality->name,
         "preset", sl_choice_name(pool, SL_PRESETS, p->preset),
         "policy", p->rule->name,
         "budget", p->budget,
+        "budget-of", p->budget_of.rule ? p->budget_of.rule->name : NULL,
+        "budget-of-lines", lines_or_null(p->budget_of.lines),
+        "acceleration", p->acceleration,
         "acs",
         "prefix", p->prefix,
         "prefix-policy", p->prefix_rule->name,
-        "given", p->given.count ? sl_json_integers(p->given.indices, p->given.count) : json_null(),
+        "given", lines_or_null(p->given),
+        "center-fraction", sl_json_number(p->center_fraction),
         "mask-scale", p->mask.scale,
         "mask-gap", p->mask.gap,
         "rounds", p->rounds,

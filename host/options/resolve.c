@@ -2,6 +2,7 @@
 
 #include "core/choice.h"
 #include "core/home.h"
+#include "options/budget.h"
 #include "options/solving.h"
 #include "options/table.h"
 
@@ -68,8 +69,9 @@ static sl_status resolve_rules(const sl_request *r, const sl_defaults *d, sl_pro
         : sl_is_prospective(p)
             ? acquired
             : rule_or(s->prefix_policy.row, train ? d->trained_prefix_rule : d->prefix_rule);
-    if (p->task == SL_TASK_NEXT && p->rule->reads_file)
-        SL_WRONG_SETTING(r, "next chooses lines, so it cannot take --policy file:");
+    if (p->task == SL_TASK_NEXT && !p->rule->choose)
+        SL_WRONG_SETTING(r, "next chooses lines, so it cannot take --policy %s%s", p->rule->name,
+                         p->rule->reads_file ? ":" : "");
     const bool needed = p->prefix_rule->needs_training || p->rule->needs_training;
     if (needed && !train)
         SL_WRONG_SETTING(r, "%s needs training images of %d x %d: give --train DATA",
@@ -83,54 +85,6 @@ static sl_status resolve_rules(const sl_request *r, const sl_defaults *d, sl_pro
                                     SL_OR(s->anchors, SL_TUNED.anchors)};
     p->mask = (sl_mask){p->prefix_rule->mask, SL_OR(s->mask_scale, SL_TUNED.mask_scale),
                         SL_OR(s->mask_gap, SL_TUNED.mask_gap), p->seed};
-    return SL_OK;
-}
-
-static sl_status resolve_given(const sl_request *r, sl_protocol *p) {
-    const sl_geometry *g = &p->geometry;
-    if (sl_is_prospective(p)) {
-        int *lines = SL_NEW(r->pool, int, g->candidates);
-        for (int j = 0; lines && j < g->candidates; j++)
-            if (r->scan->filled[j])
-                lines[p->given.count++] = j;
-        p->given.indices = lines;
-    } else if (p->prefix_rule->reads_file) {
-        const char *path =
-            (p->rule->reads_file ? &r->settings->policy : &r->settings->prefix_policy)->path;
-        const sl_mask_reading reading = {g->candidates, p->modality->lines_are_rows,
-                                         r->settings->mask_base};
-        SL_TRY(sl_mask_load(r->pool, path, reading, &p->mask_file));
-        p->given = p->mask_file.lines;
-        for (const int *j = p->given.indices; j < p->given.indices + p->given.count; j++)
-            if (*j < g->first || *j >= g->end)
-                SL_UNFIT_INPUT(r, "%s names line %d, which is empty in %s", path, *j,
-                               r->scan->path);
-    }
-    return r->pool->error->status;
-}
-
-static sl_status resolve_budget(const sl_request *r, const sl_defaults *d, sl_protocol *p) {
-    const sl_settings *s = r->settings;
-    const int open = p->geometry.end - p->geometry.first;
-    if (p->task == SL_TASK_NEXT && !(s->add >= 1 && s->add <= open - p->given.count))
-        SL_WRONG_SETTING(r, "next needs --add N, and %s has %d lines left", r->scan->path,
-                         open - p->given.count);
-    if (sl_is_prospective(p)) {
-        p->budget = p->given.count + (p->task == SL_TASK_NEXT ? s->add : 0);
-        return SL_OK;
-    }
-    if (SL_GIVEN(s->accel) && SL_GIVEN(s->budget))
-        SL_WRONG_SETTING(r, "give --accel or --budget, not both");
-    p->budget = SL_GIVEN(s->accel)
-                    ? sl_whole_part(p->geometry.candidates / s->accel)
-                    : SL_OR(s->budget, p->rule->reads_file ? p->given.count : d->budget);
-    if (p->budget < d->least_budget || p->budget > open)
-        SL_WRONG_SETTING(r,
-                         "the budget is %d lines, but it must be from %d to the %d that %s holds",
-                         p->budget, d->least_budget, open, r->scan->path);
-    if (p->given.count > p->budget || (p->rule->reads_file && p->given.count != p->budget))
-        SL_WRONG_SETTING(r, "the mask file has %d lines, but the budget is %d", p->given.count,
-                         p->budget);
     return SL_OK;
 }
 
@@ -180,9 +134,9 @@ sl_status sl_protocol_resolve(const sl_request *r, sl_task task, sl_protocol *p)
     p->coils = operator_coils(s, &p->geometry);
     const sl_defaults defaults = modality->defaults(r, p);
     SL_TRY(resolve_rules(r, &defaults, p));
-    SL_TRY(resolve_given(r, p));
-    SL_TRY(resolve_budget(r, &defaults, p));
+    SL_TRY(sl_resolve_budget(r, &defaults, p));
     SL_TRY(modality->resolve_prefix(r, p));
+    SL_TRY(sl_order_given(r->pool, p));
     SL_TRY(resolve_rounds(r, &defaults, p));
     SL_TRY(sl_resolve_solver(r, &defaults, p));
     SL_TRY(modality->resolve_checks ? modality->resolve_checks(r, p) : SL_OK);

@@ -11,6 +11,13 @@
 
 typedef enum { SL_TASK_RUN, SL_TASK_SCORE, SL_TASK_NEXT, SL_TASK_RECON } sl_task;
 
+/* The mask whose count is the budget. */
+typedef struct {
+    const struct sl_selection_rule *rule;
+    sl_index_list lines;
+    const char *path; /* of its file, or NULL */
+} sl_budget_mask;
+
 typedef struct {
     sl_task task;
     int preset, convention, origin;
@@ -24,11 +31,15 @@ typedef struct {
 
     /* Lines are taken in this order: the given ones or else the ACS, the rest of the prefix, and
      * then the rounds. */
-    sl_index_list given;    /* from a mask file, or those that the data already hold */
+    sl_index_list given;    /* from a mask file or a layout, or those that the data hold */
     sl_mask_file mask_file; /* zeros if there is none */
     int acs;                /* central calibration lines; 0 for a modality that needs none */
     int prefix;             /* lines before the first cloud; with a fixed rule, the whole budget */
     int budget, rounds;     /* there are no rounds where nothing is left to choose */
+    sl_budget_mask budget_of; /* zeros if there is none */
+    int planned_budget;       /* with that mask's lines that only the data show to be empty */
+    double acceleration;      /* the lines that can be taken, over those that are */
+    double center_fraction;   /* of a layout; NaN if there is none */
     const struct sl_selection_rule *prefix_rule, *rule;
     sl_mask mask; /* of the prefix */
     sl_own_rule own_rule;

@@ -74,12 +74,13 @@ static sl_defaults defaults(const sl_request *r, const sl_protocol *p) {
     return d;
 }
 
+/* A sweep shares a calibration by the ACS of its outlines, so this may not depend on the data. */
 static int default_acs(const sl_protocol *p) {
     const int by_width = p->geometry.candidates / SL_TUNED.acs_width_divisor;
     if (p->preset == SL_PRESET_PAPER)
         return SL_MAX(SL_TUNED.acs_least, by_width);
-    const int by_budget = sl_whole_part(SL_TUNED.acs_budget_fraction * p->budget),
-              most = sl_whole_part(SL_TUNED.acs_most_fraction * p->budget);
+    const int by_budget = sl_whole_part(SL_TUNED.acs_budget_fraction * p->planned_budget),
+              most = sl_whole_part(SL_TUNED.acs_most_fraction * p->planned_budget);
     const int ample =
         SL_MIN(SL_MAX(SL_TUNED.acs_ample, by_width), SL_MAX(SL_TUNED.acs_least, by_budget));
     return SL_MIN(ample, SL_MAX(2, most));

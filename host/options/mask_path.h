@@ -1,0 +1,17 @@
+/* The path of `file:PATH`, which may hold {width}, {accel} and {name}. */
+#pragma once
+
+#include "core/pool.h"
+
+/* What is not known is 0 or less, or NULL. */
+typedef struct {
+    int width;
+    double accel;
+    const char *file; /* its {name} has no folder and no extension */
+} sl_mask_fields;
+
+/* Fills in the fields that are known, and leaves the others. A path that exists is left whole. */
+const char *sl_mask_path(sl_pool *pool, const char *path, sl_mask_fields fields);
+
+/* Whether the path holds that field, such as "{name}", to be filled in. */
+bool sl_mask_path_needs(const char *path, const char *field);
