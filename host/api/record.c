@@ -60,6 +60,9 @@ void sl_record_acquisition(const sl_job *job, int first) {
     sl_result_set(result, "lines", sl_json_integers(lines.indices, lines.count));
     sl_result_set(result, "candidates", json_integer(p->geometry.candidates));
     sl_result_set(result, "line_count", json_integer(lines.count));
+    if (h->lines.count < p->budget) /* it reached its target early */
+        json_object_set_new(json_object_get(result->record, "settings"), "acceleration",
+                            json_real(p->acceleration * p->budget / h->lines.count));
     sl_result_set(result, "gains", gains_record(p, h, first));
     if (h->rounds > 0 || p->task != SL_TASK_NEXT)
         sl_result_set(result, "geometry", sl_geometry_record(h->scores, subspace));
