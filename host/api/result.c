@@ -3,6 +3,7 @@
 #include "core/choice.h"
 #include "io/earlier.h"
 #include "io/npy.h"
+#include "options/mask_path.h"
 #include "options/resolve.h"
 
 #include <math.h>
@@ -62,18 +63,23 @@ void sl_result_add_array(sl_result *result, sl_result_entry entry) {
     result->arrays[result->array_count++] = entry;
 }
 
-static const char *mask_path(const sl_named_row *policy) {
-    return policy->row >= 0 && sl_rule_at(policy->row)->reads_file ? policy->path : "";
+/* As far as it is known before the scan is read. A job adds the whole path to its result. */
+static const char *mask_path(sl_pool *pool, const sl_settings *s, const sl_named_row *policy,
+                             const char *data) {
+    return policy->row >= 0 && sl_rule_at(policy->row)->reads_file
+               ? sl_mask_path(pool, policy->path, (sl_mask_fields){0, s->accel, data})
+               : "";
 }
 
-static const sl_input_path *side_files(sl_pool *pool, const sl_settings *s) {
+static const sl_input_path *side_files(sl_pool *pool, const sl_settings *s, const char *data) {
     const char *paths[] = {s->maps,
                            s->calibration,
                            s->reference,
                            s->noise_scan,
                            s->train,
-                           mask_path(&s->policy),
-                           mask_path(&s->prefix_policy)};
+                           mask_path(pool, s, &s->policy, data),
+                           mask_path(pool, s, &s->prefix_policy, data),
+                           mask_path(pool, s, &s->budget_of, data)};
     const sl_input_path *inputs = NULL;
     for (int i = 0; i < SL_COUNT(paths); i++)
         sl_inputs_add(pool, &inputs, paths[i]);
@@ -91,7 +97,7 @@ sl_result *sl_result_new(sl_context *context) {
     made->monitor =
         (sl_monitor){made->caller->progress, made->caller->progress_user, keep_warning, made};
     made->record = sl_json_own(&made->pool, json_object());
-    made->inputs = side_files(&made->pool, &context->settings);
+    made->inputs = side_files(&made->pool, &context->settings, NULL);
     return made;
 }
 
@@ -165,9 +171,10 @@ static const char *names_written(sl_pool *pool, sl_scan_task task, bool volume) 
 }
 
 /* A mask or a reference of ours comes back as it was. sl_result_write makes sure of that. */
-static bool comes_back(const sl_settings *s, const char *name, const char *path) {
+static bool comes_back(sl_pool *pool, const sl_settings *s, const char *data, const char *name,
+                       const char *path) {
     if (strcmp(name, SL_MASK_NAME) == 0)
-        return sl_same_file(path, mask_path(&s->policy)) && s->mask_base != 1;
+        return sl_same_file(path, mask_path(pool, s, &s->policy, data)) && s->mask_base != 1;
     return strcmp(name, "reference.npy") == 0 && sl_same_file(path, s->reference) &&
            sl_is_our_npy(path);
 }
@@ -176,8 +183,8 @@ sl_status sl_check_task_output(sl_context *context, sl_scan_task task, const cha
                                int whole_volume, const char *folder) {
     SL_SCOPED_POOL(pool, sl_begin(context));
     const sl_settings *s = &context->settings;
-    const sl_input_path *inputs = side_files(&pool, s);
     const char *data = path ? sl_volume_data_path(&pool, path) : "", **paths = NULL;
+    const sl_input_path *inputs = side_files(&pool, s, data);
     int count = 0;
     SL_TRY(sl_folder_check(pool.error, folder));
     if (!sl_is_folder(folder) || access(folder, R_OK) != 0)
@@ -193,7 +200,7 @@ sl_status sl_check_task_output(sl_context *context, sl_scan_task task, const cha
         const char *input = sl_is_among(names, name) || strcmp(name, volume) == 0
                                 ? sl_inputs_find(&pool, inputs, paths[i])
                                 : NULL;
-        if (input && !comes_back(s, name, paths[i]))
+        if (input && !comes_back(&pool, s, data, name, paths[i]))
             return refuse_replacing(pool.error, folder, input);
     }
     return pool.error->status;

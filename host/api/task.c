@@ -77,6 +77,8 @@ sl_status sl_job_begin(sl_job *job, sl_context *context, sl_task task) {
     SL_TRY(sl_context_device(context, pool, &backend));
     sl_result_stamp(result, backend);
     sl_inputs_add(&result->pool, &result->inputs, job->scan->path);
+    sl_inputs_add(&result->pool, &result->inputs, p->mask_file.path);
+    sl_inputs_add(&result->pool, &result->inputs, p->budget_of.path);
     if (p->mask_file.doubt)
         sl_warn(&result->monitor, "%s %s", p->mask_file.path, p->mask_file.doubt);
     p->precision = sl_choose_precision(result, job->settings, backend, p->modality->needs_f32);

@@ -29,6 +29,7 @@ static void gather(sl_result *result, const sl_result *part, int slice, int slic
             memcpy((float *)all->values + slice * pixels, array->values, sizeof(float) * pixels);
     }
     json_array_append(json_object_get(result->record, "slices"), part->record);
+    sl_inputs_join(&result->pool, &result->inputs, part->inputs);
     unsigned char *figure = slice <= slices / 2 || !result->figure.size
                                 ? sl_alloc(&result->pool, part->figure.size, 1)
                                 : NULL;

@@ -10,12 +10,17 @@ struct sl_input_path {
 };
 
 void sl_inputs_add(sl_pool *pool, const sl_input_path **inputs, const char *path) {
-    char *real = realpath(path, NULL);
+    char *real = path ? realpath(path, NULL) : NULL;
     sl_input_path *input = real && sl_own(pool, free, real) ? SL_NEW(pool, sl_input_path, 1) : NULL;
     if (!input)
         return;
     *input = (sl_input_path){real, *inputs};
     *inputs = input;
+}
+
+void sl_inputs_join(sl_pool *pool, const sl_input_path **inputs, const sl_input_path *others) {
+    for (; others; others = others->older)
+        sl_inputs_add(pool, inputs, others->path);
 }
 
 static const char *find_in_folder(sl_pool *pool, const char *folder, const char *path) {
