@@ -147,6 +147,8 @@ SL_API sl_status sl_hold_device(sl_context *context, sl_prior *prior);
 
 /* Loads one slice of a fastMRI .h5, .npy, .cfl or .png file. */
 SL_API sl_status sl_scan_load(sl_context *context, const char *path, sl_scan **scan);
+/* The same, but it reads only that slice. Records then have null for the file's "sha256". */
+SL_API sl_status sl_scan_load_unhashed(sl_context *context, const char *path, sl_scan **scan);
 /* The same from floats in C order, or pairs of them, which are copied. */
 SL_API sl_status sl_scan_of_array(sl_context *context, const float *values, const size_t *shape,
                                   int axes, int is_complex, sl_scan **scan);
@@ -171,6 +173,12 @@ SL_API sl_status sl_recon(sl_context *context, const sl_prior *prior, const sl_s
 typedef sl_status (*sl_scan_task)(sl_context *, const sl_prior *, const sl_scan *, sl_result **);
 SL_API sl_status sl_whole_volume(sl_context *context, sl_scan_task task, const sl_prior *prior,
                                  const char *path, sl_result **result);
+
+/* Does that with sl_recon on each file of a folder. It writes `out`/NAME.h5, and the volume's other
+ * files in `out`/NAME. The result lists the files, for you to write in `out`. Files that fail are
+ * still SL_OK: read "failed". */
+SL_API sl_status sl_recon_folder(sl_context *context, const sl_prior *prior, const char *folder,
+                                 const char *out, sl_result **result);
 
 /* Does sl_run on every slice of the files and folders, for every combination of the settings'
  * lists, and stores each such cell in `folder`. It leaves out those that are there already, and
@@ -203,6 +211,10 @@ SL_API sl_status sl_describe_prior(sl_context *context, const sl_prior *prior, s
 SL_API sl_status sl_describe_scan(sl_context *context, const sl_scan *scan, sl_result **result);
 SL_API sl_status sl_describe_devices(sl_context *context, sl_result **result);
 
+/* The same of a prior's folder, or of each scan in any other folder, which it does not hash. Scans
+ * that cannot be read are still SL_OK: read "failed". */
+SL_API sl_status sl_describe_folder(sl_context *context, const char *folder, sl_result **result);
+
 /* ---- Results. What these return lives as long as the result. ---- */
 
 /* The text of result.json. */
@@ -213,6 +225,9 @@ SL_API const char *sl_result_listing(const sl_result *result);
 
 /* A number of that record by its path, such as "metrics.psnr". True is 1; NaN if there is none. */
 SL_API double sl_result_number(const sl_result *result, const char *path);
+
+/* The same for text; empty if there is none. */
+SL_API const char *sl_result_string(const sl_result *result, const char *path);
 
 /* An array by the name of its .npy file, such as "recon" [H, W] or "samples" [K, H, W, C]. Fills
  * `shape`, ending it with zeros. NULL if the result has no such array. */

@@ -140,6 +140,10 @@ double sl_result_number(const sl_result *result, const char *path) {
     return sl_json_number_at(result->record, path);
 }
 
+const char *sl_result_string(const sl_result *result, const char *path) {
+    return sl_json_string_at(result->record, path);
+}
+
 const char *sl_result_array_name(const sl_result *result, size_t index) {
     return index < (size_t)result->array_count ? result->arrays[index].name : NULL;
 }
