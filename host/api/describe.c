@@ -17,10 +17,11 @@ json_t *sl_prior_record(const sl_prior *prior) {
 }
 
 json_t *sl_scan_record(const sl_scan *scan) {
-    json_t *record = json_pack(
-        "{so ss ss ss si si si si}", "path", sl_json_text(scan->path), "sha256", scan->hash.text,
-        "kind", scan->is_kspace ? "kspace" : "image", "stored_shape", scan->stored_shape, "slices",
-        scan->slices, "slice", scan->slice, "height", scan->data.height, "width", scan->data.width);
+    json_t *record = json_pack("{so ss? ss ss si si si si}", "path", sl_json_text(scan->path),
+                               "sha256", *scan->hash.text ? scan->hash.text : NULL, "kind",
+                               scan->is_kspace ? "kspace" : "image", "stored_shape",
+                               scan->stored_shape, "slices", scan->slices, "slice", scan->slice,
+                               "height", scan->data.height, "width", scan->data.width);
     if (scan->is_kspace)
         json_object_update_new(record,
                                json_pack("{si si si si}", "coils", scan->data.coils, "first_line",

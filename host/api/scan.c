@@ -20,14 +20,22 @@ sl_status sl_scan_prepare(sl_error *error, const sl_volume *volume, sl_hash hash
     return error->status;
 }
 
-sl_status sl_scan_load(sl_context *context, const char *path, sl_scan **scan) {
+static sl_status load(sl_context *context, const char *path, bool hashed, sl_scan **scan) {
     SL_SCOPED_POOL(pool, sl_begin(context));
     const sl_settings *s = &context->settings;
     sl_volume volume;
-    sl_hash hash;
+    sl_hash hash = {0};
     SL_TRY(sl_volume_open(&pool, path, s->kind, s->axes, &volume));
-    SL_TRY(sl_file_sha256(pool.error, volume.data_path, &hash));
+    SL_TRY(hashed ? sl_file_sha256(pool.error, volume.data_path, &hash) : SL_OK);
     return sl_scan_prepare(pool.error, &volume, hash, s, scan);
+}
+
+sl_status sl_scan_load(sl_context *context, const char *path, sl_scan **scan) {
+    return load(context, path, true, scan);
+}
+
+sl_status sl_scan_load_unhashed(sl_context *context, const char *path, sl_scan **scan) {
+    return load(context, path, false, scan);
 }
 
 sl_status sl_scan_of_array(sl_context *context, const float *values, const size_t *shape, int axes,

@@ -39,6 +39,11 @@ int do_task(job *j, sl_scan_task task);
 /* Ends a command whose result is made: writes it if there is an --out, unless a signal came. */
 int write_result(job *j);
 
+bool is_folder(const char *path);
+
+/* The exit status of work on a folder's files. Each that failed has had its warning. */
+int report_files(const job *j);
+
 /* ---- signals.c ---- */
 
 void watch_signals(void);

@@ -2,7 +2,22 @@
 
 #include <stdio.h>
 
+static int recon_folder(job *j) {
+    REQUIRE(j, sl_prior_load(j->context, j->prior_folder, &j->prior));
+    REQUIRE(j, sl_recon_folder(j->context, j->prior, j->operands[0], j->out, &j->result));
+    const int status = write_result(j);
+    if (status != EXIT_DONE)
+        return status;
+    if (!j->quiet)
+        remark("wrote %.0f of %.0f volumes as %s/NAME.h5",
+               sl_result_number(j->result, "total") - sl_result_number(j->result, "failed"),
+               sl_result_number(j->result, "total"), j->out);
+    return report_files(j);
+}
+
 static int recon(job *j) {
+    if (is_folder(j->operands[0]))
+        return recon_folder(j);
     const int status = do_task(j, sl_recon);
     if (status == EXIT_DONE && !j->quiet)
         fprintf(stderr, "the picture is %s/figure.png\n", j->out);
@@ -11,7 +26,7 @@ static int recon(job *j) {
 
 const command RECON = {.name = "recon",
                        .operands = "DATA --out DIR",
-                       .summary = "Reconstruct k-space that is already undersampled",
+                       .summary = "Reconstruct a file, or a folder, of undersampled k-space",
                        .least_operands = 1,
                        .most_operands = 1,
                        .settings = SL_FOR_RECON | SL_FOR_SCAN,

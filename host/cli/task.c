@@ -1,5 +1,8 @@
 #include "cli/cli.h"
 
+#include <stdio.h>
+#include <sys/stat.h>
+
 int do_task(job *j, sl_scan_task task) {
     if (j->out)
         REQUIRE(j, sl_check_task_output(j->context, task, j->operands[0], j->all_slices, j->out));
@@ -19,4 +22,27 @@ int write_result(job *j) {
     if (j->out)
         REQUIRE(j, sl_result_write(j->context, j->result, j->out));
     return EXIT_DONE;
+}
+
+bool is_folder(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+}
+
+static const char *file_field(const job *j, int file, const char *field) {
+    char key[48];
+    snprintf(key, sizeof key, "files.%d.%s", file, field);
+    return sl_result_string(j->result, key);
+}
+
+int report_files(const job *j) {
+    const double failed = sl_result_number(j->result, "failed");
+    if (!(failed > 0))
+        return EXIT_DONE;
+    int first = 0;
+    while (!*file_field(j, first, "problem"))
+        first++;
+    return complain(EXIT_FAILED, "%.0f of %.0f files failed: %s%s", failed,
+                    sl_result_number(j->result, "total"), file_field(j, first, "path"),
+                    failed > 1 ? ", and the others that the warnings name" : "");
 }

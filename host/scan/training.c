@@ -3,6 +3,30 @@
 /* Floats: 4 GB. */
 static const size_t MAX_VALUES = (size_t)1 << 30;
 
+/* Further from the scan's size, a crop would be another picture. */
+static const double MOST_SIZE_RATIO = 1.5;
+
+static bool is_near(int side, int wanted) {
+    return SL_MAX(side, wanted) <= MOST_SIZE_RATIO * SL_MIN(side, wanted);
+}
+
+/* K-space with a header is oversampled, and by amounts that differ within one collection. Its
+ * images are cropped, or padded, to the scan's field of view. */
+static sl_status fit_slice(sl_pool *pool, const sl_volume *volume, sl_shape image, sl_coils *data) {
+    if (data->height == image.height && data->width == image.width)
+        return SL_OK;
+    const int header = volume->is_kspace ? volume->file.encoding.height : 0;
+    const int height = header ? SL_MIN(header, data->height) : data->height;
+    if (!header || !is_near(height, image.height) || !is_near(data->width, image.width))
+        SL_REFUSE(pool->error, SL_BAD_INPUT,
+                  "the training images in %s are %d x %d, but the scan is %d x %d", volume->path,
+                  height, data->width, image.height, image.width);
+    SL_TRY(sl_fourier(pool->error, *data, true));
+    *data = sl_coils_resized(pool, *data, image.height, image.width);
+    SL_TRY(pool->error->status);
+    return sl_fourier(pool->error, *data, false);
+}
+
 /* With no place to put them, it only counts them. */
 static sl_status read_file(sl_error *error, const char *path, sl_to_prior convert,
                            const sl_prior *prior, sl_shape image, float *images, size_t *count) {
@@ -13,10 +37,7 @@ static sl_status read_file(sl_error *error, const char *path, sl_to_prior conver
         SL_SCOPED_POOL(one, error);
         sl_coils data;
         SL_TRY(sl_volume_read(&one, &volume, slice, &data));
-        if (data.height != image.height || data.width != image.width)
-            SL_REFUSE(error, SL_BAD_INPUT,
-                      "the training images in %s are %d x %d, but the scan is %d x %d", path,
-                      data.height, data.width, image.height, image.width);
+        SL_TRY(fit_slice(&one, &volume, image, &data));
         if (images)
             SL_TRY(convert(error, images + (*count + slice) * sl_size(image),
                            (sl_slice){data, volume.is_kspace, path}, prior));

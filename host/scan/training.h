@@ -15,6 +15,7 @@ typedef struct {
 /* Writes a slice as an image in the prior's units. `to` is zero. */
 typedef sl_status (*sl_to_prior)(sl_error *error, float *to, sl_slice slice, const sl_prior *prior);
 
-/* Gives the set every slice of a file or folder, which must have the image's size. */
+/* Gives the set every slice of a file or folder. They must have the image's size, but k-space with
+ * a header need only be near it once its readout is cropped. */
 sl_status sl_training_load(sl_pool *pool, const char *path, sl_shape image, const sl_prior *prior,
                            sl_to_prior convert, sl_training_set *training);
