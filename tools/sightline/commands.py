@@ -76,6 +76,10 @@ def _with_prior(
     return result
 
 
+def _is_folder(data: object) -> bool:
+    return isinstance(data, str | os.PathLike) and Path(data).is_dir()
+
+
 def _task(name: str, data: Data, options: dict[str, Any]) -> Result:
     task = getattr(library(), f"sl_{name}")
     path = c_string(data) if isinstance(data, str | os.PathLike) else None
@@ -106,8 +110,18 @@ def next(data: Data, add: int, **options: Any) -> Result:
 
 
 def recon(data: Data, **options: Any) -> Result:
-    """Reconstruct k-space that is already undersampled."""
-    return _task("recon", data, options)
+    """Reconstruct k-space that is already undersampled.
+
+    A folder needs `out`, which gets a NAME.h5 for each file. Those that fail count in `.failed`.
+    """
+    if not _is_folder(data):
+        return _task("recon", data, options)
+    if (out := options.get("out")) is None:
+        raise SettingError("recon of a folder needs `out`")
+    if str(options.get("slice")) == "all":
+        del options["slice"]
+    folders = c_string(data), c_string(out)
+    return _with_prior(lambda call, prior: call.make("recon_folder", prior, *folders), options)
 
 
 def score(data: Data, **options: Any) -> Result:
@@ -155,20 +169,22 @@ def report(folder: File) -> Result:
 
 
 def info(what: Prior | Data | None = None, **options: Any) -> dict[str, Any]:
-    """What was understood of a prior or of data; with neither, the devices."""
-    subject = Prior(what) if isinstance(what, str | os.PathLike) and Path(what).is_dir() else what
+    """What was understood of a prior, data or a folder of data; with none, the devices."""
 
     def describe(call: Call) -> Handle:
-        if subject is None:
+        if what is None:
             return call.make("describe_devices")
-        if isinstance(subject, Prior):
-            return call.make("describe_prior", subject._handle)
-        return call.make("describe_scan", call.scan(subject))
+        if isinstance(what, Prior):
+            return call.make("describe_prior", what._handle)
+        if _is_folder(what):
+            return call.make("describe_folder", c_string(what))
+        return call.make("describe_scan", call.scan(what))
 
     return _alone(describe, options).record
 
 
 def image(data: Data, **options: Any) -> NDArray[Any]:
     """One slice [H, W] of a whole scan. K-space gives a complex image, with its coils combined."""
-    x = _alone(lambda call: call.make("scan_image", call.scan(data)), options).arrays["image"]
+    made = _alone(lambda call: call.make("scan_image", call.scan(data, hashed=False)), options)
+    x = made.arrays["image"]
     return (x.view(np.complex64) if x.shape[2] == 2 else x)[..., 0]

@@ -27,7 +27,8 @@ from .library import PROGRESS, RULE, WARNING, Handle, library
 T = TypeVar("T")
 File = str | os.PathLike[str]
 Progress = Callable[[str, int, int], object]
-FILES = ("maps", "calibration", "reference", "noise-scan", "train", "policy", "prefix-policy")
+MASKS = ("policy", "prefix-policy", "budget-of")
+FILES = ("maps", "calibration", "reference", "noise-scan", "train", *MASKS)
 
 
 def text_of(value: object) -> bytes:
@@ -96,7 +97,7 @@ class Call:
     def _saved(self, name: str, array: ArrayLike) -> str:
         path = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()), f"{name}.npy")
         np.save(path, array)
-        return f"{'file:' * name.endswith('policy')}{path}"
+        return f"{'file:' * (name in MASKS)}{path}"
 
     def set(self, options: Mapping[str, Any], lists: bool = False) -> None:
         sl = library()
@@ -112,15 +113,15 @@ class Call:
                 continue
             if name in FILES and np.asarray(value).dtype.kind in "biufc":
                 value = self._saved(name, value)
-                if name.endswith("policy") and options.get("mask_base") is None:
+                if name in MASKS and options.get("mask_base") is None:
                     self.set({"mask_base": 0})  # as Python counts
             self.check(
                 (sl.sl_vary if lists else sl.sl_set)(self.handle, name.encode(), c_string(value))
             )
 
-    def scan(self, data: File | ArrayLike) -> Handle:
+    def scan(self, data: File | ArrayLike, hashed: bool = True) -> Handle:
         if isinstance(data, str | os.PathLike):
-            scan = self.make("scan_load", c_string(data))
+            scan = self.make("scan_load" if hashed else "scan_load_unhashed", c_string(data))
         else:
             x = np.asarray(data)
             if x.dtype.kind not in "biufc":

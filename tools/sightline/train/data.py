@@ -9,16 +9,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 import sightline
+from sightline.context import Call, Context
 
 Image = NDArray[Any]
 SCANS = (".h5", ".hdf5", ".npy", ".cfl", ".png")
 IDX_IMAGES = b"\x00\x00\x08\x03"
 
 
+def slice_count(path: Path, options: dict[str, Any]) -> int:
+    """As `sightline.info` gives it, but without reading the whole file for its hash."""
+
+    def describe(call: Call) -> sightline.Result:
+        call.set(options)
+        return sightline.Result(call.make("describe_scan", call.scan(path, hashed=False)))
+
+    return int(Context().do(describe).record["input"]["slices"])
+
+
 def readers(path: Path, options: dict[str, Any]) -> list[Callable[[], Image]]:
     """One for each slice of the file."""
     if path.suffix.lower() in SCANS:
-        slices = sightline.info(path, **options)["input"]["slices"]
+        slices = slice_count(path, options)
         return [partial(sightline.image, path, slice=i, **options) for i in range(slices)]
     if path.suffix.lower() == ".npz":
         with np.load(path) as file:
