@@ -169,6 +169,8 @@ def test_a_mask_behind_a_field_is_spared(tmp_path, folder):
     succeed(*words, "--policy", "stride", "--accel", 3)
     mask, file = (out / "mask.txt").read_text(), f"file:{tmp_path}/{folder}/mask.txt"
     succeed(*words, "--policy", file)
-    refuse(1, "would replace the input", *words, "--policy", "random", "--budget-of", file, "--quiet")
+    refuse(
+        1, "would replace the input", *words, "--policy", "random", "--budget-of", file, "--quiet"
+    )
     succeed(*words, "--policy", file, "--slice", "all")
     assert (out / "mask.txt").read_text() == mask

@@ -1,0 +1,52 @@
+"""The package on folders, and on masks that depend on a name."""
+
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from program import volume, write_fastmri
+
+import sightline
+from sightline.train.data import load
+
+FEW = {"solver": "zero-filled", "threads": 1}
+
+
+def test_recon_and_info_take_a_folder(tmp_path):
+    data, out = tmp_path / "data", tmp_path / "out"
+    data.mkdir()
+    write_fastmri(data / "a.h5", volume(2), (30, 28), mask=abs(np.arange(34) - 17) < 8)
+    (data / "b.h5").write_text("cut short")
+    with pytest.warns(sightline.SightlineWarning) as said:
+        done, seen = sightline.recon(data, out=out, slice="all", **FEW), sightline.info(data)
+    assert sum("b.h5 is not an HDF5 file" in str(w.message) for w in said) == 2
+    assert (done.total, done.failed, seen["failed"], seen["files"][0]["slices"]) == (2, 1, 1, 2)
+    assert (out / "a.h5").exists() and (out / "result.json").exists()
+    with pytest.raises(sightline.SettingError, match="needs `out`"):
+        sightline.recon(data)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_array_has_only_the_seed(kspace):
+    options = {"accel": 2, "center_fraction": 4 / 34, **FEW}
+    for seed in (0, 5):
+        drawn = np.random.RandomState([seed]).uniform(size=34) < 13 / 30
+        ours = sightline.run(kspace, policy="fastmri-random", seed=seed, **options).lines
+        assert set(ours) == {15, 16, 17, 18, *np.flatnonzero(drawn)}
+    assert len(sightline.run(kspace, policy="random", budget_of=ours, **FEW).lines) == len(ours)
+    with pytest.raises(sightline.SettingError, match="an array has no name"):
+        sightline.run(kspace, policy="file:{name}.txt")
+
+
+def bytes_read():
+    return int(re.search(r"rchar: (\d+)", Path("/proc/self/io").read_text())[1])
+
+
+def test_the_trainer_reads_only_the_slices(tmp_path):
+    path, size = write_fastmri(tmp_path / "a.h5", volume(3), (30, 28)), 1 << 26
+    os.truncate(path, size)
+    before = bytes_read()
+    assert len(load([path], 10, {})) == 3
+    assert bytes_read() - before < size / 4
