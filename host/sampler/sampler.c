@@ -102,7 +102,8 @@ sl_status sl_draw(const sl_problem *problem, const sl_sampling *sampling, float 
 
 bool sl_can_draw_together(const sl_batch_part *a, const sl_batch_part *b) {
     const sl_sampler *s = &a->sampling.sampler, *t = &b->sampling.sampler;
-    return a->problem.image.height == b->problem.image.height &&
+    return a->problem.prior == b->problem.prior &&
+           a->problem.image.height == b->problem.image.height &&
            a->problem.image.width == b->problem.image.width &&
            a->problem.precision == b->problem.precision && s->kind == t->kind &&
            s->steps == t->steps && s->first_sigma == t->first_sigma &&
