@@ -11,10 +11,64 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Runs sbatch in the folder, without a shell. Its last line is the job's number, or its complaint.
+/* All that comes through the pipe, which it closes. */
+static const char *read_all(sl_pool *pool, int end) {
+    char *text = NULL, piece[4096];
+    size_t size = 0;
+    FILE *kept = open_memstream(&text, &size);
+    for (ssize_t got = 0; (got = read(end, piece, sizeof piece)) != 0;) {
+        if (got < 0 && errno != EINTR)
+            break;
+        if (got > 0 && kept)
+            fwrite(piece, 1, got, kept);
+    }
+    close(end);
+    if (kept)
+        fclose(kept);
+    if (!text)
+        sl_fail(pool->error, SL_NO_MEMORY, "out of memory");
+    return text && sl_own(pool, free, text) ? text : "";
+}
+
+/* Of a line "NUMBER" or "NUMBER;CLUSTER"; 0 for any other. */
+static long job_number(const char *line) {
+    const size_t digits = strspn(line, "0123456789");
+    return strchr(";\r\n", line[digits]) && digits ? strtol(line, NULL, 10) : 0;
+}
+
+/* A site's plugins may print any amount before and after the job's number, or the complaint. A
+ * message is one short line, so all of that is passed on as warnings, and a failure ends with it.
  */
-static sl_status call_sbatch(sl_error *error, const char *folder, const char *option,
-                             const char *script, long *job) {
+static sl_status read_answer(sl_pool *pool, const sl_monitor *monitor, const char *script,
+                             const char *said, bool accepted, long *job) {
+    enum { PIECE = 500 };
+    const size_t size = strlen(said);
+    const char *ending = "";
+    *job = 0;
+    for (const char *line = said; *line; line += strspn(line, "\r\n")) {
+        const char *end = line + strcspn(line, "\r\n");
+        if (accepted && job_number(line)) {
+            *job = job_number(line);
+            line = end;
+        }
+        for (int length = 0; line < end; line += length) {
+            length = (int)SL_MIN(end - line, PIECE);
+            if (accepted || size > PIECE)
+                sl_warn(monitor, "%.*s", length, line);
+            if (said + size - (line + length) < PIECE / 2 || size <= PIECE)
+                ending = sl_format(pool, "%s %.*s", ending, length, line);
+        }
+    }
+    if (*job <= 0)
+        SL_REFUSE(pool->error, SL_WRITE_FAILED, "sbatch %s %s:%s",
+                  accepted ? "gave no job's number for" : "refused", script, ending);
+    return pool->error->status;
+}
+
+/* Runs sbatch in the folder, without a shell. */
+static sl_status call_sbatch(sl_error *error, const sl_monitor *monitor, const char *folder,
+                             const char *option, const char *script, long *job) {
+    SL_SCOPED_POOL(pool, error);
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         SL_REFUSE(error, SL_WRITE_FAILED, "cannot run sbatch: %s", strerror(errno));
@@ -27,23 +81,13 @@ static sl_status call_sbatch(sl_error *error, const char *folder, const char *op
     const int failure = posix_spawnp(&child, *words, &actions, NULL, (char *const *)words, environ);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
-    char said[sizeof error->message] = "";
-    size_t length = 0;
-    for (ssize_t got = 0; (got = read(ends[0], said + length, sizeof said - 1 - length)) > 0;)
-        length += got;
-    close(ends[0]);
+    const char *said = read_all(&pool, ends[0]);
     int status = 0;
     if (failure)
         SL_REFUSE(error, SL_WRITE_FAILED, "cannot run sbatch on %s: %s", script, strerror(failure));
-    waitpid(child, &status, 0);
-    *job = 0;
-    for (char *line = said, *end = NULL; (end = strchr(line, '\n')); line = end + 1) {
-        *job = strtol(line, NULL, 10);
-        *end = ' ';
-    }
-    if (status != 0 || *job <= 0)
-        SL_REFUSE(error, SL_WRITE_FAILED, "sbatch refused %s: %s", script, said);
-    return SL_OK;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    return read_answer(&pool, monitor, script, said, status == 0, job);
 }
 
 /* Writes NAME.sh, which runs the program with those words where the sweep was begun. */
@@ -75,10 +119,12 @@ sl_status sl_submit(const sl_sweep_plan *plan, int tasks, sl_result *result) {
     char *folder = realpath(sl_format(&pool, "%s/slurm", plan->folder), NULL);
     if (!folder || !sl_own(&pool, free, folder))
         SL_REFUSE(pool.error, SL_WRITE_FAILED, "cannot find %s/slurm again", plan->folder);
+    const sl_monitor *monitor = &plan->context->monitor;
     long array = 0, report = 0;
-    SL_TRY(call_sbatch(pool.error, folder, "--requeue", sl_format(&pool, "%s/sweep.sh", folder),
-                       &array));
-    SL_TRY(call_sbatch(pool.error, folder, sl_format(&pool, "--dependency=afterany:%ld", array),
+    SL_TRY(call_sbatch(pool.error, monitor, folder, "--requeue",
+                       sl_format(&pool, "%s/sweep.sh", folder), &array));
+    SL_TRY(call_sbatch(pool.error, monitor, folder,
+                       sl_format(&pool, "--dependency=afterany:%ld", array),
                        sl_format(&pool, "%s/report.sh", folder), &report));
     sl_result_set(result, "jobs",
                   json_pack("{sI sI}", "sweep", (json_int_t)array, "report", (json_int_t)report));

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from program import QUICK, info, refuse, succeed
+from program import QUICK, info, refuse, sightline, succeed
 from sweeps import GRID, stamps, table
 
 CONFIG = """
@@ -118,6 +118,21 @@ def test_a_machine_without_slurm_says_so(tmp_path, swept):
         2,
         env={"PATH": str(tmp_path)},
     )
+
+
+@pytest.mark.parametrize("status", [0, 1])
+def test_all_that_sbatch_says_is_passed_on(tmp_path, scan, status):
+    notices = [f"{i} hours of your allocation are left" for i in range(3000)] + ["x" * 1500]
+    ending = "sbatch: error: no such account" if status else "4711;cluster\n24 hours at most"
+    (tmp_path / "said").write_text("\n".join([*notices, ending]))
+    (tmp_path / "sbatch").write_text(f"#!/bin/sh\ncat '{tmp_path}/said'\nexit {status}\n")
+    (tmp_path / "sbatch").chmod(0o755)
+    environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    done = sightline("sweep", scan, *QUICK, "--slurm", 2, "--out", tmp_path / "a", env=environment)
+    said = done.stderr.replace("warning: ", "").splitlines()
+    assert done.returncode == status and said[:3000] == notices[:3000]
+    assert "".join(said[3000:3003]) == notices[-1]
+    assert said[-1].endswith(ending) if status else "array job 4711," in done.stdout
 
 
 @pytest.mark.parametrize(
