@@ -43,6 +43,9 @@ json_t *sl_protocol_record(sl_pool *pool, const sl_protocol *p) {
         "seed", (json_int_t)p->seed,
         "precision", sl_choice_name(pool, SL_TYPES, p->precision));
     // clang-format on
+    if (p->rule == &SL_OWN_RULE && *p->own_rule.name)
+        json_object_update_new(record, json_pack("{ss ss}", "policy", p->own_rule.name,
+                                                 "policy-version", p->own_rule.version));
     sl_record_solver(pool, p, record);
     p->modality->record(p, record);
     return record;

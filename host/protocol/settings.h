@@ -13,6 +13,7 @@ enum { SL_MAX_ANGLES = 2048, SL_MAX_BINS = 4096 };
 typedef struct {
     sl_rule choose;
     void *user;
+    char name[64], version[64]; /* empty unless its author gave them */
 } sl_own_rule;
 
 #define SL_PRESETS "fast|paper"
