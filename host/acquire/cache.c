@@ -9,17 +9,35 @@ typedef struct kept_cloud {
     const struct kept_cloud *older;
 } kept_cloud;
 
+typedef struct {
+    sl_pool *pool;
+    const kept_cloud *newest;
+} shelf;
+
 struct sl_slice_cache {
     sl_pool *pool;
     sl_calibration *calibration;
     sl_warning_log warnings;
     double seconds;
-    const kept_cloud *clouds;
+    shelf first, later;
+    const char *lines; /* that the later clouds are kept for, or NULL */
 };
 
 sl_slice_cache *sl_slice_cache_new(sl_pool *pool) {
     sl_slice_cache *cache = SL_NEW(pool, sl_slice_cache, 1);
-    return cache && (cache->pool = sl_inner_pool(pool)) ? cache : NULL;
+    if (!cache)
+        return NULL;
+    cache->first.pool = cache->pool = sl_inner_pool(pool);
+    cache->later.pool = sl_inner_pool(pool);
+    return cache->later.pool ? cache : NULL;
+}
+
+void sl_slice_cache_keep_rounds(sl_slice_cache *cache, const char *lines) {
+    if (lines && cache->lines && strcmp(lines, cache->lines) == 0)
+        return;
+    sl_pool_release(cache->later.pool);
+    cache->later.newest = NULL;
+    cache->lines = lines;
 }
 
 const char *sl_slice_cache_key(sl_pool *pool, const sl_protocol *p) {
@@ -58,14 +76,17 @@ sl_status sl_cached_cloud(sl_slice_cache *cache, const sl_solver *solver, const 
                           const sl_sampling *sampling, const sl_lines *lines, float *cloud,
                           double *saved_seconds) {
     SL_SCOPED_POOL(scratch, cache->pool->error);
+    shelf *clouds = sampling->noise.stream == SL_STREAM_CLOUD ? &cache->first : &cache->later;
+    if (clouds == &cache->later && !cache->lines)
+        return solver->solve(problem, sampling, cloud);
     const size_t count = sampling->count * sl_size(problem->image);
     const sl_bytes mask = sl_mask_text(&scratch, (sl_index_list){lines->order, lines->count});
     SL_TRY(scratch.error->status);
-    const char *key = sl_format(&scratch, "%s %d %a %d %llu %d %s", solver->name,
-                                sampling->sampler.steps, sampling->sampler.guidance,
-                                sampling->count, (unsigned long long)sampling->noise.seed,
-                                problem->precision, (const char *)mask.data);
-    for (const kept_cloud *kept = cache->clouds; kept; kept = kept->older) {
+    const char *key = sl_format(
+        &scratch, "%s %d %a %d %llu %d %d %s", solver->name, sampling->sampler.steps,
+        sampling->sampler.guidance, sampling->count, (unsigned long long)sampling->noise.seed,
+        (int)sampling->noise.stream, problem->precision, (const char *)mask.data);
+    for (const kept_cloud *kept = clouds->newest; kept; kept = kept->older) {
         if (strcmp(kept->key, key) != 0)
             continue;
         const sl_evaluations cost = sl_sampling_cost(&sampling->sampler, sampling->count);
@@ -78,12 +99,12 @@ sl_status sl_cached_cloud(sl_slice_cache *cache, const sl_solver *solver, const 
     const double start = sl_now();
     SL_TRY(solver->solve(problem, sampling, cloud));
     const kept_cloud drawn = {
-        sl_format(cache->pool, "%s", key),
-        sl_to_host(cache->pool, problem->backend, cloud, count, sizeof *cloud), sl_now() - start,
-        cache->clouds};
-    kept_cloud *kept = SL_NEW(cache->pool, kept_cloud, 1);
+        sl_format(clouds->pool, "%s", key),
+        sl_to_host(clouds->pool, problem->backend, cloud, count, sizeof *cloud), sl_now() - start,
+        clouds->newest};
+    kept_cloud *kept = SL_NEW(clouds->pool, kept_cloud, 1);
     SL_TRY(scratch.error->status);
     *kept = drawn;
-    cache->clouds = kept;
+    clouds->newest = kept;
     return SL_OK;
 }

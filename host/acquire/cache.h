@@ -1,4 +1,4 @@
-/* What acquisitions of one slice can share: its calibration and its first clouds. */
+/* What acquisitions of one slice can share: its calibration and its clouds. */
 #pragma once
 
 #include "acquire/solver.h"
@@ -10,6 +10,11 @@ sl_slice_cache *sl_slice_cache_new(sl_pool *pool);
 
 /* On one slice, protocols with the same key can share a cache, and a scanner. */
 const char *sl_slice_cache_key(sl_pool *pool, const sl_protocol *protocol);
+
+/* First clouds are always kept. Those of later rounds serve only acquisitions that take the same
+ * lines, so they are kept only while this is called with one name for those; NULL keeps none. The
+ * name must outlive the cache. */
+void sl_slice_cache_keep_rounds(sl_slice_cache *cache, const char *lines);
 
 /* Each of these does the work, or takes it from the cache and adds its time to `saved_seconds`. */
 
