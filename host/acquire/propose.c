@@ -49,10 +49,8 @@ static sl_status draw_cloud(sl_acquisition *a, void *unused) {
     SL_TRY(a->pool->error->status);
     sl_forget_refit(a);
     SL_TRY(sl_upload_lines(a));
-    SL_TRY(h->rounds > 0
-               ? p->sampler->solve(&a->problem, &sampling, a->cloud)
-               : sl_cached_cloud(a->in.cache, p->sampler, &a->problem, &sampling,
-                                 &a->measurements.lines, a->cloud, &h->seconds[SL_STAGE_CLOUD]));
+    SL_TRY(sl_cached_cloud(a->in.cache, p->sampler, &a->problem, &sampling, &a->measurements.lines,
+                           a->cloud, &h->seconds[SL_STAGE_CLOUD]));
     return p->sampler->check ? p->sampler->check(&a->problem, &sampling, a->cloud) : SL_OK;
 }
 
