@@ -1,6 +1,9 @@
 #include "io/fastmri.h"
 
+#include "core/resident.h"
+
 #include <hdf5.h>
+#include <math.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -32,22 +35,45 @@ static hid_t own(sl_pool *pool, hid_t id) {
     return sl_own(pool, close_handle, handle) ? id : H5I_INVALID_HID;
 }
 
-static sl_status read_header(sl_error *error, hid_t file, sl_fastmri *f) {
-    SL_SCOPED_POOL(pool, error);
-    if (H5Lexists(file, "ismrmrd_header", H5P_DEFAULT) <= 0)
-        return SL_OK;
-    const hid_t header = own(&pool, H5Dopen2(file, "ismrmrd_header", H5P_DEFAULT));
-    const hid_t type = own(&pool, H5Dget_type(header));
-    const bool varies = H5Tis_variable_str(type) > 0;
-    const bool text = H5Tget_class(type) == H5T_STRING && H5Tget_size(type) < MOST_HEADER &&
-                      H5Sget_simple_extent_npoints(own(&pool, H5Dget_space(header))) == 1;
-    char *fixed = SL_NEW(&pool, char, text ? H5Tget_size(type) + 1 : 1), *varying = NULL;
-    if (!text || !fixed ||
-        H5Dread(header, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, varies ? (void *)&varying : fixed) < 0)
-        SL_REFUSE(error, SL_BAD_INPUT, "the ismrmrd_header of %s is not one string", f->path);
-    sl_ismrmrd_parse(error, varying ? varying : fixed, f->path, &f->encoding);
+/* Of a dataset or an attribute. NULL unless it is one string. */
+static const char *read_text(sl_pool *pool, hid_t id) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    const bool is_attribute = H5Iget_type(id) == H5I_ATTR;
+    const hid_t type = own(&scratch, is_attribute ? H5Aget_type(id) : H5Dget_type(id));
+    const hid_t space = own(&scratch, is_attribute ? H5Aget_space(id) : H5Dget_space(id));
+    if (H5Tget_class(type) != H5T_STRING || H5Tget_size(type) >= MOST_HEADER ||
+        H5Sget_simple_extent_npoints(space) != 1)
+        return NULL;
+    char *fixed = SL_NEW(&scratch, char, H5Tget_size(type) + 1), *varying = NULL;
+    void *to = H5Tis_variable_str(type) > 0 ? (void *)&varying : fixed;
+    if (!fixed || (is_attribute ? H5Aread(id, type, to)
+                                : H5Dread(id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, to)) < 0)
+        return NULL;
+    const char *text = sl_format(pool, "%s", varying ? varying : fixed);
     H5free_memory(varying);
-    return error->status;
+    return text;
+}
+
+/* NULL unless it is there, and is some text. */
+static const char *read_label(sl_pool *pool, hid_t file, const char *name) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    const char *text = H5Aexists(file, name) > 0
+                           ? read_text(pool, own(&scratch, H5Aopen(file, name, H5P_DEFAULT)))
+                           : NULL;
+    return text && *text ? text : NULL;
+}
+
+static sl_status read_header(sl_pool *pool, hid_t file, sl_fastmri *f) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    f->contrast = read_label(pool, file, "acquisition");
+    f->patient = read_label(pool, file, "patient_id");
+    f->made_from = read_label(pool, file, "sightline");
+    if (H5Lexists(file, "ismrmrd_header", H5P_DEFAULT) <= 0)
+        return pool->error->status;
+    f->header = read_text(pool, own(&scratch, H5Dopen2(file, "ismrmrd_header", H5P_DEFAULT)));
+    if (!f->header)
+        SL_REFUSE(pool->error, SL_BAD_INPUT, "the ismrmrd_header of %s is not one string", f->path);
+    return sl_ismrmrd_parse(pool->error, f->header, f->path, &f->encoding);
 }
 
 static bool has_parts(hid_t type, const char *real, const char *imaginary) {
@@ -102,7 +128,7 @@ sl_status sl_fastmri_open(sl_pool *pool, const char *path, sl_fastmri *f) {
         SL_REFUSE(pool->error, SL_BAD_INPUT, "%s is not an HDF5 file, or is cut short", path);
     *f = (sl_fastmri){path, .calibration = open_complex(pool, file, "calibration")};
     SL_TRY(find_kspace(pool, file, f));
-    return read_header(pool->error, file, f);
+    return read_header(pool, file, f);
 }
 
 bool sl_dataset_read(sl_error *error, const sl_dataset *d, const size_t *start, const size_t *sizes,
@@ -144,4 +170,99 @@ sl_status sl_fastmri_encode(sl_pool *pool, const float *values, const size_t sha
         SL_REFUSE(pool->error, SL_NO_MEMORY, "HDF5 could not encode the volume");
     *bytes = (sl_bytes){image, size};
     return SL_OK;
+}
+
+/* As h5py stores a `str`. */
+static hid_t text_type(sl_pool *pool) {
+    const hid_t type = own(pool, H5Tcopy(H5T_C_S1));
+    H5Tset_size(type, H5T_VARIABLE);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    return type;
+}
+
+static bool put_attribute(sl_pool *pool, hid_t file, const char *name, hid_t type,
+                          const void *value) {
+    const hid_t space = own(pool, H5Screate(H5S_SCALAR));
+    return H5Awrite(own(pool, H5Acreate2(file, name, type, space, H5P_DEFAULT, H5P_DEFAULT)), type,
+                    value) >= 0;
+}
+
+static bool put_dataset(sl_pool *pool, hid_t file, const char *name, hid_t type, int axes,
+                        const hsize_t *shape, const void *values) {
+    const hid_t space = own(pool, H5Screate_simple(axes, shape, NULL));
+    const hid_t data =
+        own(pool, H5Dcreate2(file, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    return H5Dwrite(data, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0;
+}
+
+/* All but the k-space. fastMRI's own accelerations are integers. */
+static bool put_description(sl_pool *pool, hid_t file, const sl_masked_volume *v) {
+    const hid_t text = text_type(pool);
+    const int64_t central = v->central_lines, whole = (int64_t)v->acceleration;
+    const hsize_t mask[] = {v->shape[0], v->shape[3]}, count = v->slice_count;
+    return put_dataset(pool, file, "ismrmrd_header", text, 0, NULL, (const void *)&v->header) &&
+           put_dataset(pool, file, "mask", H5T_NATIVE_FLOAT, 1 + v->mask_by_slice,
+                       mask + !v->mask_by_slice, v->mask) &&
+           put_dataset(pool, file, "slices", H5T_NATIVE_INT, 1, &count, v->slices) &&
+           (!v->contrast ||
+            put_attribute(pool, file, "acquisition", text, (const void *)&v->contrast)) &&
+           (!v->patient ||
+            put_attribute(pool, file, "patient_id", text, (const void *)&v->patient)) &&
+           put_attribute(pool, file, "sightline", text, (const void *)&v->made_from) &&
+           put_attribute(pool, file, "num_low_frequency", H5T_NATIVE_INT64, &central) &&
+           (v->acceleration == floor(v->acceleration)
+                ? put_attribute(pool, file, "acceleration", H5T_NATIVE_INT64, &whole)
+                : put_attribute(pool, file, "acceleration", H5T_NATIVE_DOUBLE, &v->acceleration));
+}
+
+static size_t slice_bytes(const sl_masked_volume *v) {
+    return 2 * sizeof(float) * v->shape[1] * v->shape[2] * v->shape[3];
+}
+
+/* Each slice is a chunk, so one that is not written takes no room. */
+static bool put_kspace(sl_pool *pool, hid_t file, const sl_masked_volume *v) {
+    const int axes = 3 + v->has_coil_axis;
+    hsize_t shape[4] = {v->shape[0]}, chunk[4] = {1};
+    for (int axis = 1; axis < axes; axis++)
+        shape[axis] = chunk[axis] = v->shape[axis + !v->has_coil_axis];
+    const hid_t pair = own(pool, H5Tcreate(H5T_COMPOUND, 2 * sizeof(float)));
+    const hid_t layout = own(pool, H5Pcreate(H5P_DATASET_CREATE));
+    if (H5Tinsert(pair, "r", 0, H5T_NATIVE_FLOAT) < 0 ||
+        H5Tinsert(pair, "i", sizeof(float), H5T_NATIVE_FLOAT) < 0 ||
+        H5Pset_chunk(layout, axes, chunk) < 0)
+        return false;
+    const hid_t space = own(pool, H5Screate_simple(axes, shape, NULL));
+    const hid_t data =
+        own(pool, H5Dcreate2(file, "kspace", pair, space, H5P_DEFAULT, layout, H5P_DEFAULT));
+    for (int i = 0; i < v->slice_count; i++) {
+        SL_SCOPED_POOL(slice, pool->error);
+        const float *values = v->read(v->user, &slice, v->slices[i]);
+        if (!values || H5Dwrite_chunk(data, H5P_DEFAULT, 0, (hsize_t[4]){v->slices[i]},
+                                      slice_bytes(v), values) < 0)
+            return false;
+    }
+    return true;
+}
+
+/* HDF5 crashes after a write that failed, as on a full disk, so it is given only memory. That is
+ * taken in one piece, and written from where it lies. */
+sl_status sl_fastmri_write_masked(sl_error *error, FILE *stream, const sl_masked_volume *v) {
+    LOCKED;
+    SL_SCOPED_POOL(pool, error);
+    const size_t room = v->slice_count * (slice_bytes(v) + 256) + strlen(v->header) +
+                        sizeof(float) * v->shape[0] * v->shape[3] + (1 << 16);
+    SL_TRY(sl_resident_claim(error, room));
+    const hid_t access = own(&pool, H5Pcreate(H5P_FILE_ACCESS));
+    H5Pset_fapl_core(access, room, false);
+    const hid_t file =
+        own(&pool, H5Fcreate("sightline-kspace-in-memory", H5F_ACC_TRUNC, H5P_DEFAULT, access));
+    void **image = NULL;
+    const bool made = file >= 0 && put_description(&pool, file, v) && put_kspace(&pool, file, v) &&
+                      H5Fflush(file, H5F_SCOPE_GLOBAL) >= 0 &&
+                      H5Fget_vfd_handle(file, access, (void **)&image) >= 0;
+    const ssize_t size = made ? H5Fget_file_image(file, NULL, 0) : -1;
+    if (size <= 0)
+        return sl_fail(error, SL_NO_MEMORY, "HDF5 could not encode the masked k-space");
+    fwrite(*image, 1, size, stream);
+    return error->status;
 }

@@ -5,6 +5,7 @@
 #include "io/ismrmrd.h"
 
 #include <stdint.h>
+#include <stdio.h>
 
 /* A dataset of complex numbers. */
 typedef struct {
@@ -17,6 +18,9 @@ typedef struct {
     const char *path;
     sl_dataset kspace, calibration;
     sl_encoding encoding;
+    const char *header;             /* its XML. This and the next are NULL if the file has none. */
+    const char *contrast, *patient; /* the attributes `acquisition` and `patient_id` */
+    const char *made_from;          /* the attribute `sightline` of a masked file that we wrote */
 } sl_fastmri;
 
 /* The k-space is the dataset named `kspace`, or else the only complex one. */
@@ -29,3 +33,22 @@ bool sl_dataset_read(sl_error *error, const sl_dataset *dataset, const size_t *s
 /* A file for fastMRI's evaluator, with `reconstruction` [slice, height, width]. */
 sl_status sl_fastmri_encode(sl_pool *pool, const float *values, const size_t shape[3],
                             sl_bytes *bytes);
+
+/* Masked k-space, in the layout of fastMRI's test files. */
+typedef struct {
+    size_t shape[4]; /* [slice, coil, readout, phase] */
+    bool has_coil_axis;
+    const char *header, *contrast, *patient, *made_from; /* the middle two may be NULL */
+    double acceleration;
+    int central_lines;
+    const float *mask; /* [phase]; or [slice, phase] */
+    bool mask_by_slice;
+    const int *slices; /* those that hold data; the others are zeros */
+    int slice_count;
+    /* The slice's masked values, as pairs of floats. NULL on failure. */
+    const float *(*read)(void *user, sl_pool *pool, int slice);
+    void *user;
+} sl_masked_volume;
+
+/* It holds the file in memory once. The caller checks the stream. */
+sl_status sl_fastmri_write_masked(sl_error *error, FILE *stream, const sl_masked_volume *volume);

@@ -67,3 +67,18 @@ sl_status sl_ismrmrd_parse(sl_error *error, const char *xml, const char *path, s
     }
     return error->status;
 }
+
+const char *sl_ismrmrd_header(sl_pool *pool, int height, int width, sl_encoding e) {
+    const int end = e.end_line > 0 ? e.end_line : width;
+    return sl_format(
+        pool,
+        "<?xml version=\"1.0\" encoding=\"utf-8\"?>\n"
+        "<ismrmrdHeader xmlns=\"http://www.ismrm.org/ISMRMRD\"><encoding>\n"
+        "<encodedSpace><matrixSize><x>%d</x><y>%d</y><z>1</z></matrixSize></encodedSpace>\n"
+        "<reconSpace><matrixSize><x>%d</x><y>%d</y><z>1</z></matrixSize></reconSpace>\n"
+        "<encodingLimits><kspace_encoding_step_1><minimum>0</minimum><maximum>%d</maximum>"
+        "<center>%d</center></kspace_encoding_step_1></encodingLimits>\n"
+        "<trajectory>cartesian</trajectory>\n</encoding></ismrmrdHeader>\n",
+        height, width, e.height ? e.height : height, e.width ? e.width : width,
+        end - e.first_line - 1, width / 2 - e.first_line);
+}

@@ -1,7 +1,7 @@
 /* What we need of an ISMRMRD XML header: its first encoding. */
 #pragma once
 
-#include "core/error.h"
+#include "core/pool.h"
 
 /* A size that the header lacks is 0. */
 typedef struct {
@@ -11,3 +11,6 @@ typedef struct {
 
 sl_status sl_ismrmrd_parse(sl_error *error, const char *xml, const char *path,
                            sl_encoding *encoding);
+
+/* The least header that fastMRI's reader takes, for k-space of those sizes. */
+const char *sl_ismrmrd_header(sl_pool *pool, int height, int width, sl_encoding encoding);

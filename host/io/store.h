@@ -5,6 +5,7 @@
  *     index/ID.json         for one input of a plan, each point's key or why it has none
  *     hashes/STAMP          the SHA-256 of a file's content, while the file stays as it is
  *     cells/KE/KEY/SLICE/   what `run` writes, or failure.json
+ *     kspace/LINES/NAME.h5  an input with only those lines, from --export-kspace
  */
 #pragma once
 
