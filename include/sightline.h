@@ -76,7 +76,8 @@ SL_API const char *sl_message(const sl_context *context);
 /* Sets an option of the command line, named without its dashes. A NULL value unsets it. */
 SL_API sl_status sl_set(sl_context *context, const char *name, const char *value);
 
-/* The same with a list between commas, over which sl_sweep ranges. Other calls take its first. */
+/* The same with a list between commas, over which sl_sweep ranges. Other calls take its first. The
+ * list of "slice" may hold ranges, as in "0-3,7". */
 SL_API sl_status sl_vary(sl_context *context, const char *name, const char *values);
 
 /* The calls that read a setting, as bits. */
@@ -119,6 +120,13 @@ typedef struct sl_round sl_round;
 typedef int (*sl_rule)(void *user, sl_round *round, int *lines, int count);
 SL_API void sl_use_rule(sl_context *context, sl_rule rule, void *user);
 
+/* Makes `name` a value of the setting "policy", so that the rule can join a sweep. The name and the
+ * version are up to 63 letters, digits, dots, dashes or underscores, and a name begins with a
+ * letter. A sweep's keys hold both: give a new version whenever the rule's choices may change. A
+ * NULL rule takes the name back, and unsets "policy" if that holds it. */
+SL_API sl_status sl_name_rule(sl_context *context, const char *name, const char *version,
+                              sl_rule rule, void *user);
+
 /* The posterior samples [K, H, W, C]. */
 SL_API const float *sl_round_cloud(const sl_round *round, size_t shape[4]);
 /* The lines taken so far, in order. */
@@ -132,6 +140,8 @@ SL_API sl_status sl_round_measure(sl_round *round, float *to, const float *image
 /* to [count, H, W, C] = A'A images, for the operator A that takes those lines. */
 SL_API sl_status sl_round_normal(sl_round *round, float *to, const float *images, int count,
                                  const int *lines, int line_count);
+/* Why one of those two failed. In a sweep, the context does not know. */
+SL_API const char *sl_round_message(const sl_round *round);
 
 /* ---- Inputs ---- */
 
@@ -175,9 +185,15 @@ SL_API sl_status sl_whole_volume(sl_context *context, sl_scan_task task, const s
 /* Does sl_run on every slice of the files and folders, for every combination of the settings'
  * lists, and stores each such cell in `folder`. It leaves out those that are there already, and
  * ends with sl_report. Cells that fail are still SL_OK: read "cells.failed". With several devices,
- * callbacks come from several threads, one at a time. */
+ * callbacks come from several threads, one at a time. So do rules, though one may run during a
+ * callback. */
 SL_API sl_status sl_sweep(sl_context *context, const sl_prior *prior, const char *const *inputs,
                           size_t count, const char *folder, sl_result **result);
+
+/* The same, with the prior as one more setting that varies. */
+SL_API sl_status sl_sweep_priors(sl_context *context, const sl_prior *const *priors,
+                                 size_t prior_count, const char *const *inputs, size_t count,
+                                 const char *folder, sl_result **result);
 
 /* Writes the tables and report.html of a sweep, finished or not. The record is summary.json's. */
 SL_API sl_status sl_report(sl_context *context, const char *folder, sl_result **result);

@@ -1,5 +1,6 @@
 #include "api/context.h"
 
+#include "api/rules.h"
 #include "backend/gpu.h"
 #include "core/home.h"
 #include "io/numbers.h"
@@ -24,6 +25,7 @@ void sl_context_free(sl_context *context) {
     if (!context)
         return;
     sl_pool_release(&context->held);
+    sl_forget_rules(context);
     json_decref(context->given);
     free(context);
 }
@@ -32,8 +34,7 @@ const char *sl_message(const sl_context *context) {
     return context ? context->error.message : "out of memory";
 }
 
-/* Setting an option is no work: it has no memory limit, and must not look for a GPU. */
-static sl_error *begin_setting(sl_context *context) {
+sl_error *sl_begin_setting(sl_context *context) {
     context->error = (sl_error){0};
     sl_resident_set((sl_resident_limit){0});
     return &context->error;
@@ -48,7 +49,7 @@ static bool works_on_cpu(const sl_context *context) {
 }
 
 sl_error *sl_begin(sl_context *context) {
-    sl_error *error = begin_setting(context);
+    sl_error *error = sl_begin_setting(context);
     if (context->resident.limit && works_on_cpu(context))
         sl_resident_set(context->resident);
     return error;
@@ -67,7 +68,7 @@ static void note_memory(sl_context *context) {
 }
 
 sl_status sl_set(sl_context *context, const char *name, const char *value) {
-    SL_TRY(sl_settings_set(begin_setting(context), &context->settings, name, value));
+    SL_TRY(sl_context_apply(context, sl_begin_setting(context), &context->settings, name, value));
     if (strcmp(name, "memory") == 0)
         note_memory(context);
     if (!value)
@@ -90,9 +91,11 @@ static bool is_listed(const json_t *list, const char *value) {
 sl_status sl_vary(sl_context *context, const char *name, const char *values) {
     if (!values || !sl_setting_varies(name))
         return sl_set(context, name, values);
-    SL_SCOPED_POOL(pool, begin_setting(context));
+    SL_SCOPED_POOL(pool, sl_begin_setting(context));
     json_t *list = sl_json_own(&pool, json_array());
     sl_settings *trial = SL_NEW(&pool, sl_settings, 1);
+    const bool of_slices = strcmp(name, "slice") == 0;
+    const char *first = NULL;
     SL_TRY(pool.error->status);
     for (const char *at = values; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL) {
         at += strspn(at, " ");
@@ -100,11 +103,15 @@ sl_status sl_vary(sl_context *context, const char *name, const char *values) {
         while (length > 0 && at[length - 1] == ' ')
             length--;
         const char *value = sl_format(&pool, "%.*s", length, at);
-        SL_TRY(sl_settings_set(pool.error, trial, name, value));
+        sl_slice_range range;
+        SL_TRY(of_slices ? sl_slice_range_parse(pool.error, value, &range)
+                         : sl_context_apply(context, pool.error, trial, name, value));
+        if (!first)
+            first = of_slices ? sl_format(&pool, "%d", range.first) : value;
         if (!is_listed(list, value) || strcmp(name, "device") == 0)
             json_array_append_new(list, json_string_nocheck(value));
     }
-    SL_TRY(sl_set(context, name, sl_json_string_at(list, "0")));
+    SL_TRY(sl_set(context, name, first));
     json_object_set(context->given, name, list);
     return SL_OK;
 }
@@ -180,12 +187,6 @@ sl_status sl_hold_device(sl_context *context, sl_prior *prior) {
     context->backend = backend;
     context->cached_prior = prior;
     return SL_OK;
-}
-
-void sl_use_rule(sl_context *context, sl_rule rule, void *user) {
-    context->settings.policy.row = rule ? SL_POLICY_OWN : SL_UNSET;
-    context->settings.own_rule = (sl_own_rule){rule, user};
-    json_object_del(context->given, "policy");
 }
 
 sl_status sl_prior_load(sl_context *context, const char *folder, sl_prior **prior) {

@@ -19,11 +19,16 @@ struct sl_context {
     sl_resident_limit resident; /* from --memory; it holds where the device is the CPU */
     /* Each option as it was typed, as a list of values. NULL in a context for many tasks. */
     json_t *given;
+    struct sl_named_rule *rules; /* from sl_name_rule */
 };
 
 /* Forgets the last call's failure, and puts the context's memory limit in force. Every public call
  * that can fail begins here. */
 sl_error *sl_begin(sl_context *context);
+
+/* The same for setting an option, which is no work: it has no memory limit, and must not look for a
+ * GPU. */
+sl_error *sl_begin_setting(sl_context *context);
 
 /* Opens the device that the settings name, with their threads and memory limit. */
 sl_status sl_context_device(sl_context *context, sl_pool *pool, sl_backend **backend);

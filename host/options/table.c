@@ -20,6 +20,8 @@ typedef struct {
     double low, high;
 } entry;
 
+enum { LAST_SLICE = 1000000000 };
+
 #define AT(field) offsetof(sl_settings, field)
 enum {
     RUN = SL_FOR_RUN,
@@ -170,8 +172,8 @@ static const entry TABLE[] = {
      INTEGER, AT(height), SL_MIN_SIDE, SL_MAX_SIDE},
     {{"width", "N", "columns of a sample (default: the prior's own)", SL_FOR_SAMPLE},
      INTEGER, AT(width), SL_MIN_SIDE, SL_MAX_SIDE},
-    {{"slice", "N", "from 0, or all (default: the middle one; for a sweep, all)", SL_FOR_SCAN},
-     INTEGER, AT(slice), 0, 1e9},
+    {{"slice", "N", "from 0, or all (default: the middle one); a sweep takes 0-3,7 too (default all)", SL_FOR_SCAN},
+     INTEGER, AT(slice), 0, LAST_SLICE},
     {{"kind", "kspace|image", "what the file holds (default: complex is k-space)", SL_FOR_SCAN},
      CHOICE, AT(kind)},
     {{"axes", "LETTERS", "its axes, from t(ime) s(lice) c(oil) r(eadout) p(hase), as in rpc", SL_FOR_SCAN},
@@ -264,6 +266,24 @@ static int method_among(const char *choices, const char *value) {
     return index >= 0 && choices == fixed_rules && sl_rule_at(index)->adapts ? -1 : index;
 }
 
+static bool is_slice(double number) {
+    return number >= 0 && number <= LAST_SLICE && number == floor(number);
+}
+
+sl_status sl_slice_range_parse(sl_error *error, const char *text, sl_slice_range *range) {
+    SL_SCOPED_POOL(pool, error);
+    const char *dash = strchr(text, '-');
+    const double first =
+        sl_number(dash ? sl_format(&pool, "%.*s", (int)(dash - text), text) : text);
+    const double last = dash ? sl_number(dash + 1) : first;
+    if (!is_slice(first) || !is_slice(last) || last < first)
+        SL_REFUSE(error, SL_BAD_SETTING,
+                  "--slice takes whole numbers from 0 and rising ranges, as in 0-3,7, not \"%s\"",
+                  text);
+    *range = (sl_slice_range){(int)first, (int)last};
+    return error->status;
+}
+
 static sl_status parse(sl_error *error, const entry *e, const char *value, double *number) {
     const char *name = e->about.name;
     if (strlen(value) >= SL_MAX_TEXT || !*value)
@@ -282,6 +302,15 @@ static sl_status parse(sl_error *error, const entry *e, const char *value, doubl
                       "--axes takes r, p and perhaps s and c, once each, and t for any other axis, "
                       "not \"%s\"",
                       value);
+    } else if (e->offset == AT(group_by)) {
+        if (!sl_is_among(e->about.values, value))
+            SL_REFUSE(error, SL_BAD_SETTING, "--%s takes %s, not \"%s\"", name, e->about.values,
+                      value);
+    } else if (e->offset == AT(slice) && strpbrk(value + 1, ",-")) {
+        SL_REFUSE(error, SL_BAD_SETTING,
+                  "only a sweep takes several slices, as in \"%s\": give one slice, or --slice all "
+                  "for the whole volume",
+                  value);
     } else if (e->type != TEXT) {
         *number = sl_number(value);
         if (!(*number >= e->low && *number <= e->high) ||

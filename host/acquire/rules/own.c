@@ -33,6 +33,10 @@ double sl_round_noise(const sl_round *round) {
     return round->noise;
 }
 
+const char *sl_round_message(const sl_round *round) {
+    return round->op->backend->error->message;
+}
+
 /* The caller's images on the device. NULL on failure. */
 static const float *take_images(sl_pool *pool, const sl_operator *op, const float *images,
                                 int count) {
