@@ -17,6 +17,7 @@ typedef struct {
     bool quiet, all_slices;
     bool is_divided; /* by --shard or --slurm */
     sl_prior *prior;
+    sl_prior **priors; /* a sweep's, ending in NULL */
     sl_scan *scan;
     sl_result *result;
 } job;

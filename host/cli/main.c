@@ -28,6 +28,9 @@ static int execute(const command *c, int count, char **words) {
     sl_result_free(j.result);
     sl_scan_free(j.scan);
     sl_prior_free(j.prior);
+    for (sl_prior **prior = j.priors; prior && *prior; prior++)
+        sl_prior_free(*prior);
+    free(j.priors);
     sl_context_free(j.context);
     free(j.operands);
     if (fflush(stdout) != 0)

@@ -23,7 +23,9 @@ static void print_help(const command *c) {
     printf("usage: sightline %s %s [options]\n\n%s.\n\n", c->name, c->operands, c->summary);
     if (c->writes) {
         print_option("out", "DIR", "the folder for the result");
-        print_option("prior", "DIR", "a prior's folder (default: the operator's shipped prior)");
+        print_option("prior", "DIR",
+                     c == &SWEEP ? "priors' folders, or shipped for the operator's own (default)"
+                                 : "a prior's folder (default: the operator's shipped prior)");
         print_option("quiet", "", "print only warnings and errors");
     }
     const sl_setting *s = NULL;

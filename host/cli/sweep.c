@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 static long from_slurm(const char *name, long fallback) {
     const char *text = getenv(name);
@@ -27,12 +29,51 @@ static int take_slurm_shard(job *j) {
     return EXIT_DONE;
 }
 
+static bool exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
+static int load_prior(job *j, const char *text, size_t length, sl_prior **prior) {
+    char *folder = strndup(text, length);
+    if (!folder)
+        return complain(EXIT_FAILED, "out of memory");
+    const bool shipped = strcmp(folder, "shipped") == 0 && !exists(folder);
+    const sl_status status = sl_prior_load(j->context, shipped ? NULL : folder, prior);
+    free(folder);
+    return status == SL_OK ? EXIT_DONE : report_failure(j, status);
+}
+
+/* --prior is a list, unless all of it is a path. */
+static int load_priors(job *j, size_t *count) {
+    const char *text = j->prior_folder;
+    if (!(j->priors = calloc(text ? strlen(text) + 2 : 2, sizeof(sl_prior *))))
+        return complain(EXIT_FAILED, "out of memory");
+    if (!text || exists(text)) {
+        REQUIRE(j, sl_prior_load(j->context, text, &j->priors[(*count)++]));
+        return EXIT_DONE;
+    }
+    int status = EXIT_DONE;
+    for (const char *at = text; at && status == EXIT_DONE;
+         at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL) {
+        at += strspn(at, " ");
+        size_t length = strcspn(at, ",");
+        while (length > 0 && at[length - 1] == ' ')
+            length--;
+        status = length ? load_prior(j, at, length, &j->priors[(*count)++])
+                        : complain(EXIT_USAGE, "--prior has an empty name in \"%s\"", text);
+    }
+    return status;
+}
+
 static int sweep(job *j) {
-    const int status = take_slurm_shard(j);
+    size_t priors = 0;
+    int status = take_slurm_shard(j);
+    if (status == EXIT_DONE)
+        status = load_priors(j, &priors);
     if (status != EXIT_DONE)
         return status;
-    REQUIRE(j, sl_prior_load(j->context, j->prior_folder, &j->prior));
-    REQUIRE(j, sl_sweep(j->context, j->prior, j->operands, j->operand_count, j->out, &j->result));
+    REQUIRE(j, sl_sweep_priors(j->context, (const sl_prior *const *)j->priors, priors, j->operands,
+                               j->operand_count, j->out, &j->result));
     const sl_result *r = j->result;
     if (!isnan(sl_result_number(r, "jobs.sweep"))) {
         printf("submitted the array job %.0f, and %.0f for its report\n",
@@ -49,6 +90,8 @@ static int sweep(job *j) {
                *listing ? "to do" : "new", sl_result_number(r, "tflop"));
     if (!j->quiet && !isnan(sl_result_number(r, "report.format")))
         remark("the report is %s/report.html", j->out);
+    if (!j->quiet && sl_result_number(r, "kspace.files") > 0)
+        remark("the masked k-space is in %s/kspace", j->out);
     return failed > 0 ? complain(EXIT_FAILED, "%.0f of %.0f cells %s", failed, total,
                                  *listing ? "cannot run" : "failed")
                       : EXIT_DONE;

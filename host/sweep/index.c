@@ -4,6 +4,8 @@
 #include "core/choice.h"
 #include "io/store.h"
 #include "options/resolve.h"
+#include "sweep/kept.h"
+#include "sweep/lines.h"
 
 typedef struct {
     sl_pool *pool;
@@ -15,9 +17,10 @@ typedef struct {
 
 static sl_status hash_file(const indexer *x, sl_error *error, const char *path, sl_hash *hash) {
     const char *folder = x->index->plan->folder;
-    *hash = (sl_hash){0};
-    if (!x->index->may_write && !sl_store_exists(folder))
-        return SL_OK; /* nothing is stored, so any key will do */
+    if (!x->index->may_write && !sl_store_exists(folder) && sl_file_exists(path)) {
+        *hash = sl_text_hash(error, path); /* nothing is stored, so keys need only differ */
+        return error->status;
+    }
     return sl_store_hash(error, folder, path, x->index->may_write, hash);
 }
 
@@ -35,6 +38,10 @@ static const char *hash_beside(const indexer *x, const char *path) {
     return sl_format(x->pool, "%s", all.text);
 }
 
+static bool uses_network(const sl_protocol *p) {
+    return p->rounds > 0 || p->solver->is_diffusion;
+}
+
 static json_t *effective_settings(sl_pool *pool, const indexer *x, const sl_protocol *p) {
     json_t *record = sl_json_own(pool, sl_protocol_record(pool, p));
     const bool masked = p->prefix > SL_MAX(p->acs, p->given.count);
@@ -44,6 +51,10 @@ static json_t *effective_settings(sl_pool *pool, const indexer *x, const sl_prot
         bool matters;
     } OPTIONAL[] = {{"cloud", p->rounds > 0},
                     {"cloud-steps", p->rounds > 0},
+                    {"sampler", uses_network(p)},
+                    {"guidance", uses_network(p)},
+                    {"precision", uses_network(p)},
+                    {"save", false},
                     {"prefix-policy", masked},
                     {"mask-gap", sl_is_among(read, "mask-gap")},
                     {"mask-scale", sl_is_among(read, "mask-scale")}};
@@ -57,72 +68,109 @@ static json_t *effective_settings(sl_pool *pool, const indexer *x, const sl_prot
     return record;
 }
 
+/* The solver's name, with what it reads in place of where that lies. */
+static sl_status hash_solver_file(sl_pool *pool, const indexer *x, const sl_protocol *p,
+                                  json_t *record, sl_entry *e) {
+    sl_hash hash;
+    if (!p->solver_file)
+        return SL_OK;
+    e->solver_stamp = sl_file_stamp(pool->error, p->solver_file);
+    SL_TRY(hash_file(x, pool->error, p->solver_file, &hash));
+    json_object_set_new(record, "solver",
+                        json_string(sl_format(pool, "%s:%s", p->solver->name, hash.text)));
+    return pool->error->status;
+}
+
+/* Without its network or training images, a prior only sets the units in which the work is done. */
+static const char *prior_key(sl_pool *pool, const sl_protocol *p, const sl_prior *prior) {
+    return uses_network(p) || p->train
+               ? prior->hash.text
+               : sl_format(pool, "%d,%a", prior->channels, prior->signal_level);
+}
+
 static void add_cost(sl_entry *e, const sl_protocol *p, const sl_graph *graph) {
+    const bool draws = p->solver->is_diffusion;
+    const sl_evaluations none = {0};
     const sl_evaluations cloud = sl_sampling_cost(&p->cloud_sampler, p->rounds * p->cloud);
-    const sl_evaluations final = sl_sampling_cost(&p->final_sampler, p->samples);
-    const sl_evaluations pilot = sl_sampling_cost(&p->pilot_sampler, p->pilots);
+    const sl_evaluations final = draws ? sl_sampling_cost(&p->final_sampler, p->samples) : none;
+    const sl_evaluations pilot = draws ? sl_sampling_cost(&p->pilot_sampler, p->pilots) : none;
     e->evaluations =
         (sl_evaluations){cloud.forward + pilot.forward + final.forward, cloud.vjp + final.vjp};
     e->operations =
         (double)e->evaluations.forward * sl_graph_operations(graph, e->evaluations.vjp > 0);
 }
 
-static void fill_entry(const indexer *x, const sl_volume *volume, sl_hash hash,
-                       const sl_graph *graph, sl_entry *e) {
-    sl_error problem = {0};
-    SL_SCOPED_POOL(pool, &problem);
-    const sl_prior *prior = x->index->plan->prior;
+/* Its own failure goes to the pool, and is the entry's problem. */
+static sl_status fill_entry(sl_pool *pool, const indexer *x, const sl_volume *volume, sl_hash hash,
+                            const sl_prior *prior, const sl_graph *graph, sl_entry *e) {
     const sl_scan outline = sl_scan_outline(volume, x->settings);
     sl_protocol p;
-    if (sl_protocol_resolve(&(sl_request){&pool, x->settings, prior, &outline}, SL_TASK_RUN, &p) !=
-        SL_OK) {
-        *e = (sl_entry){.problem = sl_format(x->pool, "%s", problem.message)};
-        return;
-    }
+    SL_TRY(sl_protocol_resolve(&(sl_request){pool, x->settings, prior, &outline}, SL_TASK_RUN, &p));
     /* Every CPU has the same keys, so that a sweep resumes on any node. */
     p.precision =
         sl_precision_for(x->settings, x->index->on_gpu ? SL_BF16 : SL_I16, p.modality->needs_f32);
     e->joins_batch = p.solver->is_diffusion && p.samples < x->index->batch && p.target_nrmse == 0;
     if (p.mask_file.doubt)
         e->warning = sl_format(x->pool, "%s %s", p.mask_file.path, p.mask_file.doubt);
-    e->cache_key = sl_slice_cache_key(x->pool, &p);
-    e->key =
-        sl_text_hash(x->pool->error,
-                     sl_format(&pool, "%s %s %s %s %zu %d %d %d %d %s %s", x->index->plan->engine,
-                               prior->hash.text, hash.text, volume->stored_shape,
-                               volume->array.shape[SL_AXIS_COIL], volume->is_kspace, p.origin,
-                               prior->is_shipped, e->joins_batch ? x->index->batch : 0, x->reading,
-                               sl_json_dump(&pool, effective_settings(&pool, x, &p))));
+    json_t *settings = effective_settings(pool, x, &p);
+    SL_TRY(hash_solver_file(pool, x, &p, settings, e));
+    e->cache_key = sl_format(x->pool, "%s %s", prior->hash.text, sl_slice_cache_key(pool, &p));
+    e->key = sl_text_hash(
+        pool->error,
+        sl_format(pool, "%s %s %s %s %zu %d %d %d %d %s %s", x->index->plan->engine,
+                  prior_key(pool, &p, prior), hash.text, volume->stored_shape,
+                  volume->array.shape[SL_AXIS_COIL], volume->is_kspace, p.origin,
+                  uses_network(&p) && prior->is_shipped, e->joins_batch ? x->index->batch : 0,
+                  x->reading, sl_json_dump(pool, settings)));
     add_cost(e, &p, graph);
+    return pool->error->status;
+}
+
+/* The entries of the points that have the `which`th prior. `unread` is the input's own failure. */
+static sl_status fill_entries(const indexer *x, const sl_volume *volume, sl_error unread, int which,
+                              sl_indexed *indexed) {
+    SL_SCOPED_POOL(network, &unread);
+    const sl_sweep_plan *plan = x->index->plan;
+    const sl_prior *prior = plan->priors[which];
+    const int count = plan->point_count / plan->prior_count;
+    sl_graph graph;
+    if (unread.status == SL_OK) {
+        const sl_coils size = sl_scan_outline(volume, x->settings).data;
+        sl_prior_graph(&network, prior, (sl_shape){1, size.height, size.width, prior->channels},
+                       &graph);
+    }
+    for (int point = which * count; point < (which + 1) * count; point++) {
+        sl_error problem = unread;
+        SL_SCOPED_POOL(pool, &problem);
+        sl_entry *e = &indexed->entries[point];
+        sl_point_apply(plan, point, x->settings);
+        if (problem.status != SL_OK ||
+            fill_entry(&pool, x, volume, indexed->hash, prior, &graph, e) != SL_OK)
+            *e = (sl_entry){.problem = sl_format(x->pool, "%s", problem.message)};
+        if (problem.status == SL_WRITE_FAILED)
+            SL_REFUSE(x->pool->error, SL_WRITE_FAILED, "%s", problem.message);
+    }
+    return x->pool->error->status;
 }
 
 static sl_status fill_input(const indexer *x, const sl_input *input, sl_indexed *indexed) {
-    sl_error problem = {0};
-    SL_SCOPED_POOL(file, &problem);
+    sl_error unread = {0};
+    SL_SCOPED_POOL(file, &unread);
     SL_SCOPED_POOL(scratch, x->pool->error);
     const sl_sweep_plan *plan = x->index->plan;
     indexed->entries = SL_NEW(x->pool, sl_entry, plan->point_count);
-    json_t *record = sl_json_own(&scratch, json_array());
+    json_t *record = sl_json_own(&scratch, json_array()),
+           *keys = sl_json_own(&scratch, json_object());
     SL_TRY(x->pool->error->status);
     sl_volume volume;
-    sl_graph graph;
     indexed->stamp = sl_file_stamp(x->pool->error, sl_volume_data_path(&scratch, input->path));
-    if (sl_volume_open(&file, input->path, x->settings->kind, x->settings->axes, &volume) ==
-            SL_OK &&
-        hash_file(x, &problem, volume.data_path, &indexed->hash) == SL_OK) {
-        const sl_coils size = sl_scan_outline(&volume, x->settings).data;
-        sl_prior_graph(&file, plan->prior,
-                       (sl_shape){1, size.height, size.width, plan->prior->channels}, &graph);
-    }
-    if (problem.status == SL_WRITE_FAILED)
-        SL_REFUSE(x->pool->error, SL_WRITE_FAILED, "%s", problem.message);
-    for (int point = 0; point < plan->point_count; point++) {
-        sl_entry *e = &indexed->entries[point];
-        sl_point_apply(plan, point, x->settings);
-        if (problem.status == SL_OK)
-            fill_entry(x, &volume, indexed->hash, &graph, e);
-        else
-            *e = (sl_entry){.problem = sl_format(x->pool, "%s", problem.message)};
+    if (sl_volume_open(&file, input->path, x->settings->kind, x->settings->axes, &volume) == SL_OK)
+        hash_file(x, &unread, volume.data_path, &indexed->hash);
+    for (int which = 0; which < plan->prior_count; which++)
+        SL_TRY(fill_entries(x, &volume, unread, which, indexed));
+    for (sl_entry *e = indexed->entries; e < indexed->entries + plan->point_count; e++) {
+        e->is_twin = !e->problem && json_object_get(keys, e->key.text);
+        json_object_set_new(keys, e->key.text, json_true());
         json_array_append_new(record,
                               json_pack("{so}", e->problem ? "problem" : "key",
                                         sl_json_text(e->problem ? e->problem : e->key.text)));
@@ -133,16 +181,11 @@ static sl_status fill_input(const indexer *x, const sl_input *input, sl_indexed 
                           sl_format(&scratch, "%s.json", input->id.text), record);
 }
 
-bool sl_cell_is_stored(const sl_sweep_plan *plan, const sl_entry *entry, int slice) {
-    static const char *const NEEDED[] = {[SL_KEEP_RECORD] = "mask.txt",
-                                         [SL_KEEP_FIGURE] = "figure.png",
-                                         [SL_KEEP_ALL] = "filled.npy"};
+static bool is_stored(const sl_sweep_plan *plan, const sl_entry *e, int slice) {
     sl_error error = {0};
     SL_SCOPED_POOL(pool, &error);
-    const char *cell = sl_store_cell(&pool, plan->folder, entry->key.text, slice);
-    return sl_file_exists(sl_format(&pool, "%s/%s", cell,
-                                    NEEDED[SL_OR(plan->context->settings.keep, SL_KEEP_FIGURE)])) &&
-           sl_json_at(sl_store_read(&pool, cell, "result.json"), "metrics");
+    return sl_cell_is_stored(&plan->context->settings,
+                             sl_store_cell(&pool, plan->folder, e->key.text, slice));
 }
 
 sl_status sl_index_fill(sl_pool *pool, sl_index *index) {
@@ -151,7 +194,10 @@ sl_status sl_index_fill(sl_pool *pool, sl_index *index) {
     indexer x = {pool, index, SL_NEW(pool, sl_settings, 1)};
     index->inputs = SL_NEW(pool, sl_indexed, plan->input_count);
     index->wanted = SL_NEW(pool, bool, index->end - index->first);
+    index->lines = SL_NEW(pool, const char *, plan->point_count);
     SL_TRY(pool->error->status);
+    for (int point = 0; point < plan->point_count; point++)
+        index->lines[point] = sl_name_lines(pool, plan, point);
     *x.settings = *s;
     x.train = hash_beside(&x, s->train);
     x.reading = sl_format(pool, "%s,%d,%a,%s,%s,%s", s->axes, s->prepare == SL_PREPARE_PAPER,
@@ -170,10 +216,11 @@ sl_status sl_index_fill(sl_pool *pool, sl_index *index) {
             const sl_entry *e = &index->inputs[i].entries[cell % plan->point_count];
             const int slice =
                 sl_input_slice(input, (int)((cell - input->first_cell) / plan->point_count));
-            const bool wanted = !e->problem && !sl_cell_is_stored(plan, e, slice);
+            const bool wanted = !e->problem && !e->is_twin && !is_stored(plan, e, slice);
             index->wanted[cell - index->first] = wanted;
             index->wanted_count += wanted;
             index->refused_count += e->problem != NULL;
+            index->twin_count += e->is_twin;
         }
     }
     return SL_OK;

@@ -12,6 +12,8 @@ typedef struct {
     const char *problem;   /* why it cannot run, or NULL */
     const char *warning;   /* of its mask file, or NULL */
     const char *cache_key; /* the same text for points that can share a slice's cache */
+    sl_hash solver_stamp;  /* of the file that its solver reads, when that was hashed */
+    bool is_twin;          /* an earlier point has its key, so its cells are that point's */
     bool joins_batch;
     sl_evaluations evaluations; /* of one cell */
     double operations;
@@ -28,12 +30,19 @@ typedef struct {
     bool on_gpu, may_write;
     int batch;
     sl_indexed *inputs;
-    bool *wanted; /* by cell, from `first`: those that can run and are not stored */
-    long wanted_count, refused_count;
+    const char **lines;    /* by point: sl_name_lines */
+    bool *wanted;          /* by cell, from `first`: those that can run and are not stored */
+    const char **foreseen; /* likewise, once screened: why it would fail, or NULL */
+    long wanted_count, refused_count, twin_count;
 } sl_index;
 
 /* Give the fields before `inputs`. */
 sl_status sl_index_fill(sl_pool *pool, sl_index *index);
 
-/* Whether the cell's folder has all that --keep asks for. */
-bool sl_cell_is_stored(const sl_sweep_plan *plan, const sl_entry *entry, int slice);
+static inline bool sl_in_shard(const sl_index *index, long cell) {
+    return cell >= index->first && cell < index->end;
+}
+
+static inline bool sl_is_wanted(const sl_index *index, long cell) {
+    return sl_in_shard(index, cell) && index->wanted[cell - index->first];
+}

@@ -1,12 +1,13 @@
 #include "sweep/plan.h"
 
+#include "api/rules.h"
 #include "core/choice.h"
-#include "io/numbers.h"
-#include "io/quote.h"
+#include "core/home.h"
 #include "io/store.h"
 #include "options/resolve.h"
 #include "options/table.h"
 #include "scan/volume.h"
+#include "sweep/command.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,35 +15,94 @@
 
 enum { MOST_POINTS = 10000, MOST_CELLS = 20000000 };
 
+/* As --prior would name it. */
+static const char *prior_name(sl_pool *pool, const sl_sweep_plan *plan, const sl_prior *prior) {
+    const char *shipped = sl_beside_library(pool, sl_modality_of(&plan->context->settings)->prior);
+    return strcmp(prior->folder, shipped) == 0 && !sl_file_exists("shipped") ? "shipped"
+                                                                             : prior->folder;
+}
+
+/* Each once. */
+static sl_status list_priors(sl_pool *pool, const sl_sweep_request *r, sl_sweep_plan *plan) {
+    json_t *seen = sl_json_own(pool, json_object());
+    plan->prior_names = sl_json_own(pool, json_array());
+    plan->priors = SL_NEW(pool, const sl_prior *, r->prior_count);
+    SL_TRY(pool->error->status);
+    if (r->prior_count == 0)
+        SL_REFUSE(pool->error, SL_BAD_SETTING, "a sweep needs a prior");
+    for (size_t i = 0; i < r->prior_count; i++) {
+        const char *name = prior_name(pool, plan, r->priors[i]);
+        const char *known = json_string_value(json_object_get(seen, name));
+        if (r->prior_count > 1 && strchr(name, ','))
+            SL_REFUSE(pool->error, SL_BAD_SETTING,
+                      "a prior in a list cannot have a comma in its path, as %s has", name);
+        if (known && strcmp(known, r->priors[i]->hash.text) != 0)
+            SL_REFUSE(pool->error, SL_BAD_SETTING,
+                      "two different priors were loaded from %s: give each its own folder", name);
+        if (known)
+            continue;
+        json_object_set_new_nocheck(seen, name, json_string(r->priors[i]->hash.text));
+        json_array_append_new(plan->prior_names, json_string_nocheck(name));
+        plan->priors[plan->prior_count++] = r->priors[i];
+    }
+    return pool->error->status;
+}
+
+/* Makes of each point one for each of the values. */
+static sl_status cross(sl_pool *pool, sl_sweep_plan *plan, const char *name, const json_t *values) {
+    const json_t *before = plan->points;
+    const size_t count = json_array_size(values);
+    if (count < (sl_is_among("accel|budget|policy|solver|seed", name) ? 1 : 2))
+        return SL_OK;
+    if (json_array_size(before) * count > MOST_POINTS)
+        SL_REFUSE(pool->error, SL_BAD_SETTING, "the lists make more than %d combinations",
+                  MOST_POINTS);
+    plan->points = sl_json_own(pool, json_array());
+    for (size_t n = 0; n < json_array_size(before) * count; n++) {
+        json_t *point = json_copy(json_array_get(before, n / count));
+        json_object_set(point, name, json_array_get(values, n % count));
+        json_array_append_new(plan->points, point);
+    }
+    return pool->error->status;
+}
+
 static sl_status list_points(sl_pool *pool, sl_sweep_plan *plan) {
     plan->points = sl_json_own(pool, json_pack("[{}]"));
+    SL_TRY(cross(pool, plan, "prior", plan->prior_names));
     const sl_setting *s = NULL;
-    for (size_t i = 0; (s = sl_setting_at(i)); i++) {
-        const json_t *values = json_object_get(plan->context->given, s->name),
-                     *before = plan->points;
-        const size_t count = json_array_size(values);
-        const bool always = sl_choice_index("accel|budget|policy|seed", s->name) >= 0;
-        if (count < (always ? 1 : 2) || sl_choice_index("slice|device", s->name) >= 0)
-            continue;
-        if (json_array_size(before) * count > MOST_POINTS)
-            SL_REFUSE(pool->error, SL_BAD_SETTING, "the lists make more than %d combinations",
-                      MOST_POINTS);
-        plan->points = sl_json_own(pool, json_array());
-        for (size_t n = 0; n < json_array_size(before) * count; n++) {
-            json_t *point = json_copy(json_array_get(before, n / count));
-            json_object_set(point, s->name, json_array_get(values, n % count));
-            json_array_append_new(plan->points, point);
-        }
-    }
+    for (size_t i = 0; (s = sl_setting_at(i)); i++)
+        if (!sl_is_among("slice|device", s->name))
+            SL_TRY(cross(pool, plan, s->name, json_object_get(plan->context->given, s->name)));
     plan->point_count = (int)json_array_size(plan->points);
     return pool->error->status;
+}
+
+const char *sl_point_value(const sl_sweep_plan *plan, int point, const char *name) {
+    const json_t *own = json_array_get(plan->points, point), *value = json_object_get(own, name);
+    if (!value)
+        value =
+            json_array_get(strcmp(name, "prior") == 0 ? plan->prior_names
+                                                      : json_object_get(plan->context->given, name),
+                           0);
+    if (value)
+        return json_string_value(value);
+    if (strcmp(name, "policy") == 0) {
+        const char *preset = sl_json_string_at(own, "preset");
+        return sl_preset_policy(*preset ? sl_choice_index(SL_PRESETS, preset)
+                                        : plan->context->settings.preset);
+    }
+    return strcmp(name, "solver") == 0 ? sl_solver_at(0)->name
+           : strcmp(name, "seed") == 0 ? "0"
+                                       : NULL;
 }
 
 void sl_point_apply(const sl_sweep_plan *plan, int point, sl_settings *settings) {
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach (json_array_get(plan->points, point), name, value)
-        sl_settings_set(&(sl_error){0}, settings, name, json_string_value(value));
+        if (strcmp(name, "prior") != 0)
+            sl_context_apply(plan->context, &(sl_error){0}, settings, name,
+                             json_string_value(value));
 }
 
 const char *sl_cell_name(sl_pool *pool, const sl_sweep_plan *plan, const sl_input *input, int slice,
@@ -56,15 +116,15 @@ const char *sl_cell_name(sl_pool *pool, const sl_sweep_plan *plan, const sl_inpu
     return text;
 }
 
-/* With the policy and the seed filled in, which every row of a report has. */
+/* With the policy, the seed and the solver filled in, which every row of a report has. */
 static json_t *points_record(const sl_sweep_plan *plan) {
+    static const char *const ALWAYS[] = {"policy", "seed", "solver"};
     json_t *points = json_array(), *value = NULL;
     const char *name = NULL;
     for (int i = 0; i < plan->point_count; i++) {
-        const char *preset = sl_json_string_at(json_array_get(plan->points, i), "preset");
-        const char *policy = sl_preset_policy(*preset ? sl_choice_index(SL_PRESETS, preset)
-                                                      : plan->context->settings.preset);
-        json_t *point = json_pack("{ss ss}", "policy", policy, "seed", "0");
+        json_t *point = json_object();
+        for (int n = 0; n < SL_COUNT(ALWAYS); n++)
+            json_object_set_new(point, ALWAYS[n], sl_json_text(sl_point_value(plan, i, ALWAYS[n])));
         json_object_foreach (json_array_get(plan->points, i), name, value)
             json_object_set_new(point, name, sl_json_text(json_string_value(value)));
         json_array_append_new(points, point);
@@ -72,38 +132,15 @@ static json_t *points_record(const sl_sweep_plan *plan) {
     return points;
 }
 
-static const char *as_operand(sl_pool *pool, const char *path) {
-    return sl_quote_shell(pool, *path == '-' ? sl_format(pool, "./%s", path) : path);
-}
-
-static sl_status write_command(sl_pool *pool, const char *const *paths, size_t count,
-                               sl_sweep_plan *plan) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *line = open_memstream(&text, &size);
-    if (!line)
-        SL_REFUSE(pool->error, SL_NO_MEMORY, "out of memory");
-    fputs("sweep", line);
-    for (size_t i = 0; i < count; i++)
-        fprintf(line, " %s", as_operand(pool, paths[i]));
-    const sl_setting *s = NULL;
-    for (size_t i = 0; (s = sl_setting_at(i)); i++) {
-        const json_t *values = json_object_get(plan->context->given, s->name);
-        if (!values || sl_choice_index("dry-run|shard|slurm|sbatch", s->name) >= 0)
-            continue;
-        fprintf(line, " --%s", s->name);
-        for (size_t n = 0; n < json_array_size(values); n++) {
-            const char *value = json_string_value(json_array_get(values, n));
-            fprintf(line, "%s%s", n ? "," : *value == '-' ? "=" : " ", sl_quote_shell(pool, value));
-        }
+/* The version of each of the caller's rules that a point uses, by its name. */
+static json_t *rules_record(const sl_sweep_plan *plan) {
+    json_t *rules = json_object();
+    for (int i = 0; i < plan->point_count; i++) {
+        const sl_own_rule *rule = sl_context_rule(plan->context, sl_point_value(plan, i, "policy"));
+        if (rule)
+            json_object_set_new(rules, rule->name, json_string(rule->version));
     }
-    if (!plan->prior->is_shipped)
-        fprintf(line, " --prior %s", as_operand(pool, plan->prior->folder));
-    fprintf(line, " --out %s", as_operand(pool, plan->folder));
-    fclose(line);
-    plan->command = text;
-    sl_own(pool, free, text);
-    return pool->error->status;
+    return rules;
 }
 
 static int by_path(const void *a, const void *b) {
@@ -132,6 +169,26 @@ static sl_status list_inputs(sl_pool *pool, const char *const *paths, size_t cou
     return SL_OK;
 }
 
+/* In the order given, each once. Volumes differ in length, so a range stops at the last slice. Its
+ * first is always taken, so that one which misses the volume fails, as a single number does. */
+static void choose_slices(sl_pool *pool, const json_t *chosen, int slices, sl_input *input) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    json_t *seen = sl_json_own(&scratch, json_object());
+    int *slice = SL_NEW(pool, int, SL_MIN(slices, MOST_CELLS) + json_array_size(chosen));
+    input->slice = slice;
+    input->slices = 0;
+    for (size_t i = 0; slice && i < json_array_size(chosen); i++) {
+        sl_slice_range range = {0};
+        sl_slice_range_parse(pool->error, json_string_value(json_array_get(chosen, i)), &range);
+        const int last = SL_MAX(range.first, SL_MIN(range.last, slices - 1));
+        for (int n = range.first; n <= last && input->slices <= MOST_CELLS; n++) {
+            if (!json_object_getn(seen, (const char *)&n, sizeof n))
+                slice[input->slices++] = n;
+            json_object_setn_new_nocheck(seen, (const char *)&n, sizeof n, json_true());
+        }
+    }
+}
+
 /* Returns whether the values lie in a file that an earlier input named too, as a BART pair's do. */
 static bool inspect(sl_pool *pool, const sl_sweep_plan *plan, const char *grid, json_t *seen,
                     sl_input *input) {
@@ -148,11 +205,12 @@ static bool inspect(sl_pool *pool, const sl_sweep_plan *plan, const char *grid, 
     input->id =
         sl_text_hash(pool->error, sl_format(&file, "%s %s", grid,
                                             sl_file_stamp(pool->error, volume.data_path).text));
-    input->slices = chosen ? (int)json_array_size(chosen) : volume.slices;
-    int *slice = chosen ? SL_NEW(pool, int, input->slices) : NULL;
-    for (int i = 0; slice && i < input->slices; i++)
-        slice[i] = (int)sl_number(json_string_value(json_array_get(chosen, i)));
-    input->slice = slice;
+    input->contrast = volume.file.contrast ? sl_format(pool, "%s", volume.file.contrast) : NULL;
+    input->data_path = sl_format(pool, "%s", volume.data_path);
+    input->is_kspace = volume.is_kspace;
+    input->slices = volume.slices;
+    if (chosen)
+        choose_slices(pool, chosen, volume.slices, input);
     char *real = realpath(volume.data_path, NULL);
     const bool again = real && json_object_get(seen, real);
     json_object_set_new_nocheck(seen, real, json_true());
@@ -161,12 +219,18 @@ static bool inspect(sl_pool *pool, const sl_sweep_plan *plan, const char *grid, 
 }
 
 /* Shards agree on it, wherever and however each one computes. */
-static sl_hash grid_hash(sl_pool *pool, const sl_sweep_plan *plan) {
-    const char *text = sl_format(pool, "%s %s", plan->engine, plan->prior->hash.text);
+static sl_hash grid_hash(sl_pool *pool, const sl_sweep_plan *plan, const json_t *rules) {
+    const char *text = plan->engine;
+    for (int i = 0; i < plan->prior_count; i++)
+        text = sl_format(pool, "%s %s", text, plan->priors[i]->hash.text);
+    if (json_object_size(rules))
+        text = sl_format(pool, "%s %s", text, sl_json_dump(pool, rules));
     const sl_setting *s = NULL;
     for (size_t i = 0; (s = sl_setting_at(i)); i++) {
         const json_t *values = json_object_get(plan->context->given, s->name);
-        if (sl_choice_index("dry-run|shard|slurm|sbatch|device|threads|memory|keep", s->name) >= 0)
+        if (sl_is_among("dry-run|shard|slurm|sbatch|device|threads|memory|keep|save|"
+                        "export-kspace|baseline|group-by",
+                        s->name))
             continue;
         for (size_t n = 0; n < json_array_size(values); n++)
             text = sl_format(pool, "%s %s=%s", sl_text_hash(pool->error, text).text, s->name,
@@ -179,23 +243,46 @@ static json_t *input_record(const sl_input *input) {
     json_t *slices = json_array();
     for (int i = 0; i < input->slices; i++)
         json_array_append_new(slices, json_integer(sl_input_slice(input, i)));
-    return json_pack("{so so so}", "path", sl_json_text(input->path), "slices", slices,
+    return json_pack("{so so so so*}", "path", sl_json_text(input->path), "slices", slices,
                      input->problem ? "problem" : "id",
-                     sl_json_text(input->problem ? input->problem : input->id.text));
+                     sl_json_text(input->problem ? input->problem : input->id.text), "contrast",
+                     input->contrast ? sl_json_text(input->contrast) : NULL);
 }
 
-sl_status sl_plan_sweep(sl_pool *pool, const sl_context *context, const sl_prior *prior,
-                        const char *const *paths, size_t count, const char *folder,
+/* Those that only some sweeps have. */
+static void add_optional_fields(const sl_sweep_plan *plan, json_t *rules) {
+    const sl_settings *s = &plan->context->settings;
+    if (plan->prior_count > 1) {
+        json_t *priors = json_array();
+        for (int i = 0; i < plan->prior_count; i++)
+            json_array_append_new(
+                priors,
+                json_pack("{so ss}", "name",
+                          sl_json_text(json_string_value(json_array_get(plan->prior_names, i))),
+                          "sha256", plan->priors[i]->hash.text));
+        json_object_set_new(plan->record, "priors", priors);
+    }
+    if (json_object_size(rules))
+        json_object_set(plan->record, "rules", rules);
+    if (*s->baseline)
+        json_object_set_new(plan->record, "baseline", sl_json_text(s->baseline));
+    if (*s->group_by)
+        json_object_set_new(plan->record, "group_by", sl_json_text(s->group_by));
+}
+
+sl_status sl_plan_sweep(sl_pool *pool, const sl_context *context, const sl_sweep_request *r,
                         sl_sweep_plan *plan) {
     *plan =
-        (sl_sweep_plan){context, prior, folder,
+        (sl_sweep_plan){context, r->folder,
                         sl_format(pool, "%s-%.16s", SL_VERSION, sl_tuning_hash(pool->error).text)};
-    if (count == 0)
+    if (r->path_count == 0)
         SL_REFUSE(pool->error, SL_BAD_SETTING, "a sweep needs a file or a folder");
+    SL_TRY(list_priors(pool, r, plan));
     SL_TRY(list_points(pool, plan));
-    SL_TRY(list_inputs(pool, paths, count, plan));
-    SL_TRY(write_command(pool, paths, count, plan));
-    const sl_hash grid = grid_hash(pool, plan);
+    SL_TRY(list_inputs(pool, r->paths, r->path_count, plan));
+    plan->command = sl_sweep_command(pool, plan, r);
+    json_t *rules = sl_json_own(pool, rules_record(plan));
+    const sl_hash grid = grid_hash(pool, plan, rules);
     json_t *inputs = sl_json_own(pool, json_array()), *seen = sl_json_own(pool, json_object());
     const int listed = plan->input_count;
     plan->input_count = 0;
@@ -211,12 +298,14 @@ sl_status sl_plan_sweep(sl_pool *pool, const sl_context *context, const sl_prior
         json_array_append_new(inputs, input_record(&input));
     }
     char *directory = getcwd(NULL, 0);
-    plan->record = sl_json_own(
-        pool, json_pack("{si ss ss so so ss so sO}", "format", SL_STORE_FORMAT, "version",
-                        SL_VERSION, "engine", plan->engine, "command",
-                        sl_json_text(sl_format(pool, "sightline %s", plan->command)), "directory",
-                        sl_json_text(directory ? directory : "."), "prior", prior->hash.text,
-                        "points", points_record(plan), "inputs", inputs));
+    plan->record =
+        sl_json_own(pool, json_pack("{si ss ss so so ss so sO}", "format", SL_STORE_FORMAT,
+                                    "version", SL_VERSION, "engine", plan->engine, "command",
+                                    sl_json_text(sl_format(pool, "sightline %s", plan->command)),
+                                    "directory", sl_json_text(directory ? directory : "."), "prior",
+                                    plan->priors[0]->hash.text, "points", points_record(plan),
+                                    "inputs", inputs));
     free(directory);
+    add_optional_fields(plan, rules);
     return pool->error->status;
 }

@@ -2,7 +2,8 @@
 
 void sl_queue_start(sl_queue *q, const sl_index *index, sl_error *error) {
     const sl_sweep_plan *plan = index->plan;
-    *q = (sl_queue){index, error, PTHREAD_MUTEX_INITIALIZER, .start = sl_now()};
+    *q = (sl_queue){index, error, PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
+                    .start = sl_now()};
     for (int i = 0; i < plan->input_count; i++)
         for (long n = 0; n < (long)plan->inputs[i].slices * plan->point_count; n++)
             if (sl_queue_wants(q, i, (int)(n / plan->point_count), (int)(n % plan->point_count)))
@@ -10,10 +11,8 @@ void sl_queue_start(sl_queue *q, const sl_index *index, sl_error *error) {
 }
 
 bool sl_queue_wants(const sl_queue *q, int input, int position, int point) {
-    const sl_index *x = q->index;
-    const long cell =
-        x->plan->inputs[input].first_cell + (long)position * x->plan->point_count + point;
-    return cell >= x->first && cell < x->end && x->wanted[cell - x->first];
+    const sl_sweep_plan *plan = q->index->plan;
+    return sl_is_wanted(q->index, sl_cell_number(plan, &plan->inputs[input], position, point));
 }
 
 bool sl_queue_take(sl_queue *q, int *input, int *position) {

@@ -7,9 +7,9 @@
 
 typedef struct {
     const sl_index *index;
-    sl_error *error; /* the failure that stops every device */
-    pthread_mutex_t lock;
-    int input, position; /* of the next slice */
+    sl_error *error;                 /* the failure that stops every device */
+    pthread_mutex_t lock, rule_lock; /* the second is held during a rule of the caller's own */
+    int input, position;             /* of the next slice */
     long finished, failed;
     double start, operations, operations_left;
 } sl_queue;

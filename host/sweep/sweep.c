@@ -5,6 +5,9 @@
 #include "options/resolve.h"
 #include "report/report.h"
 #include "sweep/devices.h"
+#include "sweep/export.h"
+#include "sweep/listing.h"
+#include "sweep/screen.h"
 #include "sweep/slurm.h"
 #include "sweep/worker.h"
 
@@ -12,13 +15,6 @@
 #include <string.h>
 
 enum { GPU_BATCH = 8 };
-
-typedef struct {
-    const sl_prior *prior;
-    const char *const *inputs;
-    size_t count;
-    const char *folder;
-} request;
 
 /* A shard is a run of cells, so it opens few files and shares all but its first and last slice. */
 static sl_status find_shard(sl_pool *pool, const char *text, sl_index *index) {
@@ -54,8 +50,8 @@ static sl_status check_usage(sl_pool *pool, const sl_sweep_plan *plan) {
             SL_SCOPED_POOL(one, &error);
             const sl_scan outline = sl_scan_outline(&volume, s);
             sl_point_apply(plan, point, s);
-            if (sl_protocol_resolve(&(sl_request){&one, s, plan->prior, &outline}, SL_TASK_RUN,
-                                    &(sl_protocol){0}) != SL_BAD_SETTING)
+            if (sl_protocol_resolve(&(sl_request){&one, s, sl_point_prior(plan, point), &outline},
+                                    SL_TASK_RUN, &(sl_protocol){0}) != SL_BAD_SETTING)
                 return SL_OK;
             sl_fail(&wrong, error.status, "%s", error.message);
         }
@@ -80,71 +76,6 @@ static sl_status keep_earlier_plan(sl_pool *pool, const sl_sweep_plan *plan, jso
             "they are kept, and `sightline report %s` reports them",
             sl_quote_shell(pool, folder));
     return SL_OK;
-}
-
-static void list_cell(FILE *out, const sl_index *index, int input, long cell) {
-    sl_error error = {0};
-    SL_SCOPED_POOL(pool, &error);
-    const sl_sweep_plan *plan = index->plan;
-    const sl_input *file = &plan->inputs[input];
-    const int point = (int)(cell % plan->point_count);
-    const sl_entry *e = &index->inputs[input].entries[point];
-    const char *name = sl_cell_name(
-        &pool, plan, file,
-        sl_input_slice(file, (int)((cell - file->first_cell) / plan->point_count)), point);
-    const char *state = e->problem ? sl_format(&pool, "refused: %s", e->problem)
-                        : index->wanted[cell - index->first] ? "to do"
-                                                             : "done";
-    fprintf(out, "%s,%ld,%ld,%.3g,%s\n", sl_quote_csv(&pool, name, "./"), e->evaluations.forward,
-            e->evaluations.vjp, 1e-12 * e->operations, sl_quote_csv(&pool, state, "'"));
-}
-
-static sl_status list_cells(const sl_index *index, sl_result *result) {
-    const sl_sweep_plan *plan = index->plan;
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        SL_REFUSE(result->pool.error, SL_NO_MEMORY, "out of memory");
-    fputs("cell,forward,vjp,tflop,status\n", out);
-    int input = 0;
-    for (long cell = index->first; cell < index->end; cell++) {
-        while (input + 1 < plan->input_count && plan->inputs[input + 1].first_cell <= cell)
-            input++;
-        list_cell(out, index, input, cell);
-    }
-    fclose(out);
-    result->listing = text;
-    sl_own(&result->pool, free, text);
-    return result->pool.error->status;
-}
-
-static void warn_of_refusals(const sl_index *index) {
-    const sl_sweep_plan *plan = index->plan;
-    for (int i = 0; i < plan->input_count; i++) {
-        const char *last = "";
-        for (int point = 0; index->inputs[i].entries && point < plan->point_count; point++) {
-            const char *problem = index->inputs[i].entries[point].problem;
-            if (problem && strcmp(problem, last) != 0)
-                sl_warn(&plan->context->monitor, "cells of %s cannot run: %s", plan->inputs[i].path,
-                        last = problem);
-        }
-    }
-}
-
-/* Each once, though every cell that it concerns holds it. */
-static void warn_of_masks(sl_pool *pool, const sl_index *index) {
-    const sl_sweep_plan *plan = index->plan;
-    json_t *said = sl_json_own(pool, json_object());
-    for (int i = 0; i < plan->input_count; i++) {
-        for (int point = 0; index->inputs[i].entries && point < plan->point_count; point++) {
-            const char *warning = index->inputs[i].entries[point].warning;
-            if (warning && !json_object_get(said, warning)) {
-                json_object_set_new_nocheck(said, warning, json_true());
-                sl_warn(&plan->context->monitor, "%s", warning);
-            }
-        }
-    }
 }
 
 typedef struct {
@@ -181,18 +112,21 @@ static sl_status run_cells(sl_pool *pool, sl_queue *queue, const sl_devices *dev
 
 static sl_status sweep(sl_context *context, const void *inputs, sl_result *result) {
     SL_SCOPED_POOL(pool, &context->error);
-    const request *r = inputs;
+    const sl_sweep_request *r = inputs;
     const sl_settings *s = &context->settings;
     const bool dry = s->dry_run == 1, runs = !dry && !SL_GIVEN(s->slurm);
+    const bool exports = s->export_kspace == 1;
     sl_sweep_plan plan;
     sl_queue queue;
     sl_devices devices;
     if (SL_GIVEN(s->slurm) ? *s->shard : *s->sbatch)
         SL_REFUSE(pool.error, SL_BAD_SETTING,
                   "--sbatch needs --slurm, and --slurm makes its own shards");
-    if (s->policy.row == SL_POLICY_OWN)
-        SL_REFUSE(pool.error, SL_BAD_SETTING,
-                  "a sweep cannot tell when a rule of your own has changed, so it takes none");
+    if (s->policy.row == SL_POLICY_OWN && !*s->own_rule.name)
+        SL_REFUSE(
+            pool.error, SL_BAD_SETTING,
+            "a sweep cannot tell when a rule of your own has changed, so give it a name and a "
+            "version: sightline.NamedRule in Python, or sl_name_rule in C");
     SL_TRY(sl_folder_check(pool.error, r->folder));
     json_t *earlier = NULL;
     SL_TRY(sl_store_exists(r->folder) ? sl_store_plan(&pool, r->folder, &earlier) : SL_OK);
@@ -206,7 +140,13 @@ static sl_status sweep(sl_context *context, const void *inputs, sl_result *resul
         SL_REFUSE(pool.error, devices.failure.status, "%s", devices.failure.message);
     if (!SL_GIVEN(s->slurm)) /* the jobs will find their own */
         sl_result_note_fallback(result, devices.fallback);
-    SL_TRY(sl_plan_sweep(&pool, context, r->prior, r->inputs, r->count, r->folder, &plan));
+    SL_TRY(sl_plan_sweep(&pool, context, r, &plan));
+    if (SL_GIVEN(s->slurm) && sl_json_at(plan.record, "rules"))
+        SL_REFUSE(
+            pool.error, SL_BAD_SETTING,
+            "--slurm submits the command line, which cannot call a rule of your own: run your "
+            "program in an array job, with --shard I/N");
+    SL_TRY(exports ? sl_check_export(pool.error, &plan) : SL_OK);
     sl_index index = {&plan, .on_gpu = devices.on_gpu, runs};
     index.batch = SL_OR(s->batch, index.on_gpu ? GPU_BATCH : 1);
     SL_TRY(find_shard(&pool, s->shard, &index));
@@ -216,17 +156,17 @@ static sl_status sweep(sl_context *context, const void *inputs, sl_result *resul
     if (!dry && !runs)
         return sl_submit(&plan, s->slurm, result);
     SL_TRY(sl_index_fill(&pool, &index));
-    warn_of_refusals(&index);
-    warn_of_masks(&pool, &index);
+    SL_TRY(dry ? sl_screen_cells(&pool, &index) : SL_OK);
+    sl_warn_of_cells(&pool, &index);
     sl_queue_start(&queue, &index, pool.error);
     const double operations = queue.operations_left;
-    SL_TRY(dry                  ? list_cells(&index, result)
+    SL_TRY(dry                  ? sl_list_cells(&index, result)
            : index.wanted_count ? run_cells(&pool, &queue, &devices)
                                 : SL_OK);
-    const long cells = index.end - index.first;
+    const long part = index.end - index.first, cells = part - index.twin_count;
     /* Of several shards, the last to finish reports. */
     const bool reports =
-        runs && (cells == plan.cells || sl_sweep_is_complete(r->folder, plan.record));
+        runs && (part == plan.cells || sl_sweep_is_complete(r->folder, plan.record));
     sl_result_set(result, "cells",
                   json_pack("{sI sI sI sI}", "total", (json_int_t)cells, "stored",
                             (json_int_t)(cells - index.wanted_count - index.refused_count), "new",
@@ -235,10 +175,18 @@ static sl_status sweep(sl_context *context, const void *inputs, sl_result *resul
     sl_result_set(result, "tflop", json_real(1e-12 * operations));
     sl_result_set(result, "report",
                   reports ? sl_write_report(&pool, r->folder, plan.record) : json_null());
-    return pool.error->status;
+    SL_TRY(pool.error->status);
+    return runs && exports ? sl_export_kspace(&index, result) : SL_OK;
+}
+
+sl_status sl_sweep_priors(sl_context *context, const sl_prior *const *priors, size_t prior_count,
+                          const char *const *inputs, size_t count, const char *folder,
+                          sl_result **result) {
+    return sl_result_make(context, sweep,
+                          &(sl_sweep_request){priors, prior_count, inputs, count, folder}, result);
 }
 
 sl_status sl_sweep(sl_context *context, const sl_prior *prior, const char *const *inputs,
                    size_t count, const char *folder, sl_result **result) {
-    return sl_result_make(context, sweep, &(request){prior, inputs, count, folder}, result);
+    return sl_sweep_priors(context, &prior, 1, inputs, count, folder, result);
 }

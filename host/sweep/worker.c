@@ -3,6 +3,8 @@
 #include "api/scan.h"
 #include "api/task.h"
 #include "io/store.h"
+#include "sweep/kept.h"
+#include "sweep/screen.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +14,17 @@ typedef struct {
     const sl_entry *entry;
     const char *name, *folder;
     sl_job job;
+    sl_queue *queue;
+    sl_own_rule rule; /* the caller's, if it has one */
 } cell;
+
+/* The slice in hand. */
+typedef struct {
+    int input, number;
+    const sl_scan *scan;
+    sl_error unread; /* why there is no scan */
+    bool is_blank;
+} slice;
 
 typedef struct {
     sl_queue *queue;
@@ -28,21 +40,16 @@ static bool is_fatal(sl_status status) {
     return status == SL_CANCELLED || status == SL_WRITE_FAILED || status == SL_DEVICE_FAILED;
 }
 
-static void keep_chosen_files(sl_result *result, int keep) {
-    if (keep != SL_KEEP_ALL)
-        result->array_count = keep == SL_KEEP_FIGURE; /* the first is recon */
-    if (keep == SL_KEEP_RECORD)
-        result->figure.size = 0;
-}
-
 /* Stores the cell, or the failure that the context holds, and frees it. */
 static sl_status close_cell(worker *w, cell *c) {
     sl_error *error = &w->context->error;
-    if (error->status == SL_OK && c->job.result && sl_result_seal(c->job.result) == SL_OK) {
-        keep_chosen_files(c->job.result, SL_OR(w->context->settings.keep, SL_KEEP_FIGURE));
-        if (sl_result_write(w->context, c->job.result, c->folder) == SL_OK)
-            remove(sl_format(&c->pool, "%s/failure.json", c->folder));
+    if (error->status == SL_OK && c->job.result) {
+        sl_keep_files(c->job.result, &w->context->settings, c->folder);
+        if (sl_result_seal(c->job.result) == SL_OK)
+            sl_result_write(w->context, c->job.result, c->folder);
     }
+    if (error->status == SL_OK)
+        remove(sl_format(&c->pool, "%s/failure.json", c->folder));
     const sl_error outcome = *error;
     if (outcome.status != SL_OK && !is_fatal(outcome.status))
         sl_store_write(
@@ -58,8 +65,11 @@ static sl_status close_cell(worker *w, cell *c) {
 }
 
 static sl_status finish_cell(worker *w, cell *c) {
-    if (w->context->error.status == SL_OK)
-        sl_job_finish(&c->job, sl_job_reconstruct);
+    sl_error *error = &w->context->error;
+    const char *read = c->job.protocol.solver_file;
+    if (error->status == SL_OK && sl_job_finish(&c->job, sl_job_reconstruct) == SL_OK && read &&
+        strcmp(sl_file_stamp(error, read).text, c->entry->solver_stamp.text) != 0)
+        sl_fail(error, SL_BAD_INPUT, "%s changed during the sweep", read);
     return close_cell(w, c);
 }
 
@@ -92,36 +102,76 @@ static sl_status join_batch(worker *w, cell *c) {
     return w->waiting_samples + samples > batch ? draw_waiting(w) : w->context->error.status;
 }
 
-/* `unread` holds the failure, if the scan could not be read. */
-static sl_status run_cell(worker *w, int input, int slice, int point, const sl_scan *scan,
-                          const sl_error *unread, sl_shared_slice *shared) {
+/* The caller's rule need not be safe in threads. */
+static int choose_in_turn(void *user, sl_round *round, int *lines, int count) {
+    const cell *c = user;
+    pthread_mutex_lock(&c->queue->rule_lock);
+    const int answer = c->rule.choose(c->rule.user, round, lines, count);
+    pthread_mutex_unlock(&c->queue->rule_lock);
+    return answer;
+}
+
+static sl_status begin_cell(worker *w, cell *c, int point) {
+    sl_settings *s = &w->context->settings;
+    sl_point_apply(w->plan, point, s);
+    if (s->policy.row == SL_POLICY_OWN) {
+        c->rule = s->own_rule;
+        s->own_rule.choose = choose_in_turn;
+        s->own_rule.user = c;
+    }
+    w->context->cached_prior = c->job.prior; /* its cache tells the priors' networks apart */
+    return sl_job_begin(&c->job, w->context, SL_TASK_RUN);
+}
+
+/* With `shares_lines`, a neighbour among the slice's cells takes the same lines. */
+static sl_status run_cell(worker *w, const slice *at, int point, sl_shared_slice *shared,
+                          bool shares_lines) {
     sl_error *error = &w->context->error;
+    const sl_settings *s = &w->context->settings;
     cell *c = malloc(sizeof *c);
     if (!c)
         SL_REFUSE(error, SL_NO_MEMORY, "out of memory");
     *c = (cell){{error},
-                &w->queue->index->inputs[input].entries[point],
-                .job = {&c->pool, &w->context->settings, w->plan->prior, scan, shared}};
-    c->name = sl_cell_name(&c->pool, w->plan, &w->plan->inputs[input], slice, point);
-    c->folder = sl_store_cell(&c->pool, w->plan->folder, c->entry->key.text, slice);
-    if (sl_cell_is_stored(w->plan, c->entry, slice)) /* by another point, input or shard */
+                &w->queue->index->inputs[at->input].entries[point],
+                .job = {&c->pool, s, sl_point_prior(w->plan, point), at->scan, shared},
+                w->queue};
+    c->name = sl_cell_name(&c->pool, w->plan, &w->plan->inputs[at->input], at->number, point);
+    c->folder = sl_store_cell(&c->pool, w->plan->folder, c->entry->key.text, at->number);
+    if (sl_cell_is_stored(s, c->folder)) /* by another input or shard */
         return close_cell(w, c);
-    if (unread->status != SL_OK)
-        *error = *unread;
-    if (unread->status != SL_OK || !(c->job.result = sl_result_new(w->context)))
+    if (at->is_blank)
+        sl_store_blank(error, c->folder, at->number);
+    else if (at->unread.status != SL_OK)
+        *error = at->unread;
+    if (at->unread.status != SL_OK || !(c->job.result = sl_result_new(w->context)))
         return close_cell(w, c);
-    sl_point_apply(w->plan, point, &w->context->settings);
-    if (sl_job_begin(&c->job, w->context, SL_TASK_RUN) == SL_OK && c->entry->joins_batch &&
-        sl_job_acquire(&c->job, c->job.protocol.rounds) == SL_OK)
+    if (begin_cell(w, c, point) != SL_OK)
+        return close_cell(w, c);
+    sl_slice_cache_keep_rounds(shared->cache, shares_lines ? w->queue->index->lines[point] : NULL);
+    if (c->entry->joins_batch && sl_job_acquire(&c->job, c->job.protocol.rounds) == SL_OK)
         sl_acquisition_refit(c->job.acquisition);
     return c->entry->joins_batch && error->status == SL_OK ? join_batch(w, c) : finish_cell(w, c);
 }
 
-static int by_cache_key(const void *left, const void *right, void *entries) {
+typedef struct {
+    const sl_entry *entries;
+    const char *const *lines;
+} sorting;
+
+/* Points that can share work come together. */
+static int by_shared_work(const void *left, const void *right, void *user) {
+    const sorting *s = user;
     const int a = *(const int *)left, b = *(const int *)right;
-    const int order =
-        strcmp(((sl_entry *)entries)[a].cache_key, ((sl_entry *)entries)[b].cache_key);
+    int order = strcmp(s->entries[a].cache_key, s->entries[b].cache_key);
+    order = order ? order : strcmp(s->lines[a], s->lines[b]);
     return order ? order : a - b;
+}
+
+/* Of the `i`th of `count` points in that order. */
+static bool shares_lines(const worker *w, int i, int count) {
+    const char *const *lines = w->queue->index->lines, *own = lines[w->order[i]];
+    return (i > 0 && strcmp(lines[w->order[i - 1]], own) == 0) ||
+           (i + 1 < count && strcmp(lines[w->order[i + 1]], own) == 0);
 }
 
 static void free_scan(void *scan) {
@@ -140,25 +190,40 @@ static void retire(worker *w, void (*release)(void *), void *thing) {
         release(thing);
 }
 
-static sl_status run_slice(worker *w, int input, int position) {
-    const sl_input *file = &w->plan->inputs[input];
-    const sl_indexed *indexed = &w->queue->index->inputs[input];
+/* NULL if the slice is blank, or cannot be read. */
+static sl_scan *read_slice(worker *w, slice *at) {
+    SL_SCOPED_POOL(reading, &at->unread);
+    const char *path = w->plan->inputs[at->input].path;
+    const sl_indexed *indexed = &w->queue->index->inputs[at->input];
     sl_settings *s = &w->context->settings;
-    sl_error *error = &w->context->error, unread = {0};
-    SL_SCOPED_POOL(reading, &unread);
     sl_volume volume;
     sl_scan *scan = NULL;
-    const int slice = s->slice = sl_input_slice(file, position);
-    if (sl_volume_open(&reading, file->path, s->kind, s->axes, &volume) == SL_OK)
-        sl_scan_prepare(&unread, &volume, indexed->hash, s, &scan);
-    if (scan && strcmp(sl_file_stamp(error, volume.data_path).text, indexed->stamp.text) != 0)
-        sl_fail(&unread, SL_BAD_INPUT, "%s changed during the sweep", file->path);
-    sl_pool_release(&reading);
+    s->slice = at->number;
+    if (sl_volume_open(&reading, path, s->kind, s->axes, &volume) != SL_OK)
+        return NULL;
+    if (sl_scan_prepare(&at->unread, &volume, indexed->hash, s, &scan) != SL_OK)
+        at->is_blank = sl_judge_slice(&volume, at->number) == SL_SLICE_BLANK;
+    if (strcmp(sl_file_stamp(&w->context->error, volume.data_path).text, indexed->stamp.text) !=
+        0) {
+        at->unread = (sl_error){0};
+        at->is_blank = false;
+        sl_fail(&at->unread, SL_BAD_INPUT, "%s changed during the sweep", path);
+    }
+    return scan;
+}
+
+static sl_status run_slice(worker *w, int input, int position) {
+    const sl_indexed *indexed = &w->queue->index->inputs[input];
+    sl_error *error = &w->context->error;
+    slice at = {input, sl_input_slice(&w->plan->inputs[input], position)};
+    sl_scan *scan = read_slice(w, &at);
+    at.scan = scan;
     int count = 0;
     for (int point = 0; point < w->plan->point_count; point++)
         if (sl_queue_wants(w->queue, input, position, point))
             w->order[count++] = point;
-    qsort_r(w->order, count, sizeof *w->order, by_cache_key, indexed->entries);
+    qsort_r(w->order, count, sizeof *w->order, by_shared_work,
+            &(sorting){indexed->entries, w->queue->index->lines});
     for (int i = 0; i < count && error->status == SL_OK;) {
         const char *key = indexed->entries[w->order[i]].cache_key;
         sl_shared_slice *shared = calloc(1, sizeof *shared);
@@ -170,7 +235,7 @@ static sl_status run_slice(worker *w, int input, int position) {
         for (; i < count && error->status == SL_OK &&
                strcmp(indexed->entries[w->order[i]].cache_key, key) == 0;
              i++)
-            run_cell(w, input, slice, w->order[i], scan, &unread, shared);
+            run_cell(w, &at, w->order[i], shared, shares_lines(w, i, count));
         retire(w, free_shared, shared);
     }
     retire(w, free_scan, scan);
@@ -181,7 +246,7 @@ void sl_work(sl_queue *queue, const char *device, const char *fallback) {
     sl_error opening = {0};
     SL_SCOPED_POOL(pool, &opening);
     const sl_sweep_plan *plan = queue->index->plan;
-    worker w = {queue, plan, sl_context_for_many(&pool, plan->context, plan->prior, device),
+    worker w = {queue, plan, sl_context_for_many(&pool, plan->context, plan->priors[0], device),
                 .order = SL_NEW(&pool, int, plan->point_count)};
     if (opening.status != SL_OK) {
         sl_queue_stop(queue, &opening);
