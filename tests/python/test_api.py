@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from program import DEVICE, GOLDEN, QUICK, ROOT, centred, rss, saved, volume
+from stored import cells, plan
 from sweeps import table
 
 import sightline
@@ -84,6 +85,81 @@ def test_a_rule_of_ones_own_can_repeat_variance(kspace):
     assert ours.lines == theirs.lines and ours.settings["policy"] == "own" and len(rounds) == 2
     with pytest.raises(sightline.SettingError, match="over"):
         rounds[0].measure(rounds[0].cloud)
+
+
+SWEPT = CHEAP | {"accel": 3, "acs": 6, "solver": "zero-filled", "threads": 1}
+
+
+def by_variance(now):
+    return np.argsort(-now.measure(now.cloud).var(1).sum(1))
+
+
+def test_a_named_rule_joins_a_sweep_until_its_version_changes(tmp_path):
+    path, inside = saved(tmp_path / "v.npy", volume(2, 2)), []
+
+    def alone(now):
+        inside.append(now)
+        time.sleep(0.05)
+        assert inside.pop() is now
+        return by_variance(now)
+
+    def sweep(version, **options):
+        policy = ["variance", sightline.NamedRule("mine", version, alone)]
+        options = SWEPT | {"policy": policy, "prior": prior, "slice": range(9)} | options
+        return sightline.sweep(path, tmp_path / "out", **options).cells
+
+    prior = sightline.Prior()
+    assert sweep(1, device=[DEVICE] * 2) == {"total": 4, "stored": 0, "new": 4, "failed": 0}
+    assert [point["policy"] for point in plan(tmp_path / "out")["points"]] == ["variance", "mine"]
+    theirs, ours = (
+        json.loads((cell / "result.json").read_text()) for _, _, cell in cells(tmp_path / "out")[2:]
+    )
+    assert ours["lines"] == theirs["lines"] and ours["settings"]["policy"] == "mine"
+    assert sweep("1")["new"] == 0 and sweep("2")["new"] == 2
+    assert plan(tmp_path / "out")["rules"] == {"mine": "2"}
+    with pytest.raises(sightline.SettingError, match="--shard"):
+        sweep(1, slurm=2)
+    with pytest.raises(sightline.SettingError, match="mine"):
+        sightline.run(path, prior=prior, policy="mine")
+
+
+@pytest.mark.parametrize(
+    ("policy", "kind", "cause"),
+    [
+        (by_variance, sightline.SettingError, "NamedRule"),
+        (["local", by_variance], sightline.SettingError, "NamedRule"),
+        ([("poisson", 1, by_variance)], sightline.SettingError, "built-in"),
+        ([("a", 1, by_variance), ("a", 2, by_variance)], sightline.SettingError, "another rule"),
+        ([("a,b", 1, by_variance)], sightline.SettingError, "a rule's name"),
+        ([("a", "", by_variance)], sightline.SettingError, "version"),
+        ([("a", 1, lambda now: 1 / 0)], ZeroDivisionError, "zero"),
+        ([("a", 1, lambda now: now.normal(now.cloud, [-1]))], sightline.SettingError, "no line -1"),
+    ],
+)
+def test_a_faulty_rule_stops_a_sweep_with_its_cause(tmp_path, scan, policy, kind, cause):
+    if isinstance(policy, list):
+        policy = [sightline.NamedRule(*p) if isinstance(p, tuple) else p for p in policy]
+    with pytest.raises(kind, match=cause):
+        sightline.sweep(scan, tmp_path, **SWEPT, policy=policy)
+    assert not list(tmp_path.rglob("result.json"))
+
+
+def test_a_sweep_takes_priors_and_its_solvers_share_every_cloud(tmp_path, scan):
+    def steps(name, **options):
+        seen = []
+        options = SWEPT | {"rounds": 3, "samples": 1, "steps": 2} | options
+        sightline.sweep(scan, tmp_path / name, progress=lambda *a: seen.append(a[0]), **options)
+        return seen.count("cells")
+
+    clouds, whole = steps("a"), steps("b", solver="diffusion")
+    assert clouds >= 9 and steps("c", solver=["zero-filled", "diffusion"]) <= whole + 2
+    tiny = GOLDEN / "edm-tiny"
+    for priors in ([None, sightline.Prior(tiny)], f"shipped,{tiny}"):
+        steps("a", prior=priors)
+        assert [point["prior"] for point in plan(tmp_path / "a")["points"]] == [
+            "shipped",
+            str(tiny),
+        ]
 
 
 @pytest.mark.parametrize(

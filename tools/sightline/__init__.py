@@ -8,11 +8,12 @@ Keyword options are the command line's, with underscores for dashes.
 from .commands import Prior, image, info, next, recon, report, run, sample, score, sweep, verify
 from .errors import Error, InputError, SettingError, SightlineWarning
 from .result import Result
-from .rule import Round
+from .rule import NamedRule, Round
 
 __all__ = [
     "Error",
     "InputError",
+    "NamedRule",
     "Prior",
     "Result",
     "Round",

@@ -1,7 +1,8 @@
 """The program's commands as functions. Data is a path or an array.
 
 Each also takes `prior`, a folder or a `Prior`; `out`, a folder to write; and `progress`, which is
-called with (stage, done, total). `policy` may be a function of a `Round`, or a list of lines.
+called with (stage, done, total). `policy` may be a function of a `Round`, a
+`NamedRule`, or a list of lines.
 """
 
 # ruff: noqa: ANN401
@@ -128,17 +129,38 @@ def verify(prior: Prior | File, case: File, **options: Any) -> Result:
     )
 
 
+def _priors(given: object, operator: str | None) -> list[Prior]:
+    """Text is a list, unless all of it is a path."""
+    if isinstance(given, str) and not os.access(given, os.F_OK):
+        given = [name.strip(" ") for name in given.split(",")]
+    items: list[Any] = [*given] if isinstance(given, list | tuple) else [given]
+    if not items or "" in items:
+        raise SettingError("prior is an empty list, or has an empty name")
+    items = [None if item == "shipped" and not Path(item).exists() else item for item in items]
+    return [item if isinstance(item, Prior) else Prior(item, operator) for item in items]
+
+
 def sweep(data: File | Sequence[File], out: File, **options: Any) -> Result:
-    """Run a grid, whose options take lists. Cells that fail are counted in `.cells`."""
+    """Run a grid, whose options take lists. Cells that fail are counted in `.cells`.
+
+    Among the priors, None is the shipped one. Among the policies may be `NamedRule`s; an exception
+    in one stops the sweep, and the cells that are done stay.
+    """
     paths = [data] if isinstance(data, str | os.PathLike) else data
     inputs = (c.c_char_p * len(paths))(*map(c_string, paths))
     if str(options.get("slice")) == "all":
         del options["slice"]
-    return _with_prior(
-        lambda call, prior: call.make("sweep", prior, inputs, len(paths), c_string(out)),
-        options,
-        many=True,
-    )
+    priors = _priors(options.get("prior"), options.get("operator"))
+    handles = (Handle * len(priors))(*(prior._handle for prior in priors))
+
+    def work(call: Call, _: Handle) -> Handle:
+        made = call.make("sweep_priors", handles, len(priors), inputs, len(paths), c_string(out))
+        if call.failure:  # in the last cell, after which nothing asked whether to go on
+            library().sl_result_free(made)
+            raise call.failure
+        return made
+
+    return _with_prior(work, {**options, "prior": priors[0]}, many=True)
 
 
 def _alone(work: Callable[[Call], Handle], options: dict[str, Any]) -> Result:
@@ -149,9 +171,9 @@ def _alone(work: Callable[[Call], Handle], options: dict[str, Any]) -> Result:
     return Context().do(whole)
 
 
-def report(folder: File) -> Result:
+def report(folder: File, **options: Any) -> Result:
     """Write a sweep's tables and page. The record is summary.json."""
-    return _alone(lambda call: call.make("report", c_string(folder)), {})
+    return _alone(lambda call: call.make("report", c_string(folder)), options)
 
 
 def info(what: Prior | Data | None = None, **options: Any) -> dict[str, Any]:

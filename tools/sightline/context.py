@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import rule
-from .errors import InputError, SightlineWarning, error_of
+from .errors import InputError, SettingError, SightlineWarning, error_of
 from .library import PROGRESS, RULE, WARNING, Handle, library
 
 T = TypeVar("T")
@@ -36,6 +36,13 @@ def text_of(value: object) -> bytes:
     if isinstance(value, str | os.PathLike):
         return os.fsencode(value)
     return b",".join(map(text_of, value)) if isinstance(value, Iterable) else str(value).encode()
+
+
+def slices_of(value: object) -> object:
+    """A `range` as the command line writes it, so that it too stops at a volume's end."""
+    if isinstance(value, range) and value.step == 1 and len(value) > 1:
+        return f"{value[0]}-{value[-1]}"
+    return [*map(slices_of, value)] if isinstance(value, list | tuple) else value
 
 
 def c_string(value: object) -> bytes:
@@ -65,7 +72,7 @@ class Call:
         try:
             work()
         except BaseException as error:
-            self.failure = error
+            self.failure = self.failure or error
         return self.failure is not None
 
     def _report(self, _: int, stage: bytes, done: int, total: int) -> bool:
@@ -85,13 +92,33 @@ class Call:
         self.check(getattr(library(), f"sl_{name}")(self.handle, *arguments, c.byref(made)))
         return made
 
-    def _use_rule(self, choose: rule.Rule) -> None:
+    def _callback(self, choose: rule.Rule) -> object:
         def answer(handle: int, lines: "c._Pointer[c.c_int]", count: int) -> None:
-            for i, line in enumerate(rule.apply(choose, rule.Round(handle, count, self.check))):
+            for i, line in enumerate(rule.apply(choose, rule.Round(handle, count))):
                 lines[i] = line
 
         self.callbacks.append(RULE(lambda _, *given: self._guarded(lambda: answer(*given))))
-        library().sl_use_rule(self.handle, self.callbacks[-1], None)
+        return self.callbacks[-1]
+
+    def _named(self, policy: object) -> object:
+        """The policy, or the list of them, with the name in place of each `NamedRule`."""
+        if isinstance(policy, list | tuple):
+            return [*map(self._named, policy)]
+        if callable(policy):
+            raise SettingError(
+                "a rule in a list needs a name and a version: sightline.NamedRule(name, 1, rule)"
+            )
+        if not isinstance(policy, rule.NamedRule):
+            return policy
+        if not callable(policy.rule):
+            raise SettingError("NamedRule takes a name, a version and then the function")
+        name, version, name_rule = (
+            *map(c_string, (policy.name, policy.version)),
+            library().sl_name_rule,
+        )
+        self.check(name_rule(self.handle, name, version, self._callback(policy.rule), None))
+        self.cleanup.callback(name_rule, self.handle, name, None, None, None)
+        return policy.name
 
     def _saved(self, name: str, array: ArrayLike) -> str:
         path = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()), f"{name}.npy")
@@ -108,8 +135,12 @@ class Call:
                 continue
             self.cleanup.callback(sl.sl_set, self.handle, name.encode(), None)
             if name == "policy" and callable(value):
-                self._use_rule(value)
+                sl.sl_use_rule(self.handle, self._callback(value), None)
                 continue
+            if name == "policy":
+                value = self._named(value)
+            if name == "slice":
+                value = slices_of(value)
             if name in FILES and np.asarray(value).dtype.kind in "biufc":
                 value = self._saved(name, value)
                 if name.endswith("policy") and options.get("mask_base") is None:

@@ -24,7 +24,7 @@ TYPES: dict[str, Any] = {
 SIGNATURES = {
     "p": "context_new",
     "-p": "context_free prior_free scan_free result_free",
-    "sp": "message result_json result_listing",
+    "sp": "message result_json result_listing round_message",
     "ipss": "set vary",
     "-ppp": "on_progress on_warning use_rule",
     "ipp": "hold_device describe_devices",
@@ -32,7 +32,8 @@ SIGNATURES = {
     "ipppiip": "scan_of_array",
     "ipppp": "run next recon score",
     "ipppsp": "whole_volume",
-    "ipppnsp": "sweep",
+    "ippnpnsp": "sweep_priors",
+    "ipsspp": "name_rule",
     "ippp": "sample scan_image describe_prior describe_scan",
     "ippsp": "verify",
     "ipps": "result_write",

@@ -2,12 +2,13 @@
 
 import ctypes as c
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .errors import SettingError
+from .errors import SettingError, error_of
 from .library import Handle, Shape, copied, library
 
 
@@ -20,7 +21,7 @@ class Round:
     add: int  # how many lines to name
     noise: float  # the deviation of one real measurement
 
-    def __init__(self, handle: int, add: int, check: Callable[[int], None]) -> None:
+    def __init__(self, handle: int, add: int) -> None:
         sl, shape, count, block = library(), Shape(), c.c_int(), c.c_size_t()
         self._handle: Handle | None = Handle(handle)
         cloud = copied(sl.sl_round_cloud(handle, shape), *shape)
@@ -30,7 +31,11 @@ class Round:
             copied(sl.sl_round_closed(handle, c.byref(count), c.byref(block)), count.value) == 0
         )
         self.add, self.noise = add, sl.sl_round_noise(handle)
-        self._block, self._check = block.value, check
+        self._block = block.value
+
+    def _check(self, status: int) -> None:
+        if status:
+            raise error_of(status, library().sl_round_message(self._handle))
 
     def _images(self, images: ArrayLike) -> NDArray[Any]:
         x = np.ascontiguousarray(images, self.cloud.dtype)
@@ -67,6 +72,18 @@ class Round:
 
 
 Rule = Callable[[Round], Iterable[int]]
+
+
+@dataclass(frozen=True)
+class NamedRule:
+    """A rule that can join a sweep, whose keys hold its name and version.
+
+    Change the version whenever the rule's choices may change, or stored cells stand for new ones.
+    """
+
+    name: str
+    version: str | int
+    rule: Rule
 
 
 def apply(rule: Rule, now: Round) -> list[int]:
