@@ -85,6 +85,9 @@ static sl_status close_durably(sl_staged *staged) {
     FILE *stream = staged->stream;
     if (!stream)
         return staged->error->status;
+    errno = EIO;
+    if (ferror(stream)) /* the cause of an earlier failure is lost, so provoke it again */
+        fputc(0, stream);
     const bool written = fflush(stream) == 0 && !ferror(stream) && fsync(fileno(stream)) == 0;
     staged->stream = NULL;
     if (fclose(stream) != 0 || !written)
