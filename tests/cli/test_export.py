@@ -82,7 +82,7 @@ def test_what_cannot_be_exported_is_refused_before_any_work(tmp_path, scan):
 
 
 def test_a_full_disk_leaves_no_part_of_a_file(tmp_path, scan):
-    words = ["sweep", scan, *ZERO_FILLED, "--quiet", "--out", tmp_path]
+    words = ["sweep", scan, *ZERO_FILLED, "--seed", "0,1", "--shard", "0/2", "--out", tmp_path]
     succeed(*words)
     for most in (1100, 3000, 20000):
         done = sightline(
