@@ -142,7 +142,7 @@ bool sl_file_opens_with(const char *path, size_t within, const char *text) {
     sl_error unread = {0};
     SL_SCOPED_POOL(pool, &unread);
     sl_bytes file = {0};
-    return sl_file_map(&pool, path, &file) == SL_OK &&
+    return sl_file_map(&pool, path, &file) == SL_OK && file.data &&
            memmem(file.data, file.size < within ? file.size : within, text, strlen(text));
 }
 

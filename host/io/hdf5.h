@@ -1,0 +1,15 @@
+/* What every use of HDF5 needs. */
+#pragma once
+
+#include "core/pool.h"
+
+#include <hdf5.h>
+
+/* Most builds of HDF5 are not safe in threads. This holds a lock until its scope ends, and keeps
+ * the library from printing. */
+#define SL_HDF5_LOCKED const int locked_ __attribute__((cleanup(sl_hdf5_unlock), unused)) = sl_hdf5_lock()
+int sl_hdf5_lock(void);
+void sl_hdf5_unlock(const int *unused);
+
+/* The pool closes it. Negative on failure. */
+hid_t sl_hdf5_own(sl_pool *pool, hid_t id);
