@@ -21,8 +21,7 @@ typedef struct sl_solver {
      * NULL on failure. */
     float *(*picture)(sl_pool *, const sl_protocol *, const sl_calibration *,
                       const sl_measurements *);
-    bool reads_folder;      /* it is written NAME:DIR */
-    const char *modalities; /* that it serves, as "a|b"; NULL for all */
+    bool reads_folder; /* it is written NAME:DIR */
 } sl_solver;
 
 /* NULL past the last. The first solver, `diffusion`, only stands for the protocol's sampler. */

@@ -45,6 +45,11 @@ bool is_folder(const char *path);
 /* The exit status of work on a folder's files. Each that failed has had its warning. */
 int report_files(const job *j);
 
+/* ---- summary.c ---- */
+
+/* Prints the scores, if there are any, and where the picture is. */
+void summarise(const job *j);
+
 /* ---- signals.c ---- */
 
 void watch_signals(void);

@@ -1,7 +1,5 @@
 #include "cli/cli.h"
 
-#include <stdio.h>
-
 static int recon_folder(job *j) {
     REQUIRE(j, sl_prior_load(j->context, j->prior_folder, &j->prior));
     REQUIRE(j, sl_recon_folder(j->context, j->prior, j->operands[0], j->out, &j->result));
@@ -20,7 +18,7 @@ static int recon(job *j) {
         return recon_folder(j);
     const int status = do_task(j, sl_recon);
     if (status == EXIT_DONE && !j->quiet)
-        fprintf(stderr, "the picture is %s/figure.png\n", j->out);
+        summarise(j);
     return status;
 }
 

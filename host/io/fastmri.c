@@ -27,9 +27,10 @@ static const char *read_text(sl_pool *pool, hid_t id) {
 /* NULL unless it is there, and is some text. */
 static const char *read_label(sl_pool *pool, hid_t file, const char *name) {
     SL_SCOPED_POOL(scratch, pool->error);
-    const char *text = H5Aexists(file, name) > 0
-                           ? read_text(pool, sl_hdf5_own(&scratch, H5Aopen(file, name, H5P_DEFAULT)))
-                           : NULL;
+    const char *text =
+        H5Aexists(file, name) > 0
+            ? read_text(pool, sl_hdf5_own(&scratch, H5Aopen(file, name, H5P_DEFAULT)))
+            : NULL;
     return text && *text ? text : NULL;
 }
 
@@ -40,7 +41,8 @@ static sl_status read_header(sl_pool *pool, hid_t file, sl_fastmri *f) {
     f->made_from = read_label(pool, file, "sightline");
     if (H5Lexists(file, "ismrmrd_header", H5P_DEFAULT) <= 0)
         return pool->error->status;
-    f->header = read_text(pool, sl_hdf5_own(&scratch, H5Dopen2(file, "ismrmrd_header", H5P_DEFAULT)));
+    f->header =
+        read_text(pool, sl_hdf5_own(&scratch, H5Dopen2(file, "ismrmrd_header", H5P_DEFAULT)));
     if (!f->header)
         SL_REFUSE(pool->error, SL_BAD_INPUT, "the ismrmrd_header of %s is not one string", f->path);
     return sl_ismrmrd_parse(pool->error, f->header, f->path, &f->encoding);
@@ -52,11 +54,13 @@ static bool has_parts(hid_t type, const char *real, const char *imaginary) {
 
 static sl_dataset open_complex(sl_pool *pool, hid_t file, const char *name) {
     SL_SCOPED_POOL(scratch, pool->error);
-    sl_dataset d = {sl_hdf5_own(pool, H5Dopen2(file, name, H5P_DEFAULT)), .array.element = {'c', 8}};
+    sl_dataset d = {sl_hdf5_own(pool, H5Dopen2(file, name, H5P_DEFAULT)),
+                    .array.element = {'c', 8}};
     const hid_t type = sl_hdf5_own(&scratch, H5Dget_type(d.id));
     hsize_t sizes[H5S_MAX_RANK];
     d.is_matlab = has_parts(type, "real", "imag");
-    d.array.axes = H5Sget_simple_extent_dims(sl_hdf5_own(&scratch, H5Dget_space(d.id)), sizes, NULL);
+    d.array.axes =
+        H5Sget_simple_extent_dims(sl_hdf5_own(&scratch, H5Dget_space(d.id)), sizes, NULL);
     if (!(d.is_matlab || has_parts(type, "r", "i")) || d.array.axes < 0 ||
         d.array.axes > SL_MAX_AXES)
         return (sl_dataset){H5I_INVALID_HID};
@@ -125,12 +129,13 @@ sl_status sl_fastmri_encode(sl_pool *pool, const float *values, const size_t sha
     SL_SCOPED_POOL(scratch, pool->error);
     const hid_t access = sl_hdf5_own(&scratch, H5Pcreate(H5P_FILE_ACCESS));
     H5Pset_fapl_core(access, 1 << 20, false);
-    const hid_t file =
-        sl_hdf5_own(&scratch, H5Fcreate("sightline-volume-in-memory", H5F_ACC_TRUNC, H5P_DEFAULT, access));
+    const hid_t file = sl_hdf5_own(
+        &scratch, H5Fcreate("sightline-volume-in-memory", H5F_ACC_TRUNC, H5P_DEFAULT, access));
     const hid_t space =
         sl_hdf5_own(&scratch, H5Screate_simple(3, (hsize_t[]){shape[0], shape[1], shape[2]}, NULL));
-    const hid_t data = sl_hdf5_own(&scratch, H5Dcreate2(file, "reconstruction", H5T_IEEE_F32LE, space,
-                                                H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    const hid_t data =
+        sl_hdf5_own(&scratch, H5Dcreate2(file, "reconstruction", H5T_IEEE_F32LE, space, H5P_DEFAULT,
+                                         H5P_DEFAULT, H5P_DEFAULT));
     const bool written =
         H5Dwrite(data, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0 &&
         H5Fflush(file, H5F_SCOPE_GLOBAL) >= 0;
@@ -141,4 +146,3 @@ sl_status sl_fastmri_encode(sl_pool *pool, const float *values, const size_t sha
     *bytes = (sl_bytes){image, size};
     return SL_OK;
 }
-

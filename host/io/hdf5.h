@@ -7,7 +7,8 @@
 
 /* Most builds of HDF5 are not safe in threads. This holds a lock until its scope ends, and keeps
  * the library from printing. */
-#define SL_HDF5_LOCKED const int locked_ __attribute__((cleanup(sl_hdf5_unlock), unused)) = sl_hdf5_lock()
+#define SL_HDF5_LOCKED                                                                             \
+    const int locked_ __attribute__((cleanup(sl_hdf5_unlock), unused)) = sl_hdf5_lock()
 int sl_hdf5_lock(void);
 void sl_hdf5_unlock(const int *unused);
 

@@ -17,15 +17,16 @@ static hid_t text_type(sl_pool *pool) {
 static bool put_attribute(sl_pool *pool, hid_t file, const char *name, hid_t type,
                           const void *value) {
     const hid_t space = sl_hdf5_own(pool, H5Screate(H5S_SCALAR));
-    return H5Awrite(sl_hdf5_own(pool, H5Acreate2(file, name, type, space, H5P_DEFAULT, H5P_DEFAULT)), type,
-                    value) >= 0;
+    return H5Awrite(
+               sl_hdf5_own(pool, H5Acreate2(file, name, type, space, H5P_DEFAULT, H5P_DEFAULT)),
+               type, value) >= 0;
 }
 
 static bool put_dataset(sl_pool *pool, hid_t file, const char *name, hid_t type, int axes,
                         const hsize_t *shape, const void *values) {
     const hid_t space = sl_hdf5_own(pool, H5Screate_simple(axes, shape, NULL));
-    const hid_t data =
-        sl_hdf5_own(pool, H5Dcreate2(file, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    const hid_t data = sl_hdf5_own(
+        pool, H5Dcreate2(file, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
     return H5Dwrite(data, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0;
 }
 
@@ -66,8 +67,8 @@ static bool put_kspace(sl_pool *pool, hid_t file, const sl_masked_volume *v) {
         H5Pset_chunk(layout, axes, chunk) < 0)
         return false;
     const hid_t space = sl_hdf5_own(pool, H5Screate_simple(axes, shape, NULL));
-    const hid_t data =
-        sl_hdf5_own(pool, H5Dcreate2(file, "kspace", pair, space, H5P_DEFAULT, layout, H5P_DEFAULT));
+    const hid_t data = sl_hdf5_own(
+        pool, H5Dcreate2(file, "kspace", pair, space, H5P_DEFAULT, layout, H5P_DEFAULT));
     for (int i = 0; i < v->slice_count; i++) {
         SL_SCOPED_POOL(slice, pool->error);
         const float *values = v->read(v->user, &slice, v->slices[i]);
@@ -88,8 +89,8 @@ sl_status sl_fastmri_write_masked(sl_error *error, FILE *stream, const sl_masked
     SL_TRY(sl_resident_claim(error, room));
     const hid_t access = sl_hdf5_own(&pool, H5Pcreate(H5P_FILE_ACCESS));
     H5Pset_fapl_core(access, room, false);
-    const hid_t file =
-        sl_hdf5_own(&pool, H5Fcreate("sightline-kspace-in-memory", H5F_ACC_TRUNC, H5P_DEFAULT, access));
+    const hid_t file = sl_hdf5_own(
+        &pool, H5Fcreate("sightline-kspace-in-memory", H5F_ACC_TRUNC, H5P_DEFAULT, access));
     void **image = NULL;
     const bool made = file >= 0 && put_description(&pool, file, v) && put_kspace(&pool, file, v) &&
                       H5Fflush(file, H5F_SCOPE_GLOBAL) >= 0 &&

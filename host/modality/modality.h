@@ -137,6 +137,7 @@ typedef struct sl_modality {
     const char *name, *lines; /* its value of --operator, and its word for lines */
     const char *prior;        /* the shipped prior's folder */
     const char *options;      /* that it takes and some others do not, as "a|b"; or NULL */
+    const char *solvers;      /* the same, of solvers */
     bool reads_acquired;      /* it has `next` and `recon` */
     bool needs_f32;           /* its data are fitted more closely than bf16 resolves */
     bool lines_are_rows; /* of a mask file that is a 2D array; otherwise they are its columns */

@@ -16,7 +16,9 @@ const char *sl_mask_path(sl_pool *pool, const char *path, sl_mask_fields f) {
         const char *field, *value;
     } FIELDS[] = {{"{width}", f.width > 0 ? sl_format(pool, "%d", f.width) : NULL},
                   {"{accel}", f.accel > 0 ? sl_format(pool, "%.15g", f.accel) : NULL},
-                  {"{name}", f.file ? sl_file_stem(pool, f.file) : NULL}};
+                  {"{name}", f.file ? sl_file_stem(pool, f.file) : NULL},
+                  {"{policy}", f.policy},
+                  {"{seed}", f.seed}};
     const char *done = "", *rest = path;
     for (const char *brace = strchr(path, '{'); brace; brace = strchr(brace + 1, '{'))
         for (int i = 0; i < SL_COUNT(FIELDS); i++) {

@@ -1,4 +1,4 @@
-/* The path of `file:PATH`, which may hold {width}, {accel} and {name}. */
+/* The path of `file:PATH` or `import:DIR`, which may hold fields such as {accel}. */
 #pragma once
 
 #include "core/pool.h"
@@ -8,6 +8,7 @@ typedef struct {
     int width;
     double accel;
     const char *file; /* its {name} has no folder and no extension */
+    const char *policy, *seed;
 } sl_mask_fields;
 
 /* Fills in the fields that are known, and leaves the others. A path that exists is left whole. */

@@ -1,6 +1,8 @@
 #include "options/solving.h"
 
+#include "acquire/rule.h"
 #include "core/choice.h"
+#include "options/mask_path.h"
 
 #include <string.h>
 
@@ -16,6 +18,22 @@ static sl_status resolve_saved(const sl_request *r, sl_protocol *p) {
     return SL_OK;
 }
 
+static sl_status resolve_file(const sl_request *r, sl_protocol *p) {
+    const sl_scan *scan = r->scan;
+    if (!scan->name)
+        SL_WRONG_SETTING(r, "--solver %s finds a file by the scan's name, but an array has none",
+                         p->solver->name);
+    const sl_mask_fields fields = {p->geometry.candidates, r->settings->accel, scan->name,
+                                   p->rule->name,
+                                   sl_format(r->pool, "%llu", (unsigned long long)p->seed)};
+    p->solver_path = r->settings->solver.path;
+    p->solver_file = sl_format(r->pool, "%s/%s.h5", sl_mask_path(r->pool, p->solver_path, fields),
+                               sl_file_stem(r->pool, scan->name));
+    p->slice = scan->slice;
+    p->slices = scan->slices;
+    return r->pool->error->status;
+}
+
 sl_status sl_resolve_solver(const sl_request *r, const sl_defaults *d, sl_protocol *p) {
     const sl_settings *s = r->settings;
     const sl_solver *asked = sl_solver_at(sl_reconstructs(p) ? SL_OR(s->solver.row, 0) : 0);
@@ -26,9 +44,11 @@ sl_status sl_resolve_solver(const sl_request *r, const sl_defaults *d, sl_protoc
     SL_TRY(p->sampler->resolve(r, d, p));
     if (asked->is_diffusion)
         return SL_OK;
-    if (asked->modalities && !sl_is_among(asked->modalities, p->modality->name))
-        SL_WRONG_SETTING(r, "--solver %s needs --operator %s", asked->name, asked->modalities);
-    p->solver_path = asked->reads_folder ? s->solver.path : NULL;
+    const sl_modality *m = NULL;
+    for (int i = 0; (m = sl_modality_at(i)); i++)
+        if (sl_is_among(m->solvers, asked->name) && !sl_is_among(p->modality->solvers, asked->name))
+            SL_WRONG_SETTING(r, "--solver %s needs --operator %s", asked->name, m->name);
+    SL_TRY(asked->reads_folder ? resolve_file(r, p) : SL_OK);
     p->weight = SL_OR(s->weight, 1);
     p->samples = 1;
     p->final_sampler = (sl_sampler){0};

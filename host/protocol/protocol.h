@@ -50,11 +50,11 @@ typedef struct {
     sl_training_set training; /* its images are loaded after the rest is resolved */
 
     const struct sl_solver *sampler, *solver; /* of the clouds and the image; they may be one */
-    const void *solver_settings;              /* in a type that the solver alone knows */
     bool uses_prior, has_image;               /* the solver does; it gives more than a picture */
     bool saves[SL_SAVE_COUNT];                /* the arrays of --save, if it has an image */
     const char *solver_path, *solver_file; /* DIR in NAME:DIR, and what it reads there; or NULL */
-    double weight;                         /* of a solver's penalty, over its default */
+    int slice, slices;          /* which of that file's it takes, and how many that must hold */
+    double weight;              /* of a solver's penalty, over its default */
     bool fits_data;             /* the solver comes as close to the data as their noise allows */
     int cloud, pilots, samples; /* pilots are what the calibration is refitted to; 0 if it is not */
     sl_sampler cloud_sampler, pilot_sampler, final_sampler;

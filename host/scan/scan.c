@@ -39,15 +39,19 @@ static sl_status find_pattern(sl_scan *scan) {
     return scan->error.status;
 }
 
+static sl_encoding picture_of(sl_encoding header, int height, int width) {
+    if (width < header.width) /* fastMRI crops such a narrow scan square */
+        header.height = header.width = width;
+    return (sl_encoding){header.height >= SL_MIN_SIDE ? SL_MIN(header.height, height) : height,
+                         header.width >= SL_MIN_SIDE ? header.width : width, 0, width};
+}
+
 /* The readout is cropped now, unless that would smear a pattern; the rest when pictures are made.
  */
 static sl_status follow_header(sl_scan *scan, sl_encoding header) {
     const sl_coils k = scan->data;
     sl_encoding *e = &scan->encoding;
-    if (k.width < header.width) /* fastMRI crops such a narrow scan square */
-        header.height = header.width = k.width;
-    *e = (sl_encoding){header.height >= SL_MIN_SIDE ? SL_MIN(header.height, k.height) : k.height,
-                       header.width >= SL_MIN_SIDE ? header.width : k.width, 0, k.width};
+    *e = picture_of(header, k.height, k.width);
     if (header.end_line > 0) {
         e->first_line = SL_MAX(0, SL_MIN(header.first_line, scan->first_line));
         e->end_line = SL_MIN(k.width, SL_MAX(header.end_line, scan->end_line));
@@ -119,18 +123,17 @@ sl_scan sl_scan_outline(const sl_volume *v, const sl_settings *s) {
     const bool paper = s->prepare == SL_PREPARE_PAPER;
     const int coils = (int)shape[SL_AXIS_COIL],
               width = paper ? SL_PAPER_WIDTH : (int)shape[SL_AXIS_PHASE];
-    const int header = v->file.encoding.height, stored = (int)shape[SL_AXIS_READOUT];
+    const sl_encoding picture =
+        paper ? (sl_encoding){SL_PAPER_HEIGHT, width, 0, width}
+              : picture_of(v->file.encoding, (int)shape[SL_AXIS_READOUT], width);
     return (sl_scan){.path = v->path,
                      .is_kspace = v->is_kspace,
                      v->is_complex,
                      .slices = v->slices,
-                     {NULL, coils,
-                      paper    ? SL_PAPER_HEIGHT
-                      : header ? SL_MIN(header, stored)
-                               : stored,
-                      width},
+                     {NULL, coils, picture.height, width},
                      0,
                      width,
+                     .encoding = picture,
                      .maps.coils = *s->maps ? coils : 0,
                      .noise.coils = *s->noise_scan ? coils : 0,
                      .calibration.coils = *s->calibration ? coils : 0,

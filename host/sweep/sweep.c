@@ -59,6 +59,24 @@ static sl_status check_usage(sl_pool *pool, const sl_sweep_plan *plan) {
     return wrong.status ? sl_fail(pool->error, wrong.status, "%s", wrong.message) : SL_OK;
 }
 
+/* Predictions are made from one mask, which nothing in their files names. */
+static void warn_of_shared_predictions(sl_pool *pool, const sl_context *context) {
+    static const char *const OF_LINES[] = {"accel", "policy", "seed"};
+    size_t index = 0;
+    json_t *solver = NULL;
+    json_array_foreach (json_object_get(context->given, "solver"), index, solver) {
+        const char *value = json_string_value(solver);
+        for (int i = 0;
+             sl_solver_at(sl_solver_index(value))->reads_folder && i < SL_COUNT(OF_LINES); i++)
+            if (json_array_size(json_object_get(context->given, OF_LINES[i])) > 1 &&
+                !strstr(value, sl_format(pool, "{%s}", OF_LINES[i])))
+                sl_warn(&context->monitor,
+                        "%s gives the same images for every --%s; if they come from one mask, put "
+                        "{%s} in its path",
+                        value, OF_LINES[i], OF_LINES[i]);
+    }
+}
+
 /* Cells of another engine have other keys. Their plan moves aside, so that they can still be
  * reported.
  */
@@ -159,6 +177,7 @@ static sl_status sweep(sl_context *context, const void *inputs, sl_result *resul
     SL_TRY(sl_index_fill(&pool, &index));
     SL_TRY(dry ? sl_screen_cells(&pool, &index) : SL_OK);
     sl_warn_of_cells(&pool, &index);
+    warn_of_shared_predictions(&pool, plan.context);
     sl_queue_start(&queue, &index, pool.error);
     const double operations = queue.operations_left;
     SL_TRY(dry                  ? sl_list_cells(&index, result)

@@ -4,7 +4,7 @@ import csv
 import json
 from pathlib import Path
 
-from program import saved, sightline, succeed, volume
+from program import saved, succeed, volume
 
 SOLVER = [
     "--acs",
@@ -72,13 +72,3 @@ def cell_folders(out):
         for n in one["slices"]:
             found[Path(one["path"]).name, n] = [out / f"cells/{k[:2]}/{k[:32]}/{n}" for k in keys]
     return found
-
-
-def sweep_with_blanks(data, out, blanks, *options):
-    """`blanks` lists the names and slices that are all zeros."""
-    sightline("sweep", data, "--out", out, *options)
-    for blank in blanks:
-        for cell in cell_folders(out)[blank]:
-            if not (cell / "result.json").exists():
-                (cell / "result.json").write_text('{"blank": true, "warnings": []}')
-    succeed("report", out)

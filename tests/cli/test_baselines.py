@@ -3,9 +3,21 @@
 import h5py
 import numpy as np
 import pytest
-from program import QUICK, kspace_of, phantom, refuse, rss, saved, volume, write_fastmri
+from program import (
+    QUICK,
+    kspace_of,
+    phantom,
+    refuse,
+    rss,
+    saved,
+    sightline,
+    succeed,
+    volume,
+    write_fastmri,
+)
 from scans import CLEAN, coil_images, every, recon, result, to_images, to_kspace
 from skimage.restoration import denoise_tv_chambolle
+from sweeps import rows
 
 MASK = every(3, CLEAN.shape[2])
 SENSE_WEIGHT, CS_WEIGHT = 0.2, 0.14  # over the noise, as docs/method.md gives them
@@ -96,3 +108,22 @@ def test_unfit_predictions_are_refused(tmp_path, values, cause):
         write_predictions(tmp_path / "net/scan.h5", values)
     options = ["--solver", f"import:{tmp_path}/net", "--policy", "equispaced", "--accel", 2]
     refuse(1, cause, "run", scan, *options, "--out", tmp_path / "out")
+
+
+def test_a_sweep_follows_its_imported_files(tmp_path):
+    scan, out = write_fastmri(tmp_path / "scan.h5", volume(), (30, 30)), tmp_path / "sweep"
+    options = ["--accel", "2,3", "--policy", "equispaced", "--convention", "fastmri", "--solver"]
+    each = [*options, f"zero-filled,import:{tmp_path}/net{{accel}}", "--out", out]
+    with h5py.File(scan) as file:
+        target = file["reconstruction_rss"][:]
+    write_predictions(tmp_path / "net2/scan.h5", 0.9 * target)
+    assert "there is no prediction" in sightline("sweep", scan, *each, "--dry-run").stdout
+    for factor in (0.8, 0.5):
+        write_predictions(tmp_path / "net3/scan.h5", factor * target)
+        assert "the same images" not in succeed("sweep", scan, *each).stderr
+        found = [
+            float(row["nmse"]) for row in rows(out, "volumes.csv") if "import" in row["solver"]
+        ]
+        assert abs(np.subtract(found, [0.01, (1 - factor) ** 2])).max() < 1e-5
+    said = succeed("sweep", scan, *options, f"import:{tmp_path}/net2", "--out", out).stderr
+    assert "the same images for every --accel" in said

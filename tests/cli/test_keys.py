@@ -18,7 +18,8 @@ CASES = {
     "mri": [*PHANTOM, "--budget", 14, "--policy", "equispaced"],
     "mri-dps": [*PHANTOM, "--budget", 14, "--policy", "poisson", "--sampler", "dps", "--steps", 6],
     "mri-local": [*PHANTOM, "--budget", 14, "--acs", 8],
-    "ct": [*DIGIT, "--operator", "ct", "--policy", "uniform", "--samples", 2],
+    # Without noise the split is so ill-conditioned that it shows each CPU's own rounding.
+    "ct": [*DIGIT, "--operator", "ct", "--policy", "uniform", "--samples", 2, "--noise", 0.05],
     "rows": [*DIGIT, "--operator", "rows", "--policy", "guided", "--samples", 2],
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from program import command, cropped, refuse, saved, sightline, succeed, volume, write_fastmri
 from skimage.metrics import structural_similarity
-from sweeps import VOLUMES, cell_folders, edit, rows, summary, sweep, sweep_with_blanks
+from sweeps import VOLUMES, cell_folders, edit, rows, summary, sweep
 
 GRID = [*VOLUMES, "--accel", 3, "--policy", "poisson,equispaced"]
 FIRST = "evaluator/R3_poisson_zero-filled_seed0"
@@ -23,7 +23,7 @@ def made(tmp_path_factory):
     levels = np.array([0, 1, 0.3, 0])[:, None, None, None]
     write_fastmri(data / "a.h5", volume(4, scale=1e-4) * levels, (30, 30))
     write_fastmri(data / "b.h5", volume(2, scale=1e-4) * levels[1:3], (34, 28))
-    sweep_with_blanks(data, top / "out", [("a.h5", 0), ("a.h5", 3)], *GRID)
+    sweep(data, top / "out", *GRID)
     return data, top / "out"
 
 

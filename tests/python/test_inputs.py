@@ -22,7 +22,7 @@ def test_neither_out_nor_write_replaces_an_input(tmp_path, kspace, monkeypatch):
 
 
 def test_a_list_of_lines_counts_from_0_and_a_file_may_not(tmp_path, kspace):
-    lines = [4, *range(14, 22), 31]
+    lines = [4, *range(13, 23), 31]
     with warnings.catch_warnings(record=True):
         assert "1-based" not in str(sightline.run(kspace, policy=lines, **FEW).warnings)
     (tmp_path / "m.csv").write_text(str(lines))

@@ -8,7 +8,7 @@ import pytest
 from fastmri import evaluate
 from fastmri.data import SliceDataset
 from program import QUICK, info, succeed, volume, write_fastmri
-from sweeps import SOLVER, VOLUMES, rows, summary, sweep_with_blanks
+from sweeps import SOLVER, VOLUMES, rows, summary, sweep
 
 
 @pytest.mark.parametrize(
@@ -44,8 +44,7 @@ def test_its_evaluator_gives_a_sweeps_volumes_and_tables(tmp_path):
         (tmp_path / name).mkdir()
         (tmp_path / name / name).symlink_to(write_fastmri(data / name, kspace, target))
     grid = ["--accel", 3, "--policy", "poisson", "--solver", "diffusion,zero-filled"]
-    blanks = [("a.h5", 0), ("a.h5", 3), ("b.h5", 0)]
-    sweep_with_blanks(data, out, blanks, *SOLVER, *VOLUMES, *grid)
+    sweep(data, out, *SOLVER, *VOLUMES, *grid)
 
     def theirs(targets, solver):
         paths = argparse.Namespace(

@@ -48,4 +48,4 @@ static sl_status solve(const sl_problem *problem, const sl_sampling *sampling, f
     return sl_check_samples(problem, sampling, image);
 }
 
-const sl_solver SL_CS_SOLVER = {"cs", resolve, solve, .options = "weight", .modalities = "mri"};
+const sl_solver SL_CS_SOLVER = {"cs", resolve, solve, .options = "weight"};

@@ -7,4 +7,4 @@ static float *picture(sl_pool *pool, const sl_protocol *p, const sl_calibration 
     return sl_crop(pool, &p->geometry, c->zero_filled(c, &scratch, m));
 }
 
-const sl_solver SL_ZERO_FILLED_SOLVER = {"zero-filled", .picture = picture, .modalities = "mri"};
+const sl_solver SL_ZERO_FILLED_SOLVER = {"zero-filled", .picture = picture};

@@ -1,0 +1,37 @@
+/* The last words of run and recon. */
+#include "cli/cli.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* Of a volume, those of its first slice that is not blank. */
+static double line_count(const job *j) {
+    double count = sl_result_number(j->result, "line_count");
+    for (int slice = 0; j->all_slices && isnan(count); slice++) {
+        char key[48];
+        snprintf(key, sizeof key, "slices.%d.line_count", slice);
+        count = sl_result_number(j->result, key);
+    }
+    return count;
+}
+
+static void print_scores(const job *j) {
+    const sl_result *r = j->result;
+    if (sl_result_number(r, "input.slices") > 1)
+        fprintf(stderr, "slice %.0f of 0 to %.0f: ", sl_result_number(r, "input.slice"),
+                sl_result_number(r, "input.slices") - 1);
+    fprintf(stderr, "%.0f lines, PSNR %.2f dB", line_count(j), sl_result_number(r, "metrics.psnr"));
+    if (isnan(sl_result_number(r, "metrics.relative_error")))
+        fprintf(stderr, " (%.2f over the head)", sl_result_number(r, "metrics.psnr_head"));
+    else
+        fprintf(stderr, ", relative error %.3f on [-1, 1]",
+                sl_result_number(r, "metrics.relative_error"));
+    fprintf(stderr, ", SSIM %.3f, %.1f s\n", sl_result_number(r, "metrics.ssim"),
+            sl_result_number(r, "seconds.total"));
+}
+
+void summarise(const job *j) {
+    if (!isnan(sl_result_number(j->result, "metrics.nrmse")))
+        print_scores(j);
+    fprintf(stderr, "the picture is %s/figure.png\n", j->out);
+}
