@@ -61,4 +61,6 @@ def completed(kspace: Complex, lines: list[int], acs: int, sets: int, weight: fl
         "fmac -s16 maps image coils",
         "fft -u 3 coils x",
     )
-    return np.where(taken, kspace, model)
+    # For some sizes `pics` and `fft` centre their transforms with different phases.
+    overlap = np.vdot(model[..., taken], kspace[..., taken])
+    return np.where(taken, kspace, model * overlap / abs(overlap))

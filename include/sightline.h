@@ -231,6 +231,40 @@ SL_API sl_status sl_describe_devices(sl_context *context, sl_result **result);
  * that cannot be read are still SL_OK: read "failed". */
 SL_API sl_status sl_describe_folder(sl_context *context, const char *folder, sl_result **result);
 
+/* ---- A live acquisition ---- */
+
+/* It is fed k-space lines as a scanner takes them, and proposes the next. It keeps its calibration
+ * and a device of its own between calls, and belongs to one thread at a time. A call's context
+ * gives only its callbacks, and takes its message. After a failure it can be used again. */
+typedef struct sl_acquisition sl_acquisition;
+
+/* Copies the settings, which are sl_run's, with "first-line" and "last-line". A rule of your own,
+ * and files that the settings name, must last as long as the acquisition. */
+SL_API sl_status sl_acquisition_open(sl_context *context, sl_prior *prior, int coils, int readout,
+                                     int lines, sl_acquisition **acquisition);
+SL_API void sl_acquisition_free(sl_acquisition *acquisition);
+
+/* Copies lines that have not been fed, proposed or not: `kspace` is [coils, readout, count] pairs
+ * of floats. It feeds all of them or none. */
+SL_API sl_status sl_acquisition_feed(sl_context *context, sl_acquisition *acquisition,
+                                     const int *lines, int count, const float *kspace);
+
+/* Names `count` lines, which last until the next call; with a count of 0, as many as sl_run would
+ * take next, and none once the budget is spent. Calibration lines that are missing come first, and
+ * alone, so there may be fewer. Unless "acs" is set, 8 or more central lines that were fed before
+ * the first proposal are the calibration lines. */
+SL_API sl_status sl_acquisition_propose(sl_context *context, sl_acquisition *acquisition, int count,
+                                        const int **lines, int *proposed);
+
+/* The image of the lines fed so far. It changes no later proposal. */
+SL_API sl_status sl_acquisition_reconstruct(sl_context *context, sl_acquisition *acquisition,
+                                            sl_result **result);
+
+/* That result's "trust.predicted_nrmse"; NaN if it has no interval. Its samples are drawn once for
+ * each set of lines. */
+SL_API sl_status sl_acquisition_predicted_error(sl_context *context, sl_acquisition *acquisition,
+                                                double *nrmse);
+
 /* ---- Results. What these return lives as long as the result. ---- */
 
 /* The text of result.json. */

@@ -4,15 +4,14 @@
 
 #include <string.h>
 
-sl_status sl_acquisition_open(sl_pool *pool, const sl_acquisition_inputs *in,
-                              sl_acquisition **acquisition) {
+sl_status sl_acquirer_open(sl_pool *pool, const sl_acquirer_inputs *in, sl_acquirer **acquisition) {
     const sl_geometry *g = &in->protocol->geometry;
     sl_slice_cache *cache = in->cache ? in->cache : sl_slice_cache_new(pool);
     sl_network_cache *networks = in->networks ? in->networks : sl_network_cache_new(pool);
-    sl_acquisition *a = SL_NEW(pool, sl_acquisition, 1);
+    sl_acquirer *a = SL_NEW(pool, sl_acquirer, 1);
     SL_TRY(pool->error->status);
-    *a = (sl_acquisition){pool, *in, .refitting = sl_inner_pool(pool),
-                          .choosing = sl_inner_pool(pool)};
+    *a =
+        (sl_acquirer){pool, *in, .refitting = sl_inner_pool(pool), .choosing = sl_inner_pool(pool)};
     a->in.cache = cache;
     a->problem = (sl_problem){in->backend, in->prior, g->image,
                               .precision = in->protocol->precision, .networks = networks};
@@ -23,7 +22,7 @@ sl_status sl_acquisition_open(sl_pool *pool, const sl_acquisition_inputs *in,
     return SL_OK;
 }
 
-const sl_history *sl_acquisition_history(const sl_acquisition *a) {
+const sl_history *sl_acquirer_history(const sl_acquirer *a) {
     return &a->history;
 }
 
@@ -44,7 +43,7 @@ static void note_line(sl_lines *history, sl_lines *fed, int line) {
         sl_lines_copy(history, fed);
 }
 
-sl_status sl_acquisition_feed(sl_acquisition *a, int line, sl_readout readout) {
+sl_status sl_acquirer_feed(sl_acquirer *a, int line, sl_readout readout) {
     const sl_geometry *g = &a->in.protocol->geometry;
     sl_measurements *m = &a->measurements;
     SL_TRY(a->pool->error->status);
@@ -57,12 +56,13 @@ sl_status sl_acquisition_feed(sl_acquisition *a, int line, sl_readout readout) {
     SL_TRY(a->pool->error->status);
     m->readouts[line] = kept;
     note_line(&a->history.lines, &m->lines, line);
+    a->history.fed = m->lines.count;
     a->drawn = false;
     sl_forget_refit(a);
     return SL_OK;
 }
 
-sl_status sl_timed(sl_acquisition *a, int stage, sl_status (*work)(sl_acquisition *, void *),
+sl_status sl_timed(sl_acquirer *a, int stage, sl_status (*work)(sl_acquirer *, void *),
                    void *input) {
     sl_backend *backend = a->in.backend;
     const double start = sl_now();
@@ -74,25 +74,29 @@ sl_status sl_timed(sl_acquisition *a, int stage, sl_status (*work)(sl_acquisitio
     return backend->error->status;
 }
 
-void sl_use_calibration(sl_acquisition *a, const sl_calibration *calibration) {
+void sl_use_calibration(sl_acquirer *a, const sl_calibration *calibration) {
     a->history.calibration = calibration;
     a->problem.op = calibration ? calibration->op : NULL;
     if (calibration)
         a->problem.image = calibration->op->image;
 }
 
-void sl_forget_refit(sl_acquisition *a) {
+void sl_forget_refit(sl_acquirer *a) {
     sl_use_calibration(a, a->first_calibration);
     sl_pool_release(a->refitting);
+    if (a->loosened) {
+        a->problem.noise = a->first_calibration->noise;
+        a->loosened = a->drawn = false;
+    }
 }
 
-sl_status sl_upload_lines(sl_acquisition *a) {
+sl_status sl_upload_lines(sl_acquirer *a) {
     const sl_calibration *c = a->history.calibration;
     return c->upload(c, &a->measurements, a->y);
 }
 
 /* A lack of memory then shows before any sampling. */
-static sl_status reserve_memory(sl_acquisition *a) {
+static sl_status reserve_memory(sl_acquirer *a) {
     const sl_protocol *p = a->in.protocol;
     sl_history *h = &a->history;
     sl_backend *backend = a->in.backend;
@@ -115,8 +119,8 @@ static sl_status reserve_memory(sl_acquisition *a) {
         sl_format(a->pool, "the run needs %.2g GB on %s", 1e-9 * bytes, backend->device), 0, 0);
 }
 
-static sl_status calibrate(sl_acquisition *a, void *unused) {
-    const sl_acquisition_inputs *in = &a->in;
+static sl_status calibrate(sl_acquirer *a, void *unused) {
+    const sl_acquirer_inputs *in = &a->in;
     const sl_protocol *p = in->protocol;
     for (int i = 0; i < p->acs; i++) {
         const int line = sl_central_first(p->geometry.candidates, p->acs) + i;
@@ -133,7 +137,7 @@ static sl_status calibrate(sl_acquisition *a, void *unused) {
     return reserve_memory(a);
 }
 
-sl_status sl_acquisition_calibrate(sl_acquisition *a) {
+sl_status sl_acquirer_calibrate(sl_acquirer *a) {
     return a->first_calibration ? a->pool->error->status
                                 : sl_timed(a, SL_STAGE_CALIBRATION, calibrate, NULL);
 }

@@ -5,9 +5,9 @@
 #include "acquire/rule.h"
 #include "acquire/solver.h"
 
-struct sl_acquisition {
+struct sl_acquirer {
     sl_pool *pool;
-    sl_acquisition_inputs in;
+    sl_acquirer_inputs in;
     sl_measurements measurements;
     sl_history history;
     sl_problem problem;
@@ -17,20 +17,20 @@ struct sl_acquisition {
     sl_selection selection;
     float *y, *cloud, *samples; /* on the device */
     bool loosened;
-    bool drawn; /* sl_acquisitions_draw has drawn the final samples */
+    bool drawn; /* the final samples are those of these lines */
 };
 
 /* Runs a stage inside its profiler range, and adds its time. */
-sl_status sl_timed(sl_acquisition *a, int stage, sl_status (*work)(sl_acquisition *, void *),
+sl_status sl_timed(sl_acquirer *a, int stage, sl_status (*work)(sl_acquirer *, void *),
                    void *input);
 
-void sl_use_calibration(sl_acquisition *a, const sl_calibration *calibration);
+void sl_use_calibration(sl_acquirer *a, const sl_calibration *calibration);
 
 /* Goes back to the first calibration. */
-void sl_forget_refit(sl_acquisition *a);
+void sl_forget_refit(sl_acquirer *a);
 
 /* Selects the lines so far in the operator, and writes them to the problem. */
-sl_status sl_upload_lines(sl_acquisition *a);
+sl_status sl_upload_lines(sl_acquirer *a);
 
 /* Has the rule take its memory, unless it holds it. */
-sl_status sl_prepare_rule(sl_acquisition *a);
+sl_status sl_prepare_rule(sl_acquirer *a);

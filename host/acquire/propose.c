@@ -12,14 +12,14 @@ static int opening_line(const sl_protocol *p, int position) {
                           : sl_central_first(p->geometry.candidates, p->acs) + position;
 }
 
-static int opening_lines_left(const sl_acquisition *a) {
+static int opening_lines_left(const sl_acquirer *a) {
     int left = 0;
     for (int i = 0; i < opening_count(a->in.protocol); i++)
         left += !a->measurements.lines.closed[opening_line(a->in.protocol, i)];
     return left;
 }
 
-int sl_acquisition_due(const sl_acquisition *a) {
+int sl_acquirer_due(const sl_acquirer *a) {
     const sl_protocol *p = a->in.protocol;
     const int fed = a->measurements.lines.count, opening = opening_lines_left(a);
     if (opening || fed < p->prefix)
@@ -30,12 +30,12 @@ int sl_acquisition_due(const sl_acquisition *a) {
     return SL_MAX(after - fed, 0);
 }
 
-sl_status sl_prepare_rule(sl_acquisition *a) {
+sl_status sl_prepare_rule(sl_acquirer *a) {
     const sl_selection_rule *rule = a->in.protocol->rule;
     return rule->prepare && !a->selection.state ? rule->prepare(a->choosing, &a->selection) : SL_OK;
 }
 
-static sl_status draw_cloud(sl_acquisition *a, void *unused) {
+static sl_status draw_cloud(sl_acquirer *a, void *unused) {
     const sl_protocol *p = a->in.protocol;
     sl_history *h = &a->history;
     const char *stage =
@@ -54,18 +54,18 @@ static sl_status draw_cloud(sl_acquisition *a, void *unused) {
     return p->sampler->check ? p->sampler->check(&a->problem, &sampling, a->cloud) : SL_OK;
 }
 
-sl_status sl_acquisition_cloud(sl_acquisition *a, const float **cloud) {
-    SL_TRY(sl_acquisition_calibrate(a));
+sl_status sl_acquirer_cloud(sl_acquirer *a, const float **cloud) {
+    SL_TRY(sl_acquirer_calibrate(a));
     SL_TRY(sl_timed(a, SL_STAGE_CLOUD, draw_cloud, NULL));
     *cloud = a->cloud;
     return SL_OK;
 }
 
-static sl_status choose_prefix(sl_acquisition *a, void *count) {
+static sl_status choose_prefix(sl_acquirer *a, void *count) {
     return a->in.protocol->prefix_rule->choose(&a->selection, &a->history.lines, *(int *)count);
 }
 
-static sl_status choose_round(sl_acquisition *a, void *count) {
+static sl_status choose_round(sl_acquirer *a, void *count) {
     SL_SCOPED_POOL(pool, a->pool->error);
     const sl_protocol *p = a->in.protocol;
     sl_selection *s = &a->selection;
@@ -83,15 +83,15 @@ static sl_status choose_round(sl_acquisition *a, void *count) {
     return sl_subspace_geometry(a->in.backend, &s->subspace, &h->lines, &h->scores);
 }
 
-static sl_status choose(sl_acquisition *a, int count) {
+static sl_status choose(sl_acquirer *a, int count) {
     const sl_protocol *p = a->in.protocol;
-    SL_TRY(sl_acquisition_calibrate(a));
+    SL_TRY(sl_acquirer_calibrate(a));
     if (!p->rule->adapts || a->measurements.lines.count < p->prefix) {
         if (!p->prefix_rule->choose)
             SL_REFUSE(a->pool->error, SL_BAD_SETTING, "the mask has no more lines");
         return sl_timed(a, SL_STAGE_CALIBRATION, choose_prefix, &count);
     }
-    SL_TRY(sl_acquisition_cloud(a, &a->selection.cloud));
+    SL_TRY(sl_acquirer_cloud(a, &a->selection.cloud));
     SL_TRY(sl_timed(a, SL_STAGE_SELECTION, choose_round, &count));
     if (a->history.lines.count >= p->budget) {
         sl_pool_release(a->choosing);
@@ -100,7 +100,7 @@ static sl_status choose(sl_acquisition *a, int count) {
     return SL_OK;
 }
 
-sl_status sl_acquisition_propose(sl_acquisition *a, int count, sl_index_list *proposed) {
+sl_status sl_acquirer_propose(sl_acquirer *a, int count, sl_index_list *proposed) {
     const sl_protocol *p = a->in.protocol;
     const sl_lines *fed = &a->measurements.lines;
     sl_lines *lines = &a->history.lines;

@@ -1,7 +1,7 @@
 /* The final samples, after a refit of the calibration to pilot samples. */
 #include "acquire/internal.h"
 
-static sl_status refit(sl_acquisition *a, void *unused) {
+static sl_status refit(sl_acquirer *a, void *unused) {
     SL_SCOPED_POOL(pool, a->pool->error);
     const sl_protocol *p = a->in.protocol;
     const sl_calibration *first = a->first_calibration;
@@ -24,12 +24,12 @@ static sl_status refit(sl_acquisition *a, void *unused) {
     return SL_OK;
 }
 
-sl_status sl_acquisition_refit(sl_acquisition *a) {
-    SL_TRY(sl_acquisition_calibrate(a));
+sl_status sl_acquirer_refit(sl_acquirer *a) {
+    SL_TRY(sl_acquirer_calibrate(a));
     return sl_timed(a, SL_STAGE_IMAGE, refit, NULL);
 }
 
-static sl_batch_part final_part(sl_acquisition *a) {
+static sl_batch_part final_part(sl_acquirer *a) {
     const sl_protocol *p = a->in.protocol;
     const sl_sampling sampling = {
         p->final_sampler, p->samples,    sl_image_noise(p->seed, SL_NOISE_FINAL),
@@ -37,18 +37,18 @@ static sl_batch_part final_part(sl_acquisition *a) {
     return (sl_batch_part){a->problem, sampling, a->samples};
 }
 
-bool sl_acquisitions_fit(sl_acquisition *a, sl_acquisition *b) {
+bool sl_acquirers_fit(sl_acquirer *a, sl_acquirer *b) {
     const sl_batch_part first = final_part(a), second = final_part(b);
     return sl_can_draw_together(&first, &second);
 }
 
-sl_status sl_acquisitions_draw(sl_acquisition *const *all, int count, int batch) {
+sl_status sl_acquirers_draw(sl_acquirer *const *all, int count, int batch) {
     SL_SCOPED_POOL(pool, all[0]->pool->error);
     const double start = sl_now();
     sl_batch_part *parts = SL_NEW(&pool, sl_batch_part, count);
     SL_TRY(pool.error->status);
     for (int i = 0; i < count; i++) {
-        sl_acquisition *a = all[i];
+        sl_acquirer *a = all[i];
         const sl_calibration *c = a->history.calibration;
         sl_operator *own = NULL;
         SL_TRY(sl_upload_lines(a));
@@ -66,7 +66,7 @@ sl_status sl_acquisitions_draw(sl_acquisition *const *all, int count, int batch)
     return SL_OK;
 }
 
-static sl_status draw_samples(sl_acquisition *a, void *unused) {
+static sl_status draw_samples(sl_acquirer *a, void *unused) {
     SL_SCOPED_POOL(pool, a->pool->error);
     const sl_protocol *p = a->in.protocol;
     const sl_sampling sampling = final_part(a).sampling;
@@ -74,6 +74,7 @@ static sl_status draw_samples(sl_acquisition *a, void *unused) {
     SL_TRY(a->drawn ? sl_check_samples(&a->problem, &sampling, a->samples)
                     : p->solver->solve(&a->problem, &sampling, a->samples));
     SL_TRY(p->solver->check ? p->solver->check(&a->problem, &sampling, a->samples) : SL_OK);
+    a->drawn = true;
     sl_subspace subspace = {0};
     if (a->history.rounds > 0)
         return SL_OK;
@@ -84,17 +85,21 @@ static sl_status draw_samples(sl_acquisition *a, void *unused) {
                                 &a->history.scores);
 }
 
-sl_status sl_acquisition_reconstruct(sl_acquisition *a, sl_posterior *posterior) {
-    SL_TRY(sl_acquisition_refit(a));
+sl_status sl_acquirer_reconstruct(sl_acquirer *a, sl_posterior *posterior) {
+    SL_TRY(sl_acquirer_refit(a));
     SL_TRY(a->in.protocol->solver->solve ? sl_timed(a, SL_STAGE_IMAGE, draw_samples, NULL) : SL_OK);
-    *posterior =
-        (sl_posterior){a->in.protocol, &a->measurements, a->history.calibration,
-                       a->problem,     a->samples,       a->history.rounds > 0 ? a->cloud : NULL,
-                       a->loosened};
+    *posterior = (sl_posterior){a->in.protocol,
+                                &a->measurements,
+                                a->history.calibration,
+                                a->problem,
+                                a->samples,
+                                a->history.rounds > 0 ? a->cloud : NULL,
+                                a->loosened,
+                                a->history.calibration->is_flawed};
     return SL_OK;
 }
 
-bool sl_acquisition_loosen(sl_acquisition *a) {
+bool sl_acquirer_loosen(sl_acquirer *a) {
     if (a->problem.noise >= SL_TUNED.most_loose_noise)
         return false;
     a->problem.noise =

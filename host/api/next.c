@@ -2,9 +2,9 @@
 #include "api/record.h"
 
 static sl_status name_lines(sl_job *job) {
-    sl_acquisition *a = job->acquisition;
+    sl_acquirer *a = job->acquisition;
     SL_TRY(sl_job_feed(job, job->protocol.given));
-    SL_TRY(sl_acquisition_propose(a, sl_acquisition_due(a), &(sl_index_list){0}));
+    SL_TRY(sl_acquirer_propose(a, sl_acquirer_due(a), &(sl_index_list){0}));
     sl_record_acquisition(job, job->protocol.given.count);
     return SL_OK;
 }

@@ -6,7 +6,7 @@
 static void add_mask(sl_pool *pool, sl_run_panels *panels, const sl_protocol *p,
                      const sl_measurements *m) {
     const int zoom = sl_panel_zoom(panels->height, panels->width), count = m->lines.count;
-    const int first = p->rounds || p->rule->reads_file ? p->prefix : p->acs;
+    const int first = SL_MIN(p->rounds || p->rule->reads_file ? p->prefix : p->acs, count);
     sl_mask_picture picture = {NULL, zoom * panels->height, zoom * panels->width, zoom};
     panels->marks = picture.marks =
         SL_NEW(pool, unsigned char, (size_t)picture.height *picture.width);

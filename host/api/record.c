@@ -35,10 +35,10 @@ json_t *sl_trust_record(const sl_estimate *e, sl_units units) {
 }
 
 /* Only the gains of the rule itself, and not those of its prefix. */
-static json_t *gains_record(const sl_protocol *p, const sl_history *h, int first) {
+static json_t *gains_record(const sl_protocol *p, const sl_history *h, int first, int end) {
     const double factor = p->rule->gain_is_energy ? pow(h->calibration->units.scale, 2) : 1;
     json_t *gains = json_array();
-    for (int i = first; i < h->lines.count; i++)
+    for (int i = first; i < end; i++)
         json_array_append_new(
             gains,
             sl_json_number(p->rule->adapts && i < p->prefix ? NAN : factor * h->lines.gains[i]));
@@ -47,12 +47,13 @@ static json_t *gains_record(const sl_protocol *p, const sl_history *h, int first
 
 void sl_record_acquisition(const sl_job *job, int first) {
     const sl_protocol *p = &job->protocol;
-    const sl_history *h = sl_acquisition_history(job->acquisition);
+    const sl_history *h = sl_acquirer_history(job->acquisition);
     sl_result *result = job->result;
+    const int end = job->is_live ? h->fed : h->lines.count;
     const sl_units units = h->calibration->units;
     const size_t own = SL_MAX(h->cloud_batching.own, h->final_batching.own);
     const size_t bytes = SL_MAX(h->cloud_batching.bytes, h->final_batching.bytes);
-    const sl_index_list lines = {h->lines.order + first, h->lines.count - first};
+    const sl_index_list lines = {h->lines.order + first, end - first};
     const char *subspace = h->rounds == 0           ? "final samples"
                            : p->rule->subspace_name ? p->rule->subspace_name
                                                     : "last cloud";
@@ -60,10 +61,10 @@ void sl_record_acquisition(const sl_job *job, int first) {
     sl_result_set(result, "lines", sl_json_integers(lines.indices, lines.count));
     sl_result_set(result, "candidates", json_integer(p->geometry.candidates));
     sl_result_set(result, "line_count", json_integer(lines.count));
-    if (h->lines.count < p->budget) /* it reached its target early */
+    if (end != p->budget) /* it reached its target early, or is live */
         json_object_set_new(json_object_get(result->record, "settings"), "acceleration",
-                            json_real(p->acceleration * p->budget / h->lines.count));
-    sl_result_set(result, "gains", gains_record(p, h, first));
+                            json_real(p->acceleration * p->budget / end));
+    sl_result_set(result, "gains", gains_record(p, h, first, end));
     if (h->rounds > 0 || p->task != SL_TASK_NEXT)
         sl_result_set(result, "geometry", sl_geometry_record(h->scores, subspace));
     sl_result_set(result, "calibration",

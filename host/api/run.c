@@ -4,24 +4,26 @@
 #include "api/saved.h"
 
 static sl_status estimate(sl_job *job, sl_posterior *posterior, sl_estimate *e) {
-    SL_TRY(sl_acquisition_reconstruct(job->acquisition, posterior));
+    SL_TRY(sl_acquirer_reconstruct(job->acquisition, posterior));
+    posterior->is_flawed |= job->is_flawed;
     return sl_estimate_of(&job->result->pool, posterior, e);
 }
 
 /* With a target, each round is followed by an estimate of the error. */
 static sl_status acquire(sl_job *job, sl_posterior *posterior, sl_estimate *e) {
     const sl_protocol *p = &job->protocol;
-    const sl_history *history = sl_acquisition_history(job->acquisition);
+    const sl_history *history = sl_acquirer_history(job->acquisition);
     do {
-        SL_TRY(sl_job_acquire(job, p->target_nrmse > 0 ? history->rounds + 1 : p->rounds));
+        if (!job->is_live)
+            SL_TRY(sl_job_acquire(job, p->target_nrmse > 0 ? history->rounds + 1 : p->rounds));
         SL_TRY(estimate(job, posterior, e));
-    } while (history->rounds < p->rounds && e->predicted_nrmse > p->target_nrmse);
+    } while (!job->is_live && history->rounds < p->rounds && e->predicted_nrmse > p->target_nrmse);
     if (p->target_nrmse > 0 && e->predicted_nrmse > p->target_nrmse)
         sl_warn(&job->result->monitor,
                 "the budget ran out at a predicted NRMSE of %.3g, above the target of %.3g",
                 e->predicted_nrmse, p->target_nrmse);
     /* Where the model is wrong, a close fit does more harm than zero filling. */
-    while (e->fit.amplifies && sl_acquisition_loosen(job->acquisition))
+    while (e->fit.amplifies && sl_acquirer_loosen(job->acquisition))
         SL_TRY(estimate(job, posterior, e));
     return SL_OK;
 }
@@ -55,7 +57,7 @@ static sl_metrics compare(sl_result *result, const sl_posterior *posterior, cons
     if (metrics.psnr_head < zero_filled.psnr_head && lines->count < lines->end - lines->first)
         sl_warn(&result->monitor, "the image is %.1f dB worse than zero filling%s",
                 zero_filled.psnr_head - metrics.psnr_head,
-                posterior->calibration->is_flawed || !posterior->protocol->solver->is_diffusion
+                posterior->is_flawed || !posterior->protocol->solver->is_diffusion
                     ? ""
                     : ": the coil maps or the prior do not fit this scan");
     return metrics;
@@ -74,7 +76,7 @@ sl_status sl_job_reconstruct(sl_job *job) {
     SL_TRY(acquire(job, &posterior, &e));
     sl_warn_of_fit(&result->monitor, &posterior, e.fit);
     const float *reference =
-        sl_is_prospective(&job->protocol) && !job->scan->reference
+        (job->is_live || sl_is_prospective(&job->protocol)) && !job->scan->reference
             ? NULL
             : scanner->reference(scanner, &result->pool, &job->protocol.geometry);
     SL_TRY(job->pool->error->status);

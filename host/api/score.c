@@ -9,7 +9,7 @@ static sl_status find_tangent(const sl_job *job, const sl_operator *op, sl_subsp
     const sl_scan *scan = job->scan;
     if (!p->train) {
         const float *cloud = NULL;
-        SL_TRY(sl_acquisition_cloud(job->acquisition, &cloud));
+        SL_TRY(sl_acquirer_cloud(job->acquisition, &cloud));
         return sl_subspace_create(job->pool, op, cloud, p->cloud, p->training.dimension, tangent);
     }
     float *image = SL_NEW(job->pool, float, sl_size(op->image));
@@ -41,12 +41,12 @@ static json_t *stability_record(const sl_settings *s, const sl_history *h, doubl
 
 static sl_status score(sl_job *job) {
     const sl_settings *s = job->settings;
-    const sl_history *h = sl_acquisition_history(job->acquisition);
+    const sl_history *h = sl_acquirer_history(job->acquisition);
     sl_subspace tangent = {0};
     sl_geometry_scores scores;
     double beta = 0;
     SL_TRY(sl_job_acquire(job, job->protocol.rounds));
-    SL_TRY(sl_acquisition_calibrate(job->acquisition));
+    SL_TRY(sl_acquirer_calibrate(job->acquisition));
     sl_operator *op = h->calibration->op;
     SL_TRY(find_tangent(job, op, &tangent));
     op->select(op, h->lines.order, h->lines.count);

@@ -93,14 +93,14 @@ sl_status sl_job_begin(sl_job *job, sl_context *context, sl_task task) {
     SL_TRY(open_slice(job, backend));
     p->training.images = job->shared->training.images;
     p->training.count = job->shared->training.count;
-    const sl_acquisition_inputs inputs = {p,
-                                          job->shared->scanner->prescan,
-                                          backend,
-                                          job->prior,
-                                          sl_context_networks(context, pool, job->prior),
-                                          job->shared->cache,
-                                          &result->monitor};
-    return sl_acquisition_open(pool, &inputs, &job->acquisition);
+    const sl_acquirer_inputs inputs = {p,
+                                       job->shared->scanner->prescan,
+                                       backend,
+                                       job->prior,
+                                       sl_context_networks(context, pool, job->prior),
+                                       job->shared->cache,
+                                       &result->monitor};
+    return sl_acquirer_open(pool, &inputs, &job->acquisition);
 }
 
 sl_status sl_job_feed(sl_job *job, sl_index_list lines) {
@@ -108,18 +108,18 @@ sl_status sl_job_feed(sl_job *job, sl_index_list lines) {
     for (int i = 0; i < lines.count; i++) {
         SL_SCOPED_POOL(scratch, job->pool->error);
         const int line = lines.indices[i];
-        SL_TRY(sl_acquisition_feed(job->acquisition, line, scanner->read(scanner, &scratch, line)));
+        SL_TRY(sl_acquirer_feed(job->acquisition, line, scanner->read(scanner, &scratch, line)));
     }
     return SL_OK;
 }
 
 sl_status sl_job_acquire(sl_job *job, int rounds) {
-    sl_acquisition *a = job->acquisition;
-    const sl_history *history = sl_acquisition_history(a);
+    sl_acquirer *a = job->acquisition;
+    const sl_history *history = sl_acquirer_history(a);
     sl_index_list lines;
     while (history->lines.count < job->protocol.prefix ||
-           (history->rounds < rounds && sl_acquisition_due(a))) {
-        SL_TRY(sl_acquisition_propose(a, sl_acquisition_due(a), &lines));
+           (history->rounds < rounds && sl_acquirer_due(a))) {
+        SL_TRY(sl_acquirer_propose(a, sl_acquirer_due(a), &lines));
         SL_TRY(sl_job_feed(job, lines));
     }
     return SL_OK;
@@ -128,7 +128,7 @@ sl_status sl_job_acquire(sl_job *job, int rounds) {
 static double staged_seconds(const sl_job *job) {
     double sum = job->shared->seconds;
     for (int stage = 0; stage < SL_STAGE_COUNT; stage++)
-        sum += sl_acquisition_history(job->acquisition)->seconds[stage];
+        sum += sl_acquirer_history(job->acquisition)->seconds[stage];
     return sum;
 }
 

@@ -25,7 +25,9 @@ typedef struct {
     sl_shared_slice *shared;
     sl_result *result;
     sl_protocol protocol;
-    sl_acquisition *acquisition;
+    sl_acquirer *acquisition;
+    bool is_live;   /* its caller feeds it, so the scanner holds no lines and no truth */
+    bool is_flawed; /* those lines are, for a cause that a warning named */
 } sl_job;
 
 typedef sl_status (*sl_job_body)(sl_job *job);

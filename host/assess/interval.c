@@ -54,8 +54,8 @@ sl_status sl_find_interval(const sl_posterior *posterior, const float *spread, s
 bool sl_interval_is_calibrated(const sl_posterior *posterior, sl_fit fit) {
     return posterior->problem.prior->is_shipped &&
            posterior->protocol->final_sampler.steps == SL_TUNED.interval_steps &&
-           !posterior->calibration->is_poor && !posterior->calibration->is_flawed &&
-           !posterior->loosened && !fit.misses_data && !fit.unlike_prior;
+           !posterior->calibration->is_poor && !posterior->is_flawed && !posterior->loosened &&
+           !fit.misses_data && !fit.unlike_prior;
 }
 
 double sl_predicted_nrmse(const float *half_width, const float *image, size_t pixels) {

@@ -84,7 +84,7 @@ sl_status sl_find_fit(const sl_posterior *posterior, const float *x, sl_fit *fit
 }
 
 void sl_warn_of_fit(const sl_monitor *monitor, const sl_posterior *posterior, sl_fit fit) {
-    if (posterior->calibration->is_flawed) /* its cause has been named, and explains these */
+    if (posterior->is_flawed) /* its cause has been named, and explains these */
         return;
     if (posterior->loosened)
         sl_warn(monitor, "a close fit amplified errors of the coil maps, so the image fits the "

@@ -75,11 +75,11 @@ static sl_status finish_cell(worker *w, cell *c) {
 
 static sl_status draw_waiting(worker *w) {
     sl_error *error = &w->context->error;
-    sl_acquisition *all[SL_MAX_SAMPLES];
+    sl_acquirer *all[SL_MAX_SAMPLES];
     for (int i = 0; i < w->waiting_count; i++)
         all[i] = w->waiting[i]->job.acquisition;
     if (w->waiting_count && error->status == SL_OK)
-        sl_acquisitions_draw(all, w->waiting_count, w->queue->index->batch);
+        sl_acquirers_draw(all, w->waiting_count, w->queue->index->batch);
     const sl_error drawn = *error;
     for (int i = 0; i < w->waiting_count; i++) {
         if (error->status == SL_OK)
@@ -93,9 +93,8 @@ static sl_status draw_waiting(worker *w) {
 
 static sl_status join_batch(worker *w, cell *c) {
     const int samples = c->job.protocol.samples, batch = w->queue->index->batch;
-    if (w->waiting_count &&
-        (w->waiting_samples + samples > batch ||
-         !sl_acquisitions_fit(c->job.acquisition, w->waiting[0]->job.acquisition)))
+    if (w->waiting_count && (w->waiting_samples + samples > batch ||
+                             !sl_acquirers_fit(c->job.acquisition, w->waiting[0]->job.acquisition)))
         draw_waiting(w);
     w->waiting[w->waiting_count++] = c;
     w->waiting_samples += samples;
@@ -149,7 +148,7 @@ static sl_status run_cell(worker *w, const slice *at, int point, sl_shared_slice
         return close_cell(w, c);
     sl_slice_cache_keep_rounds(shared->cache, shares_lines ? w->queue->index->lines[point] : NULL);
     if (c->entry->joins_batch && sl_job_acquire(&c->job, c->job.protocol.rounds) == SL_OK)
-        sl_acquisition_refit(c->job.acquisition);
+        sl_acquirer_refit(c->job.acquisition);
     return c->entry->joins_batch && error->status == SL_OK ? join_batch(w, c) : finish_cell(w, c);
 }
 

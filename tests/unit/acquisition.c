@@ -17,7 +17,7 @@ static void free_scan(void *scan) {
 }
 
 typedef struct {
-    sl_acquisition *a;
+    sl_acquirer *a;
     const sl_scanner *scanner;
     const sl_protocol *protocol;
 } bench;
@@ -36,25 +36,24 @@ static bench open_on_phantom(const char *refit) {
     const sl_prior *prior = prior_at("weights/mri");
     sl_protocol *p = NEW(sl_protocol, 1);
     sl_scanner *scanner = NULL;
-    sl_acquisition *a = NULL;
+    sl_acquirer *a = NULL;
     if (!sl_protocol_resolve(&(sl_request){pool, &context->settings, prior, scan}, SL_TASK_RUN,
                              p) &&
         !p->modality->open_scanner(&(sl_setup){pool, backend, prior, p}, scan, &scanner)) {
         scanner->prescan.keeps_samples = true;
-        sl_acquisition_open(pool, &(sl_acquisition_inputs){p, scanner->prescan, backend, prior},
-                            &a);
+        sl_acquirer_open(pool, &(sl_acquirer_inputs){p, scanner->prescan, backend, prior}, &a);
     }
     expect_no_error();
     return (bench){a, scanner, p};
 }
 
 static void feed(bench b, int line) {
-    assert_int_equal(sl_acquisition_feed(b.a, line, b.scanner->read(b.scanner, pool, line)), SL_OK);
+    assert_int_equal(sl_acquirer_feed(b.a, line, b.scanner->read(b.scanner, pool, line)), SL_OK);
 }
 
 static sl_index_list proposed(bench b, int count) {
     sl_index_list lines = {0};
-    sl_acquisition_propose(b.a, count, &lines);
+    sl_acquirer_propose(b.a, count, &lines);
     expect_no_error();
     return lines;
 }
@@ -66,17 +65,17 @@ static void feed_acs(bench b) {
 
 TEST(an_acquisition_asks_for_the_acs_and_then_its_rounds_and_calibrates_once) {
     const bench b = open_on_phantom("off");
-    const sl_history *history = sl_acquisition_history(b.a);
+    const sl_history *history = sl_acquirer_history(b.a);
     const sl_calibration *calibrations[3];
     for (int step = 0; step < 3; step++) {
-        assert_int_equal(sl_acquisition_due(b.a), step ? 2 : ACS);
-        const sl_index_list lines = proposed(b, sl_acquisition_due(b.a));
+        assert_int_equal(sl_acquirer_due(b.a), step ? 2 : ACS);
+        const sl_index_list lines = proposed(b, sl_acquirer_due(b.a));
         calibrations[step] = history->calibration;
         for (int i = 0; i < lines.count; i++)
             feed(b, lines.indices[i]);
     }
     assert_true(!calibrations[0] && calibrations[1] && calibrations[2] == calibrations[1]);
-    assert_int_equal(sl_acquisition_due(b.a), 0);
+    assert_int_equal(sl_acquirer_due(b.a), 0);
     assert_true(history->rounds == 2 && isnan(history->lines.gains[0]) &&
                 history->lines.gains[11] > 0);
 }
@@ -86,11 +85,11 @@ TEST(an_acquisition_takes_lines_that_it_did_not_propose) {
     feed_acs(b);
     const int asked = *proposed(b, 2).indices, other = asked == 0 ? 1 : 0;
     sl_posterior posterior;
-    sl_acquisition_reconstruct(b.a, &posterior);
+    sl_acquirer_reconstruct(b.a, &posterior);
     expect_no_error();
     assert_int_equal(posterior.measurements->lines.count, ACS);
     feed(b, other);
-    const sl_lines *lines = &sl_acquisition_history(b.a)->lines;
+    const sl_lines *lines = &sl_acquirer_history(b.a)->lines;
     assert_true(lines->count == ACS + 1 && lines->order[ACS] == other && !lines->closed[asked]);
     const sl_index_list rest = proposed(b, WIDTH - ACS - 1);
     for (int i = 0; i < rest.count; i++)
@@ -107,10 +106,10 @@ TEST(an_acquisition_refuses_what_it_cannot_do) {
     const bench b = open_on_phantom("off");
     const sl_readout readout = b.scanner->read(b.scanner, pool, 0);
     feed(b, 0);
-    expect_refusal(sl_acquisition_feed(b.a, 0, readout), "fed already");
-    expect_refusal(sl_acquisition_feed(b.a, WIDTH, readout), "not among the lines 0 to 26");
-    expect_refusal(sl_acquisition_propose(b.a, WIDTH, &(sl_index_list){0}), "26 are left");
-    expect_refusal(sl_acquisition_reconstruct(b.a, &(sl_posterior){0}), "needs line 9");
+    expect_refusal(sl_acquirer_feed(b.a, 0, readout), "fed already");
+    expect_refusal(sl_acquirer_feed(b.a, WIDTH, readout), "not among the lines 0 to 26");
+    expect_refusal(sl_acquirer_propose(b.a, WIDTH, &(sl_index_list){0}), "26 are left");
+    expect_refusal(sl_acquirer_reconstruct(b.a, &(sl_posterior){0}), "needs line 9");
 }
 
 /* The picture of a fixed image, after the ACS and one more line, whose values are `value`. */
@@ -125,9 +124,9 @@ static const float *picture_with(const bool *mask, float value) {
         image[i] = (float)(i * i % 7);
     feed_acs(b);
     if (mask)
-        sl_acquisition_feed(b.a, 3, (sl_readout){values, mask});
+        sl_acquirer_feed(b.a, 3, (sl_readout){values, mask});
     sl_posterior p;
-    if (sl_acquisition_reconstruct(b.a, &p) == SL_OK)
+    if (sl_acquirer_reconstruct(b.a, &p) == SL_OK)
         p.calibration->show(p.calibration, p.measurements, picture, image, false);
     expect_no_error();
     return picture;

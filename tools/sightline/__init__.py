@@ -5,12 +5,14 @@
 Keyword options are the command line's, with underscores for dashes.
 """
 
+from .acquisition import Acquisition
 from .commands import Prior, image, info, next, recon, report, run, sample, score, sweep, verify
 from .errors import Error, InputError, SettingError, SightlineWarning
 from .result import Result
 from .rule import NamedRule, Round
 
 __all__ = [
+    "Acquisition",
     "Error",
     "InputError",
     "NamedRule",

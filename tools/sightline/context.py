@@ -199,15 +199,22 @@ class Context:
 
     def do(self, work: Callable[[Call], T], progress: Progress | None = None) -> T:
         """Calls from several threads take turns."""
-        call = Call(self.handle, progress)
+
+        def whole(call: Call) -> T:
+            with call.cleanup:
+                call.cleanup.callback(call.callbacks.clear)
+                return work(call)
+
+        return self.resume(Call(self.handle, progress), whole)
+
+    def resume(self, call: Call, work: Callable[[Call], T]) -> T:
+        """A step of a call that keeps its settings and callbacks afterwards."""
         future = Future[T]()
+        call.failure = None
 
         def whole() -> None:
             try:
-                with call.cleanup:
-                    call.cleanup.callback(call.callbacks.clear)
-                    answer = work(call)
-                future.set_result(answer)
+                future.set_result(work(call))
             except BaseException as error:
                 future.set_exception(error)
 
@@ -219,6 +226,7 @@ class Context:
             call.failure = interrupt
             wait([future])
             raise
-        for text in call.warnings:
+        said, call.warnings = call.warnings, []
+        for text in said:
             warnings.warn(text, SightlineWarning, stacklevel=depth_of_caller())
         return future.result()

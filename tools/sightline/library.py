@@ -23,7 +23,7 @@ TYPES: dict[str, Any] = {
 }  # fmt: skip
 SIGNATURES = {
     "p": "context_new",
-    "-p": "context_free prior_free scan_free result_free",
+    "-p": "context_free prior_free scan_free result_free acquisition_free",
     "sp": "message result_json result_listing round_message",
     "ipss": "set vary",
     "-ppp": "on_progress on_warning use_rule",
@@ -35,8 +35,12 @@ SIGNATURES = {
     "ippssp": "recon_folder",
     "ippnpnsp": "sweep_priors",
     "ipsspp": "name_rule",
-    "ippp": "sample scan_image describe_prior describe_scan",
+    "ippp": "sample scan_image describe_prior describe_scan "
+    "acquisition_reconstruct acquisition_predicted_error",
     "ippsp": "verify",
+    "ippiiip": "acquisition_open",
+    "ipppip": "acquisition_feed",
+    "ippipp": "acquisition_propose",
     "ipps": "result_write",
     "ips": "check_output result_array_is_complex",
     "ippsis": "check_task_output",

@@ -152,6 +152,7 @@ sl_status sl_find_flaws(sl_error *error, const sl_monitor *monitor, sl_coils ksp
     SL_SCOPED_POOL(pool, error);
     const survey s = survey_of(&pool, monitor, kspace);
     SL_TRY(error->status);
-    *found = has_spikes(&s) || is_not_kspace(&s) || is_off_centre(&s) || sl_has_ghosts(&s);
+    *found = s.total > 0 &&
+             (has_spikes(&s) || is_not_kspace(&s) || is_off_centre(&s) || sl_has_ghosts(&s));
     return error->status;
 }

@@ -1,0 +1,118 @@
+"""Choosing lines while the scanner runs."""
+
+# ruff: noqa: ANN401
+import ctypes as c
+import operator
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .commands import Prior
+from .context import Call, Context, File, Progress
+from .errors import InputError, SettingError
+from .library import Handle, library
+from .result import Result
+
+T = TypeVar("T")
+
+
+def _release(call: Call, handle: Handle) -> None:
+    library().sl_acquisition_free(handle)
+    call.cleanup.close()
+
+
+def _close_on(context: Context, call: Call, handle: Handle) -> None:
+    context.jobs.put(lambda: _release(call, handle))
+
+
+class Acquisition:
+    """It is fed k-space lines, proposes the next ones, and reconstructs.
+
+    `shape` is [coil, readout, phase], or [readout, phase]. The options are those of `run`. It keeps
+    its calibration and a device of its own until it is closed.
+    """
+
+    def __init__(
+        self,
+        shape: Sequence[int],
+        prior: Prior | File | None = None,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> None:
+        self.shape = tuple(map(operator.index, shape))
+        if len(self.shape) not in (2, 3) or not all(0 < size < 2**31 for size in self.shape):
+            raise SettingError(f"the shape must be [coil, readout, phase], not {self.shape}")
+        loaded = prior if isinstance(prior, Prior) else Prior(prior)
+        self._context, self._turn = Context(), threading.Lock()
+        self._call, self._handle = Call(self._context.handle, progress), Handle()
+
+        def begin(call: Call) -> None:
+            call.set(options)
+            sizes = (1, *self.shape)[-3:]
+            self._handle.value = call.make("acquisition_open", loaded._handle, *sizes).value
+
+        # The context's own thread frees it, and holding the context keeps that thread alive.
+        self._close = weakref.finalize(self, _close_on, self._context, self._call, self._handle)
+        self._do(begin)
+
+    def _do(self, work: Callable[[Call], T]) -> T:
+        with self._turn:
+            if not self._close.alive:
+                raise ValueError("the acquisition is closed")
+            return self._context.resume(self._call, work)
+
+    def _send(self, name: str, *arguments: object) -> None:
+        function = getattr(library(), f"sl_acquisition_{name}")
+        self._do(lambda call: call.check(function(call.handle, self._handle, *arguments)))
+
+    def feed(self, lines: ArrayLike, kspace: ArrayLike) -> None:
+        """`kspace` is `full[..., lines]`, for one line or a list, proposed or not."""
+        indices, values = np.asarray(lines), np.asarray(kspace)
+        if indices.ndim > 1 or (indices.size and indices.dtype.kind not in "iu"):
+            raise InputError("the lines must be a whole number, or a list of them")
+        expected = self.shape[:-1] + indices.shape
+        if values.shape != expected or values.dtype.kind not in "iufc":
+            raise InputError(
+                f"those lines' k-space must be numbers of shape {expected}, not {values.shape}"
+            )
+        indices = np.ascontiguousarray(indices.astype(np.int64).clip(-(2**31), 2**31 - 1), np.intc)
+        values = np.ascontiguousarray(values, np.complex64)
+        self._send("feed", indices.ctypes.data, indices.size, values.ctypes.data)
+
+    def propose(self, n: int | None = None) -> list[int]:
+        """The next n lines; by default those of `run`'s next step, and none once it would stop.
+
+        Calibration lines that are missing come first, and alone, so there may be fewer.
+        """
+        if n is not None and not 0 <= operator.index(n) <= self.shape[-1]:
+            raise SettingError(f"{n} lines were asked for, of {self.shape[-1]}")
+        lines, count = c.POINTER(c.c_int)(), c.c_int()
+        if n != 0:
+            self._send("propose", int(n or 0), c.byref(lines), c.byref(count))
+        return [lines[i] for i in range(count.value)]
+
+    def reconstruct(self) -> Result:
+        """Of the lines fed so far. It changes no later proposal."""
+        return self._do(lambda call: Result(call.make("acquisition_reconstruct", self._handle)))
+
+    def predicted_error(self) -> float:
+        """That image's predicted NRMSE. Its samples are drawn once for each set of lines."""
+        nrmse = c.c_double()
+        self._send("predicted_error", c.byref(nrmse))
+        return nrmse.value
+
+    def close(self) -> None:
+        """Frees the device's memory now."""
+        with self._turn:
+            if self._close.detach():
+                self._context.resume(self._call, lambda call: _release(call, self._handle))
+
+    def __enter__(self) -> "Acquisition":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
