@@ -17,7 +17,7 @@
 enum { FAULT_STATUS = 70, MOST_CARDS = 8 };
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static _Thread_local int current;
+static _Thread_local int current, lock_depth;
 static _Atomic bool started[MOST_CARDS];
 
 #pragma weak __sanitizer_print_stack_trace
@@ -35,10 +35,15 @@ void emulator_fault(const char *format, ...) {
 }
 
 int emulator_lock(void) {
-    return pthread_mutex_lock(&lock);
+    const int status = pthread_mutex_lock(&lock);
+    if (lock_depth++ == 0)
+        emulator_clock(true);
+    return status;
 }
 
 void emulator_unlock(const int *unused) {
+    if (--lock_depth == 0)
+        emulator_clock(false);
     pthread_mutex_unlock(&lock);
 }
 

@@ -1,6 +1,6 @@
 # make test-emulated builds everything again in $(BUILD)/emulated, under AddressSanitizer and UBSan,
 # with the emulator in the place of NVIDIA's libraries. make emulator builds only the emulator and its
-# module, without those checks, for whole runs.
+# module, without those checks, for whole runs. make gpu-cost counts work on it.
 
 HOST_CUDA := -x c++ -std=c++17 -Itests/emulation/include -Iinclude -Ihost -I. $(CUDA_CFLAGS)
 EMULATED_BUILD := $(BUILD)/emulated
@@ -9,10 +9,10 @@ EMULATED_MAKE = $(MAKE) --no-print-directory EMULATED=1 BUILD=$(EMULATED_BUILD) 
 
 FAST_EMULATOR := $(BUILD)/emulator
 
-.PHONY: emulator test-emulated emulated-programs emulated-runs test-plans
+.PHONY: emulator gpu-cost test-emulated emulated-programs emulated-runs test-plans
 
 ifeq ($(HAVE_CUDA),)
-emulator test-emulated:
+emulator gpu-cost test-emulated:
 	@echo "error: the emulation needs nvcc, and the headers of CUDA and cuDNN" >&2; false
 else ifndef EMULATED
 
@@ -21,7 +21,16 @@ emulator: all
 		$(FAST_EMULATOR)/libsightline-cuda.so $(FAST_EMULATOR)/weights
 	@cp -u $(BUILD)/sightline $(BUILD)/libsightline.so.0 $(FAST_EMULATOR)
 
-test-emulated: emulator test-plans $(VENV)/ready
+# It finds the emulator and the module beside itself.
+$(FAST_EMULATOR)/cost-jobs: $(call objects,tests/emulation/cost/jobs.c) $(LIBRARY_OBJECTS) | emulator
+	@echo "link $@"
+	@$(CC) $(CFLAGS) $^ $(@D)/libcuda.so.1 $(LIBS) -o $@
+$(call objects,tests/emulation/cost/jobs.c): EXTRA_CFLAGS := $(CUDA_CFLAGS)
+
+gpu-cost: $(FAST_EMULATOR)/cost-jobs $(BUILD)/paper-network/model.safetensors $(VENV)/ready
+	$(VENV)/bin/python tests/emulation/cost/count.py --build $(BUILD) $(if $(RECORD),--record)
+
+test-emulated: emulator $(FAST_EMULATOR)/cost-jobs test-plans $(VENV)/ready
 	@rm -f $(EMULATED_BUILD)/kernels.log
 	+@$(EMULATED_MAKE) emulated-runs
 	SIGHTLINE_BUILD=$(BUILD) SANITIZED='$(SANITIZED)' $(VENV)/bin/pytest tests/emulation
@@ -42,8 +51,12 @@ else
 # It has the driver's name, by which the program tells that there is a GPU.
 EMULATOR := $(BUILD)/libcuda.so.1
 EMULATOR_OBJECTS := $(call objects,$(wildcard tests/emulation/*.c tests/emulation/standins/*.c))
-CUDA_LIBS := $(EMULATOR) -lstdc++ -lm -ldl
+# Each launcher is called through the rule for its cost.
+COST_RULES := $(call objects,tests/emulation/cost/rules.c)
+LAUNCHERS := $(shell grep -o 'sl_launch_[a-z0-9_]*' kernels/kernels.h)
+CUDA_LIBS := $(LAUNCHERS:%=-Wl,--wrap=%) $(EMULATOR) -lstdc++ -lm -ldl
 
+$(call objects,$(CUDA_SOURCES)) $(COST_RULES): EXTRA_CFLAGS := -Itests/emulation/standins $(CUDA_CFLAGS)
 $(EMULATOR_OBJECTS): EXTRA_CFLAGS := $(CUDA_CFLAGS) -fvisibility=default
 # The stand-ins check their own ranges, and would be slow under the sanitizers.
 $(call objects,$(addprefix tests/emulation/,threads.c standins/convolution.c standins/cublas.c)): \
@@ -59,7 +72,7 @@ $(BUILD)/%.cu.o: %.cu
 	@$(CXX) $(HOST_CUDA) -Wall -Wno-unknown-pragmas $(WERROR) -fPIC -fvisibility=hidden $(CFLAGS) \
 		-MMD -MP -c $< -o $@
 
-$(BUILD)/libsightline-cuda.so: $(EMULATOR)
+$(BUILD)/libsightline-cuda.so: $(EMULATOR) $(COST_RULES)
 
 $(BUILD)/test-emulator: $(call objects,tests/emulation/examples.cu) $(EMULATOR)
 	@$(CC) $(CFLAGS) $^ $(LIBS) -lstdc++ -o $@

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -28,7 +29,39 @@ void emulator_require_card(int card, const char *what);
 int emulator_lock(void);
 void emulator_unlock(const int *unused);
 
+/* ---- ledger.c ---- */
+
+typedef enum {
+    EMULATOR_LAUNCHES,
+    EMULATOR_DEVICE_BYTES,
+    EMULATOR_FLOPS,
+    EMULATOR_ALLOCATIONS,
+    EMULATOR_SYNCS,
+    EMULATOR_COPIED_BYTES,
+    EMULATOR_COUNTS
+} emulator_counter;
+
+/* Starts timing the host. Where arithmetic is skipped, new memory is zero, copies are made, and
+ * only the work that steers the host runs. */
+void emulator_open_ledger(bool skip_arithmetic);
+bool emulator_skips(void);
+
+/* The profiler's ranges that the calling thread is in. */
+int emulator_stage(void);
+void emulator_count(int stage, emulator_counter counter, double amount);
+
+/* The calling thread enters the emulator, or leaves it. */
+void emulator_clock(bool entering);
+
+/* One line of JSON: each stage's sums so far. */
+void emulator_print_ledger(FILE *file);
+
 /* ---- streams.c ---- */
+
+typedef struct {
+    double bytes, flops;
+    bool steers_host;
+} emulator_cost;
 
 /* run(arguments), at some later time and on a copy of the arguments. */
 typedef struct {
@@ -37,6 +70,10 @@ typedef struct {
     size_t bytes;
 } emulator_work;
 
+/* The cost of the calling thread's next launch. */
+void emulator_charge(emulator_cost cost);
+
+/* Launches a kernel, ours or a library's. */
 void emulator_enqueue(cudaStream_t stream, emulator_work work);
 void emulator_finish_card(void);
 void emulator_forbid_in_capture(const char *call);

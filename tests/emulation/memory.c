@@ -64,7 +64,7 @@ cudaError_t cudaMalloc(void **devPtr, size_t size) {
     EMULATOR_REQUIRE(allocation_count < MOST_ALLOCATIONS && top + span <= base + RANGE,
                      "the emulator has run out of addresses");
     char *start = top + ALIGNMENT; /* aligned as promised, and no better */
-    if (size < SPARSE) {
+    if (size < SPARSE && !emulator_skips()) {
         mprotect(top, span, PROT_READ | PROT_WRITE);
         memset(start, 0xff, size);
         mprotect(top, span, PROT_NONE);
@@ -74,6 +74,7 @@ cudaError_t cudaMalloc(void **devPtr, size_t size) {
     allocations[allocation_count++] = (allocation){start, size, true, emulator_card()};
     top += span;
     used += size;
+    emulator_count(emulator_stage(), EMULATOR_ALLOCATIONS, 1);
     *devPtr = start;
     return cudaSuccess;
 }

@@ -2,13 +2,21 @@
  * forgets to wait sees stale values. */
 #include "tests/emulation/emulator.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MOST_STREAMS = 16 };
 
 typedef struct {
-    emulator_work *items;
+    emulator_work work;
+    bool is_launch;
+    emulator_cost cost;
+    int stage;
+} item;
+
+typedef struct {
+    item *items;
     size_t count;
 } work_list;
 
@@ -30,17 +38,18 @@ struct CUgraphExec_st {
 static struct CUstream_st streams[MOST_STREAMS];
 static _Thread_local cudaStream_t capturing;
 static _Thread_local cudaGraph_t captured;
+static _Thread_local emulator_cost charged;
 
-static void append(work_list *list, emulator_work work) {
+static void append(work_list *list, item next) {
     if ((list->count & (list->count - 1)) == 0)
-        list->items = reallocarray(list->items, 2 * list->count + 1, sizeof work);
-    work.arguments = memcpy(malloc(work.bytes), work.arguments, work.bytes);
-    list->items[list->count++] = work;
+        list->items = reallocarray(list->items, 2 * list->count + 1, sizeof next);
+    next.work.arguments = memcpy(malloc(next.work.bytes), next.work.arguments, next.work.bytes);
+    list->items[list->count++] = next;
 }
 
 static void clear(work_list *list) {
     for (size_t i = 0; i < list->count; i++)
-        free(list->items[i].arguments);
+        free(list->items[i].work.arguments);
     free(list->items);
     *list = (work_list){0};
 }
@@ -55,10 +64,28 @@ static void require_stream(cudaStream_t stream) {
     emulator_require_card(stream->card, "the stream");
 }
 
-void emulator_enqueue(cudaStream_t stream, emulator_work work) {
+/* What is captured counts each time that its graph is launched. */
+static void submit(cudaStream_t stream, item next) {
     EMULATOR_LOCK;
     require_stream(stream);
-    append(stream == capturing ? &captured->nodes : &stream->queued, work);
+    if (stream == capturing) {
+        append(&captured->nodes, next);
+        return;
+    }
+    emulator_count(next.stage, EMULATOR_LAUNCHES, next.is_launch);
+    emulator_count(next.stage, EMULATOR_DEVICE_BYTES, next.cost.bytes);
+    emulator_count(next.stage, EMULATOR_FLOPS, round(next.cost.flops));
+    if (!emulator_skips() || !next.is_launch || next.cost.steers_host)
+        append(&stream->queued, next);
+}
+
+void emulator_charge(emulator_cost cost) {
+    charged = cost;
+}
+
+void emulator_enqueue(cudaStream_t stream, emulator_work work) {
+    submit(stream, (item){work, true, charged, emulator_stage()});
+    charged = (emulator_cost){0};
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags) {
@@ -69,24 +96,30 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)
     return cudaSuccess;
 }
 
+static void finish(cudaStream_t stream) {
+    if (stream->queued.count == 0)
+        return;
+    emulator_open_memory(true);
+    for (size_t i = 0; i < stream->queued.count; i++)
+        stream->queued.items[i].work.run(stream->queued.items[i].work.arguments);
+    emulator_open_memory(false);
+    clear(&stream->queued);
+}
+
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     EMULATOR_LOCK;
     emulator_forbid_in_capture("cudaStreamSynchronize");
     require_stream(stream);
-    if (stream->queued.count == 0)
-        return cudaSuccess;
-    emulator_open_memory(true);
-    for (size_t i = 0; i < stream->queued.count; i++)
-        stream->queued.items[i].run(stream->queued.items[i].arguments);
-    emulator_open_memory(false);
-    clear(&stream->queued);
+    emulator_count(emulator_stage(), EMULATOR_SYNCS, 1);
+    finish(stream);
     return cudaSuccess;
 }
 
 void emulator_finish_card(void) {
+    emulator_count(emulator_stage(), EMULATOR_SYNCS, 1);
     for (int i = 0; i < MOST_STREAMS; i++)
         if (streams[i].open && streams[i].card == emulator_card())
-            cudaStreamSynchronize(&streams[i]);
+            finish(&streams[i]);
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
@@ -114,7 +147,8 @@ cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaM
                      "only copies between host and device are emulated");
     emulator_require_device(kind == cudaMemcpyHostToDevice ? dst : src, count, 1, "a copy");
     transfer t = {dst, src, count};
-    emulator_enqueue(stream, (emulator_work){run_transfer, &t, sizeof t});
+    emulator_count(emulator_stage(), EMULATOR_COPIED_BYTES, (double)count);
+    submit(stream, (item){{run_transfer, &t, sizeof t}});
     return cudaSuccess;
 }
 
@@ -144,9 +178,10 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
+    EMULATOR_LOCK;
     emulator_forbid_in_capture("cudaGraphLaunch");
     for (size_t i = 0; i < graphExec->nodes.count; i++)
-        emulator_enqueue(stream, graphExec->nodes.items[i]);
+        submit(stream, graphExec->nodes.items[i]);
     return cudaSuccess;
 }
 

@@ -95,6 +95,11 @@ static void run_product(void *arguments) {
     free(a);
 }
 
+/* A matrix that the whole batch shares is read once. */
+static double bytes_of(const operand *x, size_t batch) {
+    return (double)((x->bf16 ? 2 : 4) * x->rows * x->columns * (x->stride ? batch : 1));
+}
+
 static bool is_valid(const operand *x, size_t batch, const char *name) {
     const size_t bytes = x->bf16 ? 2 : 4;
     if (x->lead < (x->transposed ? x->columns : x->rows))
@@ -134,6 +139,9 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
         return CUBLAS_STATUS_INVALID_VALUE;
     EMULATOR_REQUIRE(C != A && C != B && (batchCount == 1 || strideC >= m),
                      "cuBLAS's C overlaps an input or itself");
+    emulator_charge((emulator_cost){bytes_of(&p.a, p.batch) + bytes_of(&p.b, p.batch) +
+                                        bytes_of(&p.c, p.batch) * (p.beta == 0 ? 1 : 2),
+                                    2.0 * m * n * k * batchCount});
     emulator_enqueue(handle->stream, (emulator_work){run_product, &p, sizeof p});
     return CUBLAS_STATUS_SUCCESS;
 }

@@ -215,6 +215,9 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
     if (e->workspace)
         emulator_require_device(c.workspace, e->workspace, 16, "cuDNN's workspace");
     EMULATOR_REQUIRE(c.x.values != c.y.values, "cuDNN cannot convolve in place");
+    const int64_t elements = elements_of(&c.x) + elements_of(&c.w) + elements_of(&c.y);
+    const int64_t products = elements_of(&c.y) * (elements_of(&c.w) / c.w.sizes[0]);
+    emulator_charge((emulator_cost){(c.x.bf16 ? 2 : 4) * (double)elements, 2 * (double)products});
     emulator_enqueue(handle->stream, (emulator_work){dnn_convolve, &c, sizeof c});
     return CUDNN_STATUS_SUCCESS;
 }

@@ -4,6 +4,7 @@
 
 #include <cufft.h>
 #include <fftw3.h>
+#include <math.h>
 
 enum { MOST_PLANS = 64, MOST_RANK = 3 };
 
@@ -52,6 +53,7 @@ cufftResult cufftPlanMany(cufftHandle *plan, int rank, int *n, int *inembed, int
     for (*plan = 1; plans[*plan].rank; ++*plan)
         EMULATOR_REQUIRE(*plan + 1 < MOST_PLANS, "cuFFT plans are leaking");
     plans[*plan] = made;
+    emulator_count(emulator_stage(), EMULATOR_ALLOCATIONS, 1); /* its tables and work area */
     return CUFFT_SUCCESS;
 }
 
@@ -92,6 +94,8 @@ cufftResult cufftExecC2C(cufftHandle plan, cufftComplex *idata, cufftComplex *od
     emulator_require_device(idata, bytes, sizeof *idata, "cuFFT's input");
     emulator_require_device(odata, bytes, sizeof *odata, "cuFFT's output");
     transform t = {plan, (fftwf_complex *)idata, (fftwf_complex *)odata, direction};
+    const double points = (double)plans[plan].size * plans[plan].batch;
+    emulator_charge((emulator_cost){2 * (double)bytes, 5 * points * log2(plans[plan].size)});
     emulator_enqueue(plans[plan].stream, (emulator_work){run_transform, &t, sizeof t});
     return CUFFT_SUCCESS;
 }

@@ -62,6 +62,14 @@ static void run_eigenproblem(void *arguments) {
             e->matrix[column * e->lead + row] *= -1;
 }
 
+/* The host reads a rank from the values, and measured samples have the full one. */
+static void give_full_rank(void *arguments) {
+    const eigenproblem *e = arguments;
+    for (int i = 0; i < e->n; i++)
+        e->values[i] = 1;
+    *e->info = 0;
+}
+
 cusolverStatus_t cusolverDnSsyevd(cusolverDnHandle_t handle, cusolverEigMode_t jobz,
                                   cublasFillMode_t uplo, int n, float *A, int lda, float *W,
                                   float *work, int lwork, int *info) {
@@ -82,6 +90,9 @@ cusolverStatus_t cusolverDnSsyevd(cusolverDnHandle_t handle, cusolverEigMode_t j
                       W,
                       work,
                       info};
-    emulator_enqueue(handle->stream, (emulator_work){run_eigenproblem, &e, sizeof e});
+    emulator_charge((emulator_cost){sizeof *A * (2.0 * n + 1) * n, 9.0 * n * n * n, true});
+    emulator_enqueue(
+        handle->stream,
+        (emulator_work){emulator_skips() ? give_full_rank : run_eigenproblem, &e, sizeof e});
     return CUSOLVER_STATUS_SUCCESS;
 }
