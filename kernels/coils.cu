@@ -1,31 +1,19 @@
-/* The coil and mask steps around the FFT, and the matrices of single k-space lines. */
-#include "kernels/common.cuh"
+/* The coil and mask steps around cuFFT, and the matrices of single k-space lines. */
+#include "kernels/complex.cuh"
 
 namespace {
-
-using complex = pack<2>;
-
-__device__ complex times(complex a, complex b) {
-    return {{a.at[0] * b.at[0] - a.at[1] * b.at[1], a.at[0] * b.at[1] + a.at[1] * b.at[0]}};
-}
-
-__device__ complex conjugate(complex a) {
-    return {{a.at[0], -a.at[1]}};
-}
 
 __global__ void coil_product(float *to, const float *many, const float *one, size_t count,
                              size_t period, bool conjugated) {
     FOR_EACH(i, count) {
         const complex factor = load<2>(one + 2 * (i % period));
-        store(to + 2 * i, times(load<2>(many + 2 * i), conjugated ? conjugate(factor) : factor));
+        store(to + 2 * i, load<2>(many + 2 * i) * (conjugated ? conjugate(factor) : factor));
     }
 }
 
 __global__ void weigh_lines(float *k, const float *weights, size_t count, int width) {
     FOR_EACH(i, count) {
-        const complex value = load<2>(k + 2 * i);
-        const float weight = weights[i % width];
-        store(k + 2 * i, complex{{weight * value.at[0], weight * value.at[1]}});
+        store(k + 2 * i, weights[i % width] * load<2>(k + 2 * i));
     }
 }
 
@@ -33,11 +21,8 @@ __global__ void coil_sum(float *x, const float *images, const float *maps, int c
                          size_t pixels) {
     FOR_EACH(i, pixels) {
         complex sum = {};
-        for (size_t at = 2 * i; at < 2 * pixels * coils; at += 2 * pixels) {
-            const complex term = times(conjugate(load<2>(maps + at)), load<2>(images + at));
-            sum.at[0] += term.at[0];
-            sum.at[1] += term.at[1];
-        }
+        for (size_t at = 2 * i; at < 2 * pixels * coils; at += 2 * pixels)
+            sum = sum + conjugate(load<2>(maps + at)) * load<2>(images + at);
         store(x + 2 * i, sum);
     }
 }
@@ -52,7 +37,7 @@ __global__ void line_blocks(float *blocks, const float *maps, size_t bands, size
         const complex wave = {{static_cast<float>(cos(angle)), static_cast<float>(sin(angle))}};
         for (size_t b = 0; b < bands; b++) {
             for (size_t c = 0; c < coils; c++) {
-                const complex entry = times(load<2>(maps + (b * coils + c) * row + 2 * w), wave);
+                const complex entry = load<2>(maps + (b * coils + c) * row + 2 * w) * wave;
                 float *to = blocks + ((b * width + line) * coils + c) * 2 * row + 2 * w;
                 store(to, conjugate(entry));
                 store(to + row, complex{{entry.at[1], entry.at[0]}});

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/conjugate.h"
 #include "core/layers.h"
 #include "core/pose.h"
 #include "core/radon.h"
@@ -74,8 +75,23 @@ cudaError_t sl_launch_dot(double *dots, const float *x, const float *y, int batc
                           cudaStream_t);
 cudaError_t sl_launch_add_ratio(float *to, const float *x, sl_term y, const double *above,
                                 const double *below, int batch, size_t size, cudaStream_t);
+cudaError_t sl_launch_conjugate_step(const sl_conjugate *, bool first, bool last, cudaStream_t);
 
-/* ---- coils.cu: the steps around the FFT, on complex numbers ---- */
+/* ---- sense.cu: transforms along each row alone ---- */
+/* Whether these serve that width: one from 2 to 1024, with no prime factor above 31. */
+bool sl_kernels_transform(int width);
+typedef struct {
+    const float *maps;
+    int batch, coils, height, width;
+} sl_sense_rows;
+cudaError_t sl_launch_encode_rows(float *k, const float *x, const float *weights, sl_sense_rows,
+                                  cudaStream_t);
+cudaError_t sl_launch_decode_rows(float *x, const float *k, const float *weights, sl_sense_rows,
+                                  cudaStream_t);
+cudaError_t sl_launch_sense_normal(float *to, const float *x, const float *weights, sl_sense_rows,
+                                   cudaStream_t);
+
+/* ---- coils.cu: the steps around cuFFT, on complex numbers ---- */
 /* to[i] = many[i] * one[i % period], or times its conjugate. `to` may be `many`. */
 cudaError_t sl_launch_coil_product(float *to, const float *many, const float *one, size_t count,
                                    size_t period, bool conjugate, cudaStream_t);

@@ -58,7 +58,7 @@ __global__ void add_noise(float *x, size_t batch, size_t size, float deviation, 
     }
 }
 
-/* In these two, a block takes one of the SL_DOT_PARTS parts of a sample. */
+/* From here on, a block takes one of the SL_DOT_PARTS parts of a sample. */
 #define FOR_EACH_IN_PART(i, size)                                                                  \
     for (size_t i = (size)*blockIdx.x / SL_DOT_PARTS + threadIdx.x;                                \
          (i) < (size) * (blockIdx.x + 1) / SL_DOT_PARTS; (i) += THREADS)
@@ -82,6 +82,51 @@ __global__ void add_ratio(float *to, const float *x, sl_term y, const double *ab
     __syncthreads();
     FOR_EACH_IN_PART(i, size) {
         to[i] = x[i] + factor * static_cast<const float *>(y.values)[i];
+    }
+}
+
+/* With q the whole matrix times p. */
+enum { RR, PQ, RQ, QQ };
+
+__device__ float ridged(const sl_conjugate &c, size_t i) {
+    return c.ridge[0] * c.product[i] + c.ridge[1] * c.direction[i];
+}
+
+__global__ void conjugate_dots(sl_conjugate c, const float *residual) {
+    double sums[SL_CONJUGATE_DOTS] = {};
+    FOR_EACH_IN_PART(i, c.size) {
+        const double r = residual[i], q = ridged(c, i);
+        sums[RR] += r * r;
+        sums[PQ] += c.direction[i] * q;
+        sums[RQ] += r * q;
+        sums[QQ] += q * q;
+    }
+    for (int k = 0; k < SL_CONJUGATE_DOTS; k++) {
+        const double sum = block_sum(sums[k]);
+        if (threadIdx.x == 0)
+            c.dots[k][blockIdx.x] = sum;
+    }
+}
+
+/* The next residual's energy is |r - step q|^2, which follows from the dots. So the direction turns
+ * in this pass too. The next step sums that energy afresh, so its rounding does not add up. */
+__global__ void conjugate_update(sl_conjugate c, const float *residual, bool last) {
+    __shared__ double dots[SL_CONJUGATE_DOTS];
+    for (unsigned k = 0; k < SL_CONJUGATE_DOTS; k++)
+        if (threadIdx.x == k * WARP)
+            dots[k] = sl_dot_total(c.dots[k], blockIdx.x / SL_DOT_PARTS);
+    __syncthreads();
+    const float step = dots[PQ] == 0 ? 0 : static_cast<float>(dots[RR] / dots[PQ]);
+    const double energy = dots[RR] - step * (2 * dots[RQ] - step * dots[QQ]);
+    const float turn = dots[RR] == 0 || energy < 0 ? 0 : static_cast<float>(energy / dots[RR]);
+    FOR_EACH_IN_PART(i, c.size) {
+        const float p = c.direction[i];
+        c.solution[i] += step * p;
+        if (last)
+            continue;
+        const float r = residual[i] - step * ridged(c, i);
+        c.residual[i] = r;
+        c.direction[i] = r + turn * p;
     }
 }
 
@@ -125,4 +170,12 @@ cudaError_t sl_launch_add_ratio(float *to, const float *x, sl_term y, const doub
                                 const double *below, int batch, size_t size, cudaStream_t stream) {
     return launch(add_ratio, static_cast<size_t>(batch) * SL_DOT_PARTS, THREADS, stream, to, x, y,
                   above, below, size);
+}
+
+cudaError_t sl_launch_conjugate_step(const sl_conjugate *c, bool first, bool last,
+                                     cudaStream_t stream) {
+    const size_t blocks = static_cast<size_t>(c->batch) * SL_DOT_PARTS;
+    const float *residual = first ? c->direction : c->residual;
+    LAUNCH_TRY(launch(conjugate_dots, blocks, THREADS, stream, *c, residual));
+    return launch(conjugate_update, blocks, THREADS, stream, *c, residual, last);
 }

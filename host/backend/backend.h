@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "core/conjugate.h"
 #include "core/layers.h"
 #include "core/pool.h"
 #include "core/pose.h"
@@ -114,6 +115,9 @@ typedef struct {
      * weight * y / sqrt(below). Where `below` is 0, to = x. */
     void (*add_ratio)(sl_backend *, float *to, const float *x, sl_term y, const double *above,
                       const double *below, int batch, size_t size);
+    /* One iteration of conjugate gradients, given product = A'A direction, which it spoils. The
+     * first takes the direction for the residual, and the last moves only the solution. */
+    void (*conjugate_step)(sl_backend *, const sl_conjugate *, int iteration, bool last);
 
     /* ---- Total variation of one image, with the gradient G of core/variation.h ---- */
     /* dual += step * G x, and then each pixel's part of it is shortened to at most `bound`. */

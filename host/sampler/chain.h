@@ -8,7 +8,7 @@
 #include "prior/denoiser.h"
 #include "sampler/sampler.h"
 
-enum { SL_CHAIN_IMAGES = 6, SL_CHAIN_DOTS = 3 };
+enum { SL_CHAIN_IMAGES = 6, SL_CHAIN_DOTS = SL_CONJUGATE_DOTS };
 
 /* The numbers of one step. They are the factors of sums. */
 typedef struct {

@@ -119,3 +119,57 @@ TEST(dots_and_ratios_are_per_sample_and_zero_adds_nothing) {
         }
     }
 }
+
+/* Plain conjugate gradients on diag(matrix) v = r, which moves v and spoils r. */
+static void solve_diagonal(double *v, double *r, const double *matrix, size_t size,
+                           int iterations) {
+    double *p = NEW(double, size), previous = 1;
+    for (int iteration = 0; iteration < iterations; iteration++) {
+        double energy = 0, curvature = 0;
+        for (size_t i = 0; i < size; i++)
+            energy += r[i] * r[i];
+        for (size_t i = 0; energy > 0 && i < size; i++) {
+            p[i] = r[i] + energy / previous * p[i];
+            curvature += matrix[i] * p[i] * p[i];
+        }
+        for (size_t i = 0; energy > 0 && i < size; i++) {
+            v[i] += energy / curvature * p[i];
+            r[i] -= energy / curvature * matrix[i] * p[i];
+        }
+        previous = energy;
+    }
+}
+
+/* The second sample starts at its solution, and a sample of one value reaches it in one step. */
+TEST(conjugate_steps_match_plain_conjugate_gradients) {
+    static const float RIDGE[] = {2, 0.25f};
+    EACH(size_t, size, SIZES) {
+        const array diagonal = random_array(*size, 2, 0.3);
+        double *matrix = NEW(double, *size);
+        for (size_t i = 0; i < *size; i++)
+            matrix[i] = (double)RIDGE[0] * diagonal.host[i] + RIDGE[1];
+        for (int iterations = 1; iterations <= 3; iterations += 2) {
+            const array v = random_array(BATCH * *size, 0, 0.1), r = random_array(v.count, 0, 1);
+            for (size_t i = *size; i < 2 * *size; i++)
+                r.host[i] = 0;
+            sl_conjugate c = {v.device,
+                              blank(v.count),
+                              array_of(r.host, r.count).device,
+                              blank(v.count),
+                              array_of(RIDGE, 2).device,
+                              .batch = BATCH,
+                              .size = *size};
+            for (int i = 0; i < SL_CONJUGATE_DOTS; i++)
+                c.dots[i] = (double *)blank((size_t)2 * BATCH * SL_DOT_PARTS);
+            for (int i = 0; i < iterations; i++) {
+                SL_DO(backend, combine, c.product, v.count, SL_SUM({1, c.direction}));
+                SL_DO(backend, multiply, c.product, diagonal.device, BATCH, *size);
+                SL_DO(backend, conjugate_step, &c, i, i + 1 == iterations);
+            }
+            double *expected = widened(v.host, v.count), *residual = widened(r.host, r.count);
+            for (size_t first = 0; first < v.count; first += *size)
+                solve_diagonal(expected + first, residual + first, matrix, *size, iterations);
+            EXPECT_DEVICE(v.device, expected, v.count, 1e-6);
+        }
+    }
+}

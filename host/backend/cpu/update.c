@@ -102,6 +102,23 @@ static void add_ratio(sl_backend *backend, float *to, const float *x, sl_term y,
     }
 }
 
+static void conjugate_step(sl_backend *backend, const sl_conjugate *c, int iteration, bool last) {
+    float *v = c->solution, *p = c->direction, *q = c->product;
+    const float *r = iteration == 0 ? p : c->residual;
+    double *energy = c->dots[iteration % 2], *next = c->dots[1 - iteration % 2];
+    double *curvature = c->dots[2];
+    if (iteration == 0)
+        dot(backend, energy, r, r, c->batch, c->size);
+    combine(backend, q, c->batch * c->size, SL_SUM_BY(c->ridge, {1, q}, {1, p}));
+    dot(backend, curvature, p, q, c->batch, c->size);
+    add_ratio(backend, v, v, (sl_term){1, p}, energy, curvature, c->batch, c->size);
+    if (last)
+        return;
+    add_ratio(backend, c->residual, r, (sl_term){-1, q}, energy, curvature, c->batch, c->size);
+    dot(backend, next, c->residual, c->residual, c->batch, c->size);
+    add_ratio(backend, p, c->residual, (sl_term){1, p}, next, energy, c->batch, c->size);
+}
+
 static void variation_ascend(sl_backend *backend, float *dual, const float *x, sl_shape s,
                              float step, float bound) {
     const size_t pixels = (size_t)s.height * s.width;
@@ -126,6 +143,7 @@ void sl_cpu_fill_update(sl_operations *table) {
     table->add_noise = add_noise;
     table->dot = dot;
     table->add_ratio = add_ratio;
+    table->conjugate_step = conjugate_step;
     table->variation_ascend = variation_ascend;
     table->variation_descend = variation_descend;
 }

@@ -105,6 +105,10 @@ static void add_ratio(sl_backend *backend, float *to, const float *x, sl_term y,
     SL_LAUNCH(backend, add_ratio, to, x, y, above, below, batch, size);
 }
 
+static void conjugate_step(sl_backend *backend, const sl_conjugate *c, int iteration, bool last) {
+    SL_LAUNCH(backend, conjugate_step, c, iteration == 0, last);
+}
+
 static void line_blocks(sl_backend *backend, float *blocks, const float *maps, int bands, int coils,
                         int width) {
     SL_LAUNCH(backend, line_blocks, blocks, maps, bands, coils, width);
@@ -176,6 +180,7 @@ void sl_cuda_fill_kernels(sl_operations *table) {
     table->add_noise = add_noise;
     table->dot = dot;
     table->add_ratio = add_ratio;
+    table->conjugate_step = conjugate_step;
     table->line_blocks = line_blocks;
     table->project = project;
     table->backproject = backproject;

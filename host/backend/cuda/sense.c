@@ -1,6 +1,9 @@
-/* Multi-coil Fourier encoding by cuFFT. It takes a sample at a time: the plans then serve any
- * batch, and one sample's coil images (16 MB for 16 coils of 384 x 320) fit in an A100's
- * second-level cache. */
+/* Multi-coil Fourier encoding. Transforms along rows are our own kernel's, for a whole batch.
+ *
+ * cuFFT does whole planes, and the widths that the kernel does not serve. It takes a sample at a
+ * time: the plans then serve any batch, and one sample's coil images (16 MB for 16 coils of
+ * 384 x 320) fit in an A100's second-level cache.
+ */
 #include "backend/cuda/internal.h"
 
 #include <cufft.h>
@@ -9,25 +12,27 @@
 enum { PLANES, ROWS, PLANS };
 
 struct sl_sense {
-    int coils, width;
-    size_t pixels, count; /* complex numbers in one image, and in all the coils' */
-    float *work;
+    sl_backend *backend;
     const float *maps;
+    int coils, height, width;
+    size_t pixels, count; /* complex numbers in one image, and in all the coils' */
+    float *work;          /* NULL where cuFFT has nothing to do */
     cufftHandle plans[PLANS];
-    int planned, card;
+    int planned;
 };
 
 static void sense_destroy(void *thing) {
     sl_sense *sense = thing;
-    SL_ON_CARD(sense->card);
-    cudaFree(sense->work); /* first, since it waits for the transforms */
+    SL_ON_CARD_OF(sense->backend);
+    if (sense->work)
+        cudaFree(sense->work); /* first, since it waits for the transforms */
     for (int i = 0; i < sense->planned; i++)
         cufftDestroy(sense->plans[i]);
     free(sense);
 }
 
 static bool add_plan(sl_backend *backend, sl_sense *s, int rank, int *sides, int batch) {
-    SL_ON_CARD(s->card);
+    SL_ON_CARD_OF(backend);
     cufftHandle *plan = &s->plans[s->planned];
     if (!sl_cuda_check_library(
             backend, cufftPlanMany(plan, rank, sides, NULL, 1, 0, NULL, 1, 0, CUFFT_C2C, batch),
@@ -46,33 +51,38 @@ static sl_sense *sense_create(sl_backend *backend, const float *maps, int coils,
         return NULL;
     }
     const size_t pixels = (size_t)height * width;
-    *s = (sl_sense){coils,
-                    width,
-                    pixels,
-                    coils * pixels,
-                    SL_DO(backend, allocate, 2 * sizeof(float) * coils * pixels),
-                    maps,
-                    .card = ((sl_cuda *)backend)->ordinal};
+    *s = (sl_sense){backend, maps, coils, height, width, pixels, coils * pixels};
+    if (rows_only && sl_kernels_transform(width))
+        return s;
+    s->work = SL_DO(backend, allocate, 2 * sizeof(float) * s->count);
     int sides[] = {height, width};
     if (s->work &&
         (rows_only ? add_plan(backend, s, 1, sides + 1, coils * height)
                    : add_plan(backend, s, 2, sides, coils)) &&
-        add_plan(backend, s, 1, sides + 1, coils * height))
+        (sl_kernels_transform(width) || add_plan(backend, s, 1, sides + 1, coils * height)))
         return s;
     sense_destroy(s);
     return NULL;
 }
 
 static void transform(sl_backend *backend, const sl_sense *s, int plan, int direction) {
-    SL_ON_CARD(s->card);
+    SL_ON_CARD_OF(backend);
     cufftComplex *work = (cufftComplex *)s->work;
     sl_cuda_check_library(backend, cufftExecC2C(s->plans[plan], work, work, direction),
                           "cufftExecC2C");
 }
 
+static sl_sense_rows rows_of(const sl_sense *s, int batch) {
+    return (sl_sense_rows){s->maps, batch, s->coils, s->height, s->width};
+}
+
 static void sense_encode(sl_backend *backend, sl_sense *s, float *k, const float *x,
                          const float *weights, int batch) {
     const float *maps = s->maps;
+    if (!s->work) {
+        SL_LAUNCH(backend, encode_rows, k, x, weights, rows_of(s, batch));
+        return;
+    }
     for (int n = 0; n < batch; n++, x += 2 * s->pixels, k += 2 * s->count) {
         SL_LAUNCH(backend, coil_product, s->work, maps, x, s->count, s->pixels, false);
         transform(backend, s, PLANES, CUFFT_FORWARD);
@@ -83,6 +93,10 @@ static void sense_encode(sl_backend *backend, sl_sense *s, float *k, const float
 static void sense_decode(sl_backend *backend, sl_sense *s, float *x, const float *k,
                          const float *weights, int batch) {
     const float *maps = s->maps;
+    if (!s->work) {
+        SL_LAUNCH(backend, decode_rows, x, k, weights, rows_of(s, batch));
+        return;
+    }
     for (int n = 0; n < batch; n++, x += 2 * s->pixels, k += 2 * s->count) {
         SL_LAUNCH(backend, coil_product, s->work, k, weights, s->count, s->pixels, true);
         transform(backend, s, PLANES, CUFFT_INVERSE);
@@ -93,6 +107,10 @@ static void sense_decode(sl_backend *backend, sl_sense *s, float *x, const float
 static void sense_normal(sl_backend *backend, sl_sense *s, float *to, const float *x,
                          const float *weights, int batch) {
     const float *maps = s->maps;
+    if (sl_kernels_transform(s->width)) {
+        SL_LAUNCH(backend, sense_normal, to, x, weights, rows_of(s, batch));
+        return;
+    }
     for (int n = 0; n < batch; n++, x += 2 * s->pixels, to += 2 * s->pixels) {
         SL_LAUNCH(backend, coil_product, s->work, maps, x, s->count, s->pixels, false);
         transform(backend, s, ROWS, CUFFT_FORWARD);

@@ -124,6 +124,10 @@ RULE(add_ratio,
      (float *to, const float *x, sl_term y, const double *above, const double *below, int batch,
       size_t size),
      (to, x, y, above, below, batch, size), 3.0 * FLOAT * batch * size, 2.0 * batch * size)
+/* In arrays: the dots read two or three, and the update reads and writes three or up to seven. */
+RULE(conjugate_step, (const sl_conjugate *c, bool first, bool last), (c, first, last),
+     (3.0 - first + (last ? 3 : 7 - first)) * FLOAT * c->batch * c->size,
+     (last ? 13.0 : 20.0) * c->batch * c->size)
 RULE(variation_ascend, (float *dual, const float *x, sl_shape s, float step, float bound),
      (dual, x, s, step, bound), 5 * FLOAT * values(s), 12 * values(s))
 RULE(variation_descend, (float *to, const float *x, const float *dual, sl_shape s),
@@ -131,6 +135,23 @@ RULE(variation_descend, (float *to, const float *x, const float *dual, sl_shape 
 
 /* ---- Operators ---- */
 
+static double coil_points(sl_sense_rows s) {
+    return (double)s.batch * s.coils * s.height * s.width;
+}
+
+/* The maps, a batch of images, and that many more. */
+static double sense_bytes(sl_sense_rows s, int images) {
+    return (double)COMPLEX * (s.coils + s.batch + images) * s.height * s.width;
+}
+
+RULE(encode_rows, (float *k, const float *x, const float *weights, sl_sense_rows s),
+     (k, x, weights, s), sense_bytes(s, s.batch *s.coils + 1),
+     (12 + 5 * log2(s.width)) * coil_points(s))
+RULE(decode_rows, (float *x, const float *k, const float *weights, sl_sense_rows s),
+     (x, k, weights, s), sense_bytes(s, s.batch *s.coils + 1),
+     (14 + 5 * log2(s.width)) * coil_points(s))
+RULE(sense_normal, (float *to, const float *x, const float *weights, sl_sense_rows s),
+     (to, x, weights, s), sense_bytes(s, s.batch), (16 + 10 * log2(s.width)) * coil_points(s))
 RULE(coil_product,
      (float *to, const float *many, const float *one, size_t count, size_t period, bool conjugate),
      (to, many, one, count, period, conjugate), (2.0 * count + period) * COMPLEX, 6.0 * count)

@@ -45,6 +45,12 @@ inline float __fdividef(float x, float y) {
 
 // NOLINTEND(bugprone-reserved-identifier)
 
+#define sincospif emulator_sincospif
+inline void sincospif(float x, float *sine, float *cosine) {
+    *sine = static_cast<float>(sin(M_PI * x));
+    *cosine = static_cast<float>(cos(M_PI * x));
+}
+
 /* GCC 12 clears the wrong bytes around an array of more than 64, so pass such elements singly. */
 template <typename T> bool emulator_inspect(T argument) {
 #if __has_builtin(__builtin_clear_padding)

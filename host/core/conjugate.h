@@ -1,0 +1,15 @@
+/* The state of conjugate gradients on (ridge[0] A'A + ridge[1] I) v = b, which host code and
+ * kernels share. Every sample has its own step lengths. */
+#pragma once
+
+#include "core/tensor.h"
+
+enum { SL_CONJUGATE_DOTS = 4 };
+
+typedef struct {
+    float *solution, *residual, *direction, *product; /* [batch, size] each */
+    const float *ridge;
+    double *dots[SL_CONJUGATE_DOTS]; /* [batch, SL_DOT_PARTS] each, for the backend's own use */
+    int batch;
+    size_t size;
+} sl_conjugate;
