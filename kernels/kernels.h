@@ -35,6 +35,9 @@ cudaError_t sl_launch_window(void *to, sl_shape to_shape, const void *from, sl_s
 
 /* ---- epilogue.cu ---- */
 cudaError_t sl_launch_epilogue(void *y, sl_shape, const sl_epilogue *, cudaStream_t);
+/* An epilogue without statistics, then modulate_forward into `to`, which may be y. */
+cudaError_t sl_launch_epilogue_modulate(void *to, void *y, const sl_epilogue *,
+                                        const sl_modulation *, cudaStream_t);
 
 /* ---- norm.cu ---- */
 cudaError_t sl_launch_norm_forward(void *y, const sl_norm *, cudaStream_t);
@@ -90,6 +93,8 @@ cudaError_t sl_launch_decode_rows(float *x, const float *k, const float *weights
                                   cudaStream_t);
 cudaError_t sl_launch_sense_normal(float *to, const float *x, const float *weights, sl_sense_rows,
                                    cudaStream_t);
+cudaError_t sl_launch_line_product(float *to, const float *blocks, const float *x, int bands,
+                                   int coils, int width, int n, cudaStream_t);
 
 /* ---- coils.cu: the steps around cuFFT, on complex numbers ---- */
 /* to[i] = many[i] * one[i % period], or times its conjugate. `to` may be `many`. */

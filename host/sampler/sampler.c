@@ -1,3 +1,4 @@
+#include "core/ratio.h"
 #include "core/statistics.h"
 #include "sampler/chain.h"
 
@@ -142,11 +143,19 @@ sl_status sl_check_samples(const sl_problem *problem, const sl_sampling *samplin
                            const float *samples) {
     SL_SCOPED_POOL(pool, problem->backend->error);
     const size_t size = sl_size(problem->image);
-    const float *host =
-        sl_to_host(&pool, problem->backend, samples, sampling->count * size, sizeof(float));
+    const size_t parts = (size_t)sampling->count * SL_DOT_PARTS;
+    double *dots = SL_DEVICE_NEW(&pool, problem->backend, double, parts);
+    SL_TRY(pool.error->status);
+    SL_DO(problem->backend, dot, dots, samples, samples, sampling->count, size);
+    const double *energies = sl_to_host(&pool, problem->backend, dots, parts, sizeof *dots);
     SL_TRY(pool.error->status);
     for (int i = 0; i < sampling->count; i++) {
-        const float peak = sl_peak(host + i * size, size);
+        if (sqrt(sl_dot_total(energies, i)) < DIVERGED) /* then so is every value */
+            continue;
+        const float *host =
+            sl_to_host(&pool, problem->backend, samples + i * size, size, sizeof *host);
+        SL_TRY(pool.error->status);
+        const float peak = sl_peak(host, size);
         if (!(peak < DIVERGED))
             SL_REFUSE(pool.error, SL_DIVERGED,
                       "the solver diverged: sample %d of the %s reached %g", i, sampling->stage,

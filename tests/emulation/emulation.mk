@@ -51,12 +51,12 @@ else
 # It has the driver's name, by which the program tells that there is a GPU.
 EMULATOR := $(BUILD)/libcuda.so.1
 EMULATOR_OBJECTS := $(call objects,$(wildcard tests/emulation/*.c tests/emulation/standins/*.c))
-# Each launcher is called through the rule for its cost.
-COST_RULES := $(call objects,tests/emulation/cost/rules.c)
-LAUNCHERS := $(shell grep -o 'sl_launch_[a-z0-9_]*' kernels/kernels.h)
-CUDA_LIBS := $(LAUNCHERS:%=-Wl,--wrap=%) $(EMULATOR) -lstdc++ -lm -ldl
+# The module calls each launcher, and its own allocator, through a wrapper.
+WRAPPERS := $(call objects,$(wildcard tests/emulation/module/*.c))
+WRAPPED := $(shell grep -o 'sl_launch_[a-z0-9_]*' kernels/kernels.h) sl_cuda_allocate sl_cuda_release
+CUDA_LIBS := $(WRAPPED:%=-Wl,--wrap=%) $(EMULATOR) -lstdc++ -lm -ldl
 
-$(call objects,$(CUDA_SOURCES)) $(COST_RULES): EXTRA_CFLAGS := -Itests/emulation/standins $(CUDA_CFLAGS)
+$(call objects,$(CUDA_SOURCES)) $(WRAPPERS): EXTRA_CFLAGS := -Itests/emulation/standins $(CUDA_CFLAGS)
 $(EMULATOR_OBJECTS): EXTRA_CFLAGS := $(CUDA_CFLAGS) -fvisibility=default
 # The stand-ins check their own ranges, and would be slow under the sanitizers.
 $(call objects,$(addprefix tests/emulation/,threads.c standins/convolution.c standins/cublas.c)): \
@@ -72,7 +72,7 @@ $(BUILD)/%.cu.o: %.cu
 	@$(CXX) $(HOST_CUDA) -Wall -Wno-unknown-pragmas $(WERROR) -fPIC -fvisibility=hidden $(CFLAGS) \
 		-MMD -MP -c $< -o $@
 
-$(BUILD)/libsightline-cuda.so: $(EMULATOR) $(COST_RULES)
+$(BUILD)/libsightline-cuda.so: $(EMULATOR) $(WRAPPERS)
 
 $(BUILD)/test-emulator: $(call objects,tests/emulation/examples.cu) $(EMULATOR)
 	@$(CC) $(CFLAGS) $^ $(LIBS) -lstdc++ -o $@

@@ -75,6 +75,8 @@ void emulator_charge(emulator_cost cost);
 
 /* Launches a kernel, ours or a library's. */
 void emulator_enqueue(cudaStream_t stream, emulator_work work);
+/* Queues work that is no launch. */
+void emulator_defer(cudaStream_t stream, emulator_work work);
 void emulator_finish_card(void);
 void emulator_forbid_in_capture(const char *call);
 
@@ -82,6 +84,10 @@ void emulator_forbid_in_capture(const char *call);
 
 /* Device memory can be reached only while queued work runs. */
 void emulator_open_memory(bool open);
+
+/* A block that its owner keeps counts as freed from this point of the stream, and then as new. */
+void emulator_retire(void *memory, cudaStream_t stream);
+void emulator_renew(void *memory, cudaStream_t stream);
 
 /* The range must be aligned and lie in one live allocation of the thread's card. */
 void emulator_require_device(const void *address, size_t bytes, size_t alignment, const char *what);

@@ -19,6 +19,7 @@ typedef struct {
     size_t bytes;
     bool live;
     int card;
+    bool retired;
 } allocation;
 
 static allocation allocations[MOST_ALLOCATIONS];
@@ -109,6 +110,51 @@ cudaError_t cudaFree(void *devPtr) {
     return cudaSuccess;
 }
 
+static void change_hands(void *arguments) {
+    const allocation *a = arguments;
+    const bool filled = a->bytes < SPARSE && !emulator_skips();
+    if (filled)
+        ASAN_UNPOISON_MEMORY_REGION(a->start, a->bytes);
+    if (filled)
+        memset(a->start, 0xff, a->bytes);
+    else
+        madvise(a->start - ALIGNMENT, span_of(a->bytes), MADV_DONTNEED);
+    if (filled && a->retired)
+        ASAN_POISON_MEMORY_REGION(a->start, a->bytes);
+}
+
+void emulator_retire(void *memory, cudaStream_t stream) {
+    EMULATOR_LOCK;
+    emulator_forbid_in_capture("cudaFree");
+    allocation *a = find(memory);
+    EMULATOR_REQUIRE(a && a->live && !a->retired && a->start == memory,
+                     "what is released is no allocation");
+    a->retired = true;
+    emulator_defer(stream, (emulator_work){change_hands, a, sizeof *a});
+}
+
+void emulator_renew(void *memory, cudaStream_t stream) {
+    EMULATOR_LOCK;
+    emulator_forbid_in_capture("cudaMalloc");
+    allocation *a = find(memory);
+    if (!a->retired)
+        return;
+    a->retired = false;
+    emulator_defer(stream, (emulator_work){change_hands, a, sizeof *a});
+}
+
+cudaError_t cudaMallocHost(void **ptr, size_t size) {
+    emulator_forbid_in_capture("cudaMallocHost");
+    emulator_count(emulator_stage(), EMULATOR_ALLOCATIONS, 1);
+    *ptr = malloc(size);
+    return *ptr ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+
+cudaError_t cudaFreeHost(void *ptr) {
+    free(ptr);
+    return cudaSuccess;
+}
+
 cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {
     EMULATOR_LOCK;
     *free = CAPACITY - used;
@@ -125,7 +171,8 @@ void emulator_require_device(const void *address, size_t bytes, size_t alignment
     EMULATOR_LOCK;
     const allocation *a = find(address);
     const char *start = address;
-    EMULATOR_REQUIRE(a && a->live && start >= a->start && start + bytes <= a->start + a->bytes,
+    EMULATOR_REQUIRE(a && a->live && !a->retired && start >= a->start &&
+                         start + bytes <= a->start + a->bytes,
                      "%s (%zu bytes) is not inside an allocation on the device", what, bytes);
     emulator_require_card(a->card, what);
     EMULATOR_REQUIRE((uintptr_t)address % alignment == 0, "%s is not aligned to %zu bytes", what,

@@ -88,6 +88,10 @@ void emulator_enqueue(cudaStream_t stream, emulator_work work) {
     charged = (emulator_cost){0};
 }
 
+void emulator_defer(cudaStream_t stream, emulator_work work) {
+    submit(stream, (item){work});
+}
+
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags) {
     EMULATOR_LOCK;
     for (*pStream = streams; (*pStream)->open; ++*pStream)
@@ -142,13 +146,13 @@ static void run_transfer(void *arguments) {
 
 cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind,
                             cudaStream_t stream) {
-    emulator_forbid_in_capture("a copy with pageable host memory");
+    emulator_forbid_in_capture("a copy between host and device");
     EMULATOR_REQUIRE(kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToHost,
                      "only copies between host and device are emulated");
     emulator_require_device(kind == cudaMemcpyHostToDevice ? dst : src, count, 1, "a copy");
     transfer t = {dst, src, count};
     emulator_count(emulator_stage(), EMULATOR_COPIED_BYTES, (double)count);
-    submit(stream, (item){{run_transfer, &t, sizeof t}});
+    emulator_defer(stream, (emulator_work){run_transfer, &t, sizeof t});
     return cudaSuccess;
 }
 

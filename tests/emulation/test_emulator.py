@@ -105,6 +105,14 @@ FAULTS = {
         ("solve(chain);", "solve(chain); SL_DO(be, allocate, 4);"),
         ("test-unit", "a_recorded_step*", "cudaMalloc is forbidden"),
     ),
+    "use of a block that was released": (
+        "host/design/subspace.c",
+        (
+            "    SL_DO(op->backend, combine, kept,",
+            "    sl_pool_release(&scratch);\n    SL_DO(op->backend, combine, kept,",
+        ),
+        ("test-unit", "loops_never*", "AddressSanitizer"),
+    ),
     "card not selected": (
         "host/backend/cuda/algebra.c",
         ("SL_ON_CARD_OF(backend);", ""),

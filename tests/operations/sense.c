@@ -132,7 +132,10 @@ TEST(line_blocks_are_the_real_form_of_each_line) {
 }
 
 TEST(line_product_matches_the_scaled_blocks) {
-    EACH(geometry, g, CASES) {
+    static const geometry MORE[] = {{2, 2, 9, 320}, {1, 1, 17, 372}, {2, 2, 3, 37}};
+    for (int which = 0; which < SL_COUNT(CASES) + SL_COUNT(MORE); which++) {
+        const geometry *g =
+            which < SL_COUNT(CASES) ? CASES + which : MORE + which - SL_COUNT(CASES);
         const int bands = (int)g->batch, coils = (int)g->coils, width = (int)g->width;
         const size_t n = g->height, d = 2 * g->width, rows = g->coils * d, all = bands * rows;
         const array maps = random_array(all, 0, 1), x = random_array(bands * n * d, 0, 1);

@@ -1,4 +1,5 @@
 /* Convolutions and their data gradient: cuDNN, then our own kernel for the epilogue. */
+#include "backend/cuda/memory.h"
 #include "backend/cuda/plans.h"
 
 #include <stdlib.h>
@@ -9,7 +10,7 @@ enum { IN, OUT };
 struct sl_conv {
     sl_conv_shape shape;
     sl_conv_shape part; /* what one call to cuDNN takes */
-    int card;
+    sl_backend *backend;
     void *weights;
     void *padded[2]; /* the input and the output with their extra zeros, where they have any */
     const sl_dnn_pass *passes[2];
@@ -42,10 +43,10 @@ static size_t conv_bytes(sl_backend *backend, const sl_conv_shape *shape) {
 
 static void conv_destroy(void *thing) {
     sl_conv *conv = thing;
-    SL_ON_CARD(conv->card);
-    cudaFree(conv->weights); /* first, since it waits for the convolutions */
+    SL_ON_CARD_OF(conv->backend);
+    sl_cuda_free(conv->backend, conv->weights); /* first, since it waits for the convolutions */
     for (int i = 0; i < 2; i++) {
-        cudaFree(conv->padded[i]);
+        sl_cuda_free(conv->backend, conv->padded[i]);
         sl_dnn_unbind(&conv->bindings[i]);
     }
     free(conv);
@@ -76,7 +77,7 @@ static sl_conv *conv_create(sl_backend *backend, const sl_conv_shape *shape,
         sl_fail(backend->error, SL_NO_MEMORY, "out of memory");
         return NULL;
     }
-    *conv = (sl_conv){*shape, sl_dnn_shape(*shape), ((sl_cuda *)backend)->ordinal};
+    *conv = (sl_conv){*shape, sl_dnn_shape(*shape), backend};
     conv->weights = SL_DO(backend, allocate, weight_bytes(&conv->part));
     if (conv->weights)
         upload_weights(backend, conv, host_weights);
@@ -94,7 +95,7 @@ static sl_conv *conv_create(sl_backend *backend, const sl_conv_shape *shape,
 }
 
 static void execute(sl_backend *backend, sl_conv *conv, int direction, void *to, const void *from) {
-    SL_ON_CARD(conv->card);
+    SL_ON_CARD_OF(backend);
     const sl_cuda *cuda = (sl_cuda *)backend;
     const int source = direction == FORWARD ? IN : OUT, target = !source;
     char *sides[2];
@@ -125,7 +126,12 @@ static void conv_forward(sl_backend *backend, sl_conv *conv, void *y, const void
 
 static void conv_modulate(sl_backend *backend, sl_conv *conv, void *to, void *y, const void *x,
                           const sl_epilogue *e, const sl_modulation *m) {
-    conv_forward(backend, conv, y, x, e);
+    execute(backend, conv, FORWARD, y, x);
+    if (sl_epilogue_adds(e) && !e->statistics) {
+        SL_LAUNCH(backend, epilogue_modulate, to, y, e, m);
+        return;
+    }
+    SL_DO(backend, epilogue, y, conv->shape.out, e);
     SL_DO(backend, modulate_forward, to, y, m);
 }
 

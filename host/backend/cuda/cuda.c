@@ -1,4 +1,5 @@
-/* A GPU as a device: its handles, memory and profiler ranges. */
+/* A GPU as a device: its handles and profiler ranges. */
+#include "backend/cuda/memory.h"
 #include "backend/cuda/plans.h"
 
 #include <cufft.h>
@@ -40,8 +41,9 @@ static void close_cuda(sl_backend *backend) {
         cublasDestroy(cuda->cublas);
     if (cuda->cudnn)
         cudnnDestroy(cuda->cudnn);
-    cudaFree(cuda->cublas_workspace);
-    cudaFree(cuda->conv_workspace);
+    sl_cuda_free(&cuda->base, cuda->cublas_workspace);
+    sl_cuda_free(&cuda->base, cuda->conv_workspace);
+    sl_cuda_forget_memory(cuda);
     if (cuda->stream)
         cudaStreamDestroy(cuda->stream);
     free(cuda);
@@ -51,39 +53,6 @@ static void set_memory(sl_backend *backend, size_t bytes) {
     sl_cuda *cuda = (sl_cuda *)backend;
     cuda->most_workspace = sl_dnn_most_workspace(SL_MIN(bytes, cuda->memory));
     backend->limit = bytes - cuda->most_workspace;
-}
-
-static void *allocate(sl_backend *backend, size_t bytes) {
-    SL_ON_CARD_OF(backend);
-    void *memory = NULL;
-    return sl_cuda_check(backend, cudaMalloc(&memory, bytes), "an allocation") ? memory : NULL;
-}
-
-/* cudaFree waits for the work that may still use the memory. */
-static void release(sl_backend *backend, void *memory) {
-    SL_ON_CARD_OF(backend);
-    cudaFree(memory);
-}
-
-static void wait(sl_backend *backend) {
-    SL_ON_CARD_OF(backend);
-    sl_cuda_check(backend, cudaStreamSynchronize(((sl_cuda *)backend)->stream), "queued work");
-}
-
-static void transfer(sl_backend *backend, void *to, const void *from, size_t bytes,
-                     enum cudaMemcpyKind kind) {
-    SL_ON_CARD_OF(backend);
-    sl_cuda_check(backend, cudaMemcpyAsync(to, from, bytes, kind, ((sl_cuda *)backend)->stream),
-                  "a copy");
-    wait(backend);
-}
-
-static void upload(sl_backend *backend, void *to, const void *host_from, size_t bytes) {
-    transfer(backend, to, host_from, bytes, cudaMemcpyHostToDevice);
-}
-
-static void download(sl_backend *backend, void *host_to, const void *from, size_t bytes) {
-    transfer(backend, host_to, from, bytes, cudaMemcpyDeviceToHost);
 }
 
 static void begin_range(sl_backend *backend, const char *name) {
@@ -127,7 +96,7 @@ static bool start_libraries(sl_cuda *c) {
     sl_backend *b = &c->base;
     if (!sl_cuda_check(b, cudaStreamCreateWithFlags(&c->stream, cudaStreamNonBlocking), "a stream"))
         return false;
-    c->cublas_workspace = allocate(b, CUBLAS_WORKSPACE);
+    c->cublas_workspace = sl_cuda_allocate(b, CUBLAS_WORKSPACE);
     /* Setting cuBLAS's stream resets its workspace, so the stream comes first. */
     return c->cublas_workspace && sl_cuda_check_library(b, cudnnCreate(&c->cudnn), "cudnnCreate") &&
            sl_cuda_check_library(b, cudnnSetStream(c->cudnn, c->stream), "cudnnSetStream") &&
@@ -184,11 +153,11 @@ static sl_backend *open_card(sl_error *error, int ordinal) {
     cuda->base = (sl_backend){.operations = &cuda->operations, .error = error, .fastest = SL_BF16};
     cuda->operations = (sl_operations){.close = close_cuda,
                                        .set_memory = set_memory,
-                                       .allocate = allocate,
-                                       .release = release,
-                                       .upload = upload,
-                                       .download = download,
-                                       .wait = wait,
+                                       .allocate = sl_cuda_allocate,
+                                       .release = sl_cuda_release,
+                                       .upload = sl_cuda_upload,
+                                       .download = sl_cuda_download,
+                                       .wait = sl_cuda_wait,
                                        .begin_range = begin_range,
                                        .end_range = end_range};
     sl_cuda_fill_kernels(&cuda->operations);

@@ -23,6 +23,10 @@ typedef struct {
     void *conv_workspace; /* shared by every convolution, and grown as they are planned */
     size_t conv_workspace_bytes, most_workspace;
     struct sl_cuda_plan *plans; /* one for each shape of convolution so far */
+    struct sl_cuda_block *lent, *kept;
+    size_t most_lent; /* bytes at once */
+    void *staging;
+    size_t staged; /* bytes of it that queued copies may still read */
 } sl_cuda;
 
 SL_API extern const sl_gpu_module sl_cuda_module;

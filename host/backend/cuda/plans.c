@@ -1,5 +1,7 @@
 #include "backend/cuda/plans.h"
 
+#include "backend/cuda/memory.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,7 +25,7 @@ bool sl_cuda_check_conv(sl_backend *backend, const sl_conv_shape *s, cudnnStatus
 static bool reserve_workspace(sl_cuda *cuda, size_t bytes) {
     if (bytes <= cuda->conv_workspace_bytes)
         return true;
-    SL_DO(&cuda->base, release, cuda->conv_workspace);
+    sl_cuda_free(&cuda->base, cuda->conv_workspace);
     cuda->conv_workspace = SL_DO(&cuda->base, allocate, bytes);
     cuda->conv_workspace_bytes = cuda->conv_workspace ? bytes : 0;
     return cuda->conv_workspace != NULL;
@@ -69,8 +71,8 @@ static bool make_plan(sl_cuda *cuda, sl_cuda_plan *plan, void *weights) {
     trial t = {cuda, {zeros(backend, shape->in), weights, zeros(backend, shape->out)}};
     const sl_dnn_target target = {cuda->cudnn, NULL, cuda->most_workspace, run_once, &t};
     sl_cuda_check_conv(backend, shape, sl_dnn_plan(&plan->pass, &target), "plan");
-    SL_DO(backend, release, t.tensors[SL_DNN_X]);
-    SL_DO(backend, release, t.tensors[SL_DNN_Y]);
+    sl_cuda_free(backend, t.tensors[SL_DNN_X]);
+    sl_cuda_free(backend, t.tensors[SL_DNN_Y]);
     return backend->error->status == SL_OK;
 }
 

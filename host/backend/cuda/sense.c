@@ -4,7 +4,7 @@
  * time: the plans then serve any batch, and one sample's coil images (16 MB for 16 coils of
  * 384 x 320) fit in an A100's second-level cache.
  */
-#include "backend/cuda/internal.h"
+#include "backend/cuda/memory.h"
 
 #include <cufft.h>
 #include <stdlib.h>
@@ -24,8 +24,7 @@ struct sl_sense {
 static void sense_destroy(void *thing) {
     sl_sense *sense = thing;
     SL_ON_CARD_OF(sense->backend);
-    if (sense->work)
-        cudaFree(sense->work); /* first, since it waits for the transforms */
+    sl_cuda_free(sense->backend, sense->work); /* first, since it waits for the transforms */
     for (int i = 0; i < sense->planned; i++)
         cufftDestroy(sense->plans[i]);
     free(sense);
@@ -122,6 +121,10 @@ static void sense_normal(sl_backend *backend, sl_sense *s, float *to, const floa
 
 static void line_product(sl_backend *backend, float *to, const float *blocks, const float *x,
                          int bands, int coils, int width, int n) {
+    if (sl_kernels_transform(width)) {
+        SL_LAUNCH(backend, line_product, to, blocks, x, bands, coils, width, n);
+        return;
+    }
     const int rows = 2 * coils * width, d = 2 * width;
     const sl_matrices a = {blocks, d, (size_t)rows * d}, b = {x, d, (size_t)n * d, true};
     SL_DO(backend, gemm, &(sl_gemm){to, n, (size_t)rows * n, a, b, rows, n, d, bands, 1, 0});

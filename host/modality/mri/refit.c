@@ -52,13 +52,13 @@ static void project(const basis *b, float *products, const float *images, int co
     SL_DO(b->op->backend, gemm,
           &(sl_gemm){products,
                      2 * ORDERS,
-                     0,
-                     {b->half, row},
+                     (size_t)2 * TERMS,
+                     {b->half, row, (size_t)ORDERS * row},
                      {b->across, row, 0, true},
-                     count * ORDERS,
+                     ORDERS,
                      2 * ORDERS,
                      row,
-                     1,
+                     count,
                      1,
                      0});
 }
@@ -117,14 +117,13 @@ static sl_status normal_equations(const basis *b, float *system, const float *ma
     const size_t size = sl_size(op->image), measured = op->candidates * op->block,
                  column = (size_t)2 * TERMS;
     float *terms = SL_DEVICE_NEW(&pool, op->backend, float, ORDERS *size);
-    float *seen = SL_DEVICE_NEW(&pool, op->backend, float, size);
+    float *seen = SL_DEVICE_NEW(&pool, op->backend, float, ORDERS *size);
     float *missed = SL_DEVICE_NEW(&pool, op->backend, float, measured);
     SL_TRY(pool.error->status);
-    for (size_t term = 0; term < (size_t)TERMS; term++, system += column) {
-        if (term % ORDERS == 0)
-            draw_terms(b, terms, term / ORDERS);
-        op->normal(op, seen, terms + term % ORDERS * size, 1);
-        project(b, system, seen, 1);
+    for (size_t p = 0; p < (size_t)ORDERS; p++, system += ORDERS * column) {
+        draw_terms(b, terms, p);
+        op->normal(op, seen, terms, ORDERS);
+        project(b, system, seen, ORDERS);
     }
     for (size_t c = 0; c < (size_t)coils; c++, system += column) {
         op->forward(op, missed, maps + c * size, 1);
@@ -162,9 +161,10 @@ sl_status sl_refit_maps(sl_pool *pool, const sl_operator *by_image, const float 
     sl_backend *be = by_image->backend;
     const size_t values = maps.coils * sl_coil_size(maps), matrix = (size_t)TERMS * TERMS,
                  weights = (size_t)maps.coils * TERMS, entry = sizeof(float complex);
-    const basis b = {
-        by_image, cosines(&scratch, be, maps.height, 1), cosines(&scratch, be, maps.width, 2),
-        SL_DEVICE_NEW(&scratch, be, float, (size_t)2 * maps.coils * ORDERS * maps.width)};
+    const basis b = {by_image, cosines(&scratch, be, maps.height, 1),
+                     cosines(&scratch, be, maps.width, 2),
+                     SL_DEVICE_NEW(&scratch, be, float,
+                                   (size_t)2 * SL_MAX(maps.coils, ORDERS) * ORDERS * maps.width)};
     float *changed = sl_to_device(&scratch, be, maps.values, values, entry);
     float *system = SL_DEVICE_NEW(&scratch, be, float, 2 * (matrix + weights));
     SL_TRY(pool->error->status);

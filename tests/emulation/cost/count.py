@@ -97,8 +97,8 @@ def round_cost(build: Path) -> Cost:
 
 
 def paper_step_cost(build: Path) -> Cost:
-    """The third draw less the second, which has one step fewer."""
-    return weighted(run_job(build, "skip", "paper_step", build / "paper-network"), 1, -2, 1)
+    """The fourth draw less the third, which has one step fewer."""
+    return weighted(run_job(build, "skip", "paper_step", build / "paper-network"), 0, 1, -2, 1)
 
 
 def counts_of(cost: Cost) -> dict[str, float]:

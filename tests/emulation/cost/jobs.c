@@ -71,8 +71,9 @@ static void paper_step_job(char **inputs) {
         backend->fastest,
         sl_network_cache_new(&pool)};
     float *cloud = SL_DEVICE_NEW(&pool, backend, float, CLOUD *sl_size(op->image));
-    /* The first draw prepares the network. The last has one more step, which is a replay. */
-    static const int LEVELS[] = {4, 4, 5};
+    /* The first two draws prepare the network and the memory. The last has one more step than the
+     * third, which is a replay. */
+    static const int LEVELS[] = {4, 5, 4, 5};
     for (int i = 0; i < SL_COUNT(LEVELS); i++) {
         const sl_sampling sampling = {{SL_SAMPLER_DPS, LEVELS[i], 10, 0.004, .guidance = 1},
                                       CLOUD,

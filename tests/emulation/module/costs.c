@@ -75,6 +75,9 @@ static double extra_values(const sl_gradient dx[2], const sl_norm *n) {
 RULE(epilogue, (void *y, sl_shape s, const sl_epilogue *e), (y, s, e),
      (1 + sl_epilogue_adds(e) + residuals(e)) * bytes(s) + (e->statistics ? statistics(s) : 0),
      (sl_epilogue_adds(e) + 2 * residuals(e) + (e->statistics ? 4 : 0)) * values(s))
+RULE(epilogue_modulate, (void *to, void *y, const sl_epilogue *e, const sl_modulation *m),
+     (to, y, e, m), (2 + (to != y) + residuals(e)) * bytes(m->shape),
+     (3 + 2 * residuals(e) + m->silu * SILU) * values(m->shape))
 RULE(norm_forward, (void *y, const sl_norm *n), (y, n), 2 * bytes(n->shape) + statistics(n->shape),
      (4 + n->silu * SILU) * values(n->shape))
 /* One kernel sums and another applies, and each reads x and dy. */
@@ -152,6 +155,12 @@ RULE(decode_rows, (float *x, const float *k, const float *weights, sl_sense_rows
      (14 + 5 * log2(s.width)) * coil_points(s))
 RULE(sense_normal, (float *to, const float *x, const float *weights, sl_sense_rows s),
      (to, x, weights, s), sense_bytes(s, s.batch), (16 + 10 * log2(s.width)) * coil_points(s))
+/* Of the blocks it reads only line 0's. */
+RULE(line_product,
+     (float *to, const float *blocks, const float *x, int bands, int coils, int width, int n),
+     (to, blocks, x, bands, coils, width, n),
+     (2.0 * coils + n + (double)coils * n) * COMPLEX * bands * width,
+     (6 + 5 * log2(width)) * bands * coils * width * n)
 RULE(coil_product,
      (float *to, const float *many, const float *one, size_t count, size_t period, bool conjugate),
      (to, many, one, count, period, conjugate), (2.0 * count + period) * COMPLEX, 6.0 * count)

@@ -1,0 +1,34 @@
+#include "tests/support/support.h"
+
+#include <string.h>
+
+/* More than a GPU stages at once, from a buffer that changes as soon as each call returns. */
+TEST(an_upload_has_read_the_host_when_it_returns) {
+    enum { COUNT = 9 << 20, PARTS = 2 };
+    int *host = NEW(int, COUNT), *device = SL_DEVICE_NEW(pool, backend, int, (size_t)PARTS *COUNT);
+    expect_no_error();
+    for (size_t part = 0; part < PARTS; part++) {
+        for (size_t i = 0; i < COUNT; i++)
+            host[i] = (int)(part * COUNT + i);
+        SL_DO(backend, upload, device + part * COUNT, host, COUNT * sizeof *host);
+    }
+    memset(host, 0, COUNT * sizeof *host);
+    const int *found = to_host(device, (size_t)PARTS * COUNT, sizeof *found);
+    int wrong = 0;
+    for (int i = 0; i < PARTS * COUNT; i++)
+        wrong += found[i] != i;
+    assert_int_equal(wrong, 0);
+}
+
+TEST(work_on_a_block_is_done_before_the_block_serves_again) {
+    const array x = random_array(100, 0, 1), y = random_array(100, 0, 1);
+    float *found[] = {blank(x.count), blank(x.count)};
+    for (int i = 0; i < 2; i++) {
+        SL_SCOPED_POOL(brief, pool->error);
+        const float *block =
+            sl_to_device(&brief, backend, (i ? y : x).host, x.count, sizeof *block);
+        SL_DO(backend, combine, found[i], x.count, SL_SUM({1, block}));
+    }
+    EXPECT_DEVICE(found[0], widened(x.host, x.count), x.count, 0);
+    EXPECT_DEVICE(found[1], widened(y.host, y.count), y.count, 0);
+}
