@@ -46,9 +46,8 @@ def test_the_centre_that_was_fed_calibrates_once(ran):
         assert live.propose(8) == ran.lines[end : end + 8]
     assert sum("the run needs" in stage for stage in stages) == 1
     before = live.reconstruct()
-    assert before.lines == ran.lines[: acs + 9] and before.settings["acceleration"] == 88 / (
-        acs + 9
-    )
+    assert before.lines == ran.lines[: acs + 9]
+    assert before.settings["acceleration"] == pytest.approx(88 / (acs + 9), 1e-12)
     assert live.reconstruct().evaluations == before.evaluations
 
 
