@@ -128,7 +128,7 @@ static void set_up_mri(void) {
     const sl_coils maps = {(float complex *)input("maps")->values, (int)sides[0], (int)sides[1],
                            (int)sides[2]};
     sl_operator *op = NULL;
-    sl_mri_create(&pool, problem.backend, maps, SL_MRI_HYBRID, &op);
+    sl_mri_create(&pool, sl_coils_to_device(&pool, problem.backend, maps), SL_MRI_HYBRID, &op);
     sl_fourier_to_hybrid(&error, (sl_coils){(float complex *)input("kspace")->values, maps.coils,
                                             maps.height, maps.width});
     check();

@@ -1,4 +1,5 @@
-/* The coil and mask steps around cuFFT, and the matrices of single k-space lines. */
+/* Products and sums across coils, the steps around cuFFT, and the matrices of single k-space lines.
+ */
 #include "kernels/complex.cuh"
 
 namespace {
@@ -24,6 +25,44 @@ __global__ void coil_sum(float *x, const float *images, const float *maps, int c
         for (size_t at = 2 * i; at < 2 * pixels * coils; at += 2 * pixels)
             sum = sum + conjugate(load<2>(maps + at)) * load<2>(images + at);
         store(x + 2 * i, sum);
+    }
+}
+
+__global__ void mix_coils(float *to, const float *matrix, const float *from, size_t out,
+                          size_t coils, size_t pixels) {
+    FOR_EACH(i, out * pixels) {
+        const float *row = matrix + 2 * (i / pixels) * coils, *column = from + 2 * (i % pixels);
+        complex sum = {};
+        for (size_t c = 0; c < coils; c++)
+            sum = sum + load<2>(row + 2 * c) * load<2>(column + 2 * c * pixels);
+        store(to + 2 * i, sum);
+    }
+}
+
+/* In double, since the squares of a scanner's units can leave float's range. */
+__device__ double norm_at(const float *from, int coils, size_t pixels, size_t pixel) {
+    double energy = 0;
+    for (size_t at = 2 * pixel; at < 2 * pixels * coils; at += 2 * pixels) {
+        const complex z = load<2>(from + at);
+        energy += static_cast<double>(z.at[0]) * z.at[0] + static_cast<double>(z.at[1]) * z.at[1];
+    }
+    return sqrt(energy);
+}
+
+__global__ void coil_norms(float *norms, const float *from, float scale, int coils, size_t pixels) {
+    FOR_EACH(i, pixels) {
+        norms[i] = static_cast<float>(scale * norm_at(from, coils, pixels, i));
+    }
+}
+
+__global__ void normalise_coils(float *maps, int coils, size_t pixels) {
+    FOR_EACH(i, pixels) {
+        const double norm = norm_at(maps, coils, pixels, i), factor = norm > 0 ? 1 / norm : 1;
+        for (size_t at = 2 * i; at < 2 * pixels * coils; at += 2 * pixels) {
+            const complex z = load<2>(maps + at);
+            store(maps + at, complex{{static_cast<float>(z.at[0] * factor),
+                                      static_cast<float>(z.at[1] * factor)}});
+        }
     }
 }
 
@@ -61,6 +100,20 @@ cudaError_t sl_launch_weigh_lines(float *k, const float *weights, size_t count, 
 cudaError_t sl_launch_coil_sum(float *x, const float *images, const float *maps, int coils,
                                size_t pixels, cudaStream_t stream) {
     return launch_over(coil_sum, pixels, stream, x, images, maps, coils, pixels);
+}
+
+cudaError_t sl_launch_mix_coils(float *to, const float *matrix, const float *from, int out,
+                                int coils, size_t pixels, cudaStream_t stream) {
+    return launch_over(mix_coils, out * pixels, stream, to, matrix, from, out, coils, pixels);
+}
+
+cudaError_t sl_launch_coil_norms(float *norms, const float *from, float scale, int coils,
+                                 size_t pixels, cudaStream_t stream) {
+    return launch_over(coil_norms, pixels, stream, norms, from, scale, coils, pixels);
+}
+
+cudaError_t sl_launch_normalise_coils(float *maps, int coils, size_t pixels, cudaStream_t stream) {
+    return launch_over(normalise_coils, pixels, stream, maps, coils, pixels);
 }
 
 cudaError_t sl_launch_line_blocks(float *blocks, const float *maps, int bands, int coils, int width,

@@ -22,7 +22,7 @@ ARCHITECTURES ?= -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,co
 # cuDNN from a wheel has no unversioned name. libcuda is never linked: a machine without a driver
 # could then not load the module even to say so.
 CUDA_LDFLAGS := $(foreach folder,$(CUDA_FOLDERS),-L$(folder) -Wl,-rpath,$(folder))
-CUDA_LIBS := $(CUDA_LDFLAGS) -lcudart -l:libcudnn.so.9 -lcublas -lcufft -lcusolver -lstdc++ -lm -ldl
+CUDA_LIBS := $(CUDA_LDFLAGS) -lcudart -l:libcudnn.so.9 -lcublas -lcufft -lstdc++ -lm -ldl
 
 all: $(BUILD)/libsightline-cuda.so
 $(call objects,$(CUDA_SOURCES)): EXTRA_CFLAGS := $(CUDA_CFLAGS)

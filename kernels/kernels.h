@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/conjugate.h"
+#include "core/eigenmaps.h"
 #include "core/layers.h"
 #include "core/pose.h"
 #include "core/radon.h"
@@ -96,18 +97,28 @@ cudaError_t sl_launch_sense_normal(float *to, const float *x, const float *weigh
 cudaError_t sl_launch_line_product(float *to, const float *blocks, const float *x, int bands,
                                    int coils, int width, int n, cudaStream_t);
 
-/* ---- coils.cu: the steps around cuFFT, on complex numbers ---- */
+/* ---- coils.cu: on complex numbers ---- */
 /* to[i] = many[i] * one[i % period], or times its conjugate. `to` may be `many`. */
 cudaError_t sl_launch_coil_product(float *to, const float *many, const float *one, size_t count,
                                    size_t period, bool conjugate, cudaStream_t);
 /* k[i] *= weights[i % width], with real weights. */
 cudaError_t sl_launch_weigh_lines(float *k, const float *weights, size_t count, int width,
                                   cudaStream_t);
-/* x = the sum over coils of conj(maps) * images. */
 cudaError_t sl_launch_coil_sum(float *x, const float *images, const float *maps, int coils,
                                size_t pixels, cudaStream_t);
+cudaError_t sl_launch_mix_coils(float *to, const float *matrix, const float *from, int out,
+                                int coils, size_t pixels, cudaStream_t);
+cudaError_t sl_launch_coil_norms(float *norms, const float *from, float scale, int coils,
+                                 size_t pixels, cudaStream_t);
+cudaError_t sl_launch_normalise_coils(float *maps, int coils, size_t pixels, cudaStream_t);
 cudaError_t sl_launch_line_blocks(float *blocks, const float *maps, int bands, int coils, int width,
                                   cudaStream_t);
+
+/* ---- eigenmaps.cu ---- */
+/* `rows` [height, coils, coils, span] is `down` times the kernel. Scratch is as large as `first`.
+ */
+cudaError_t sl_launch_eigenmaps(const sl_pixel_matrices *, const float *rows, float *scratch,
+                                cudaStream_t);
 
 /* ---- radon.cu ---- */
 cudaError_t sl_launch_project(float *y, const float *x, const sl_radon *, cudaStream_t);

@@ -46,7 +46,8 @@ __global__ void transpose(float *to, const float *from, size_t rows, size_t colu
 __global__ void take(float *to, const float *from, const int *indices, size_t batch, size_t count,
                      size_t size) {
     FOR_EACH(i, batch * count) {
-        to[i] = from[i / count * size + indices[i % count]];
+        const int index = indices[i % count];
+        to[i] = index < 0 ? 0 : from[i / count * size + index];
     }
 }
 

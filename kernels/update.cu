@@ -49,12 +49,12 @@ __global__ void add_noise(float *x, size_t batch, size_t size, float deviation, 
     FOR_EACH(i, batch * counters) {
         const size_t sample = i / counters, first = i % counters * 4;
         sl_noise own = at;
-        own.sample += sample;
+        const float weight = deviation * sl_noise_of_sample(&own, static_cast<uint32_t>(sample));
         float z[4];
         sl_random_normal4(z, own, static_cast<uint32_t>(first / 4));
         for (int v = 0; v < 4; v++)
             if (first + v < size)
-                x[sample * size + first + v] += deviation * z[v];
+                x[sample * size + first + v] += weight * z[v];
     }
 }
 

@@ -68,7 +68,6 @@ sl_status sl_timed(sl_acquirer *a, int stage, sl_status (*work)(sl_acquirer *, v
     const double start = sl_now();
     SL_DO(backend, begin_range, sl_choice_name(a->pool, SL_STAGES, stage));
     work(a, input);
-    SL_DO(backend, wait);
     SL_DO(backend, end_range);
     a->history.seconds[stage] += sl_now() - start;
     return backend->error->status;

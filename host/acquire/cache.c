@@ -4,7 +4,7 @@
 
 typedef struct kept_cloud {
     const char *key;
-    const float *host_samples;
+    const float *host_samples; /* fetched */
     double seconds;
     const struct kept_cloud *older;
 } kept_cloud;
@@ -12,14 +12,14 @@ typedef struct kept_cloud {
 typedef struct {
     sl_pool *pool;
     const kept_cloud *newest;
-} shelf;
+} cloud_list;
 
 struct sl_slice_cache {
     sl_pool *pool;
     sl_calibration *calibration;
     sl_warning_log warnings;
     double seconds;
-    shelf first, later;
+    cloud_list first, later;
     const char *lines; /* that the later clouds are kept for, or NULL */
 };
 
@@ -76,7 +76,7 @@ sl_status sl_cached_cloud(sl_slice_cache *cache, const sl_solver *solver, const 
                           const sl_sampling *sampling, const sl_lines *lines, float *cloud,
                           double *saved_seconds) {
     SL_SCOPED_POOL(scratch, cache->pool->error);
-    shelf *clouds = sampling->noise.stream == SL_STREAM_CLOUD ? &cache->first : &cache->later;
+    cloud_list *clouds = sampling->noise.stream == SL_STREAM_CLOUD ? &cache->first : &cache->later;
     if (clouds == &cache->later && !cache->lines)
         return solver->solve(problem, sampling, cloud);
     const size_t count = sampling->count * sl_size(problem->image);
@@ -93,15 +93,15 @@ sl_status sl_cached_cloud(sl_slice_cache *cache, const sl_solver *solver, const 
         sampling->evaluations->forward += cost.forward;
         sampling->evaluations->vjp += cost.vjp;
         *saved_seconds += kept->seconds;
+        SL_DO(problem->backend, wait);
         SL_DO(problem->backend, upload, cloud, kept->host_samples, count * sizeof *cloud);
         return scratch.error->status;
     }
     const double start = sl_now();
     SL_TRY(solver->solve(problem, sampling, cloud));
-    const kept_cloud drawn = {
-        sl_format(clouds->pool, "%s", key),
-        sl_to_host(clouds->pool, problem->backend, cloud, count, sizeof *cloud), sl_now() - start,
-        clouds->newest};
+    const kept_cloud drawn = {sl_format(clouds->pool, "%s", key),
+                              sl_fetch(clouds->pool, problem->backend, cloud, count, sizeof *cloud),
+                              sl_now() - start, clouds->newest};
     kept_cloud *kept = SL_NEW(clouds->pool, kept_cloud, 1);
     SL_TRY(scratch.error->status);
     *kept = drawn;

@@ -17,10 +17,13 @@ struct sl_acquirer {
     sl_selection selection;
     float *y, *cloud, *samples; /* on the device */
     bool loosened;
-    bool drawn; /* the final samples are those of these lines */
+    bool drawn;       /* the final samples are those of these lines */
+    bool bounded;     /* and are known not to have diverged */
+    bool is_unscored; /* the last round's cloud is: only a result needs that */
 };
 
-/* Runs a stage inside its profiler range, and adds its time. */
+/* Runs a stage inside its profiler range, and adds its time. It does not wait for the device: all
+ * the long stages end by reading something back. */
 sl_status sl_timed(sl_acquirer *a, int stage, sl_status (*work)(sl_acquirer *, void *),
                    void *input);
 
@@ -34,3 +37,6 @@ sl_status sl_upload_lines(sl_acquirer *a);
 
 /* Has the rule take its memory, unless it holds it. */
 sl_status sl_prepare_rule(sl_acquirer *a);
+
+/* A stage: scores the lines on the last cloud's subspace. */
+sl_status sl_score_round(sl_acquirer *a, void *unused);

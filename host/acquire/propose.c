@@ -65,22 +65,42 @@ static sl_status choose_prefix(sl_acquirer *a, void *count) {
     return a->in.protocol->prefix_rule->choose(&a->selection, &a->history.lines, *(int *)count);
 }
 
+static sl_status find_subspace(sl_acquirer *a, sl_pool *pool) {
+    const sl_protocol *p = a->in.protocol;
+    sl_selection *s = &a->selection;
+    SL_TRY(p->rule->find_subspace ? p->rule->find_subspace(pool, s)
+                                  : sl_subspace_create(pool, s->calibration->op, s->cloud, p->cloud,
+                                                       p->cloud, &s->subspace));
+    if (s->subspace.rank == 0)
+        sl_warn(a->in.monitor,
+                "the samples of round %d are all the same, so its lines are arbitrary",
+                a->history.rounds);
+    a->is_unscored = false;
+    return SL_OK;
+}
+
+static sl_status score(sl_acquirer *a) {
+    return sl_subspace_geometry(a->in.backend, &a->selection.subspace, &a->history.lines,
+                                &a->history.scores);
+}
+
+sl_status sl_score_round(sl_acquirer *a, void *unused) {
+    SL_SCOPED_POOL(pool, a->pool->error);
+    SL_TRY(find_subspace(a, &pool));
+    return score(a);
+}
+
 static sl_status choose_round(sl_acquirer *a, void *count) {
     SL_SCOPED_POOL(pool, a->pool->error);
     const sl_protocol *p = a->in.protocol;
-    sl_selection *s = &a->selection;
     sl_history *h = &a->history;
     h->rounds++;
-    s->subspace = (sl_subspace){0};
+    a->selection.subspace = (sl_subspace){0};
+    a->is_unscored = !p->rule->reads_subspace && h->rounds < p->rounds && sl_reconstructs(p);
     SL_TRY(sl_prepare_rule(a));
-    SL_TRY(p->rule->find_subspace ? p->rule->find_subspace(&pool, s)
-                                  : sl_subspace_create(&pool, a->problem.op, s->cloud, p->cloud,
-                                                       p->cloud, &s->subspace));
-    SL_TRY(p->rule->choose(s, &h->lines, *(int *)count));
-    if (s->subspace.rank == 0)
-        sl_warn(a->in.monitor,
-                "the samples of round %d are all the same, so its lines are arbitrary", h->rounds);
-    return sl_subspace_geometry(a->in.backend, &s->subspace, &h->lines, &h->scores);
+    SL_TRY(a->is_unscored ? SL_OK : find_subspace(a, &pool));
+    SL_TRY(p->rule->choose(&a->selection, &h->lines, *(int *)count));
+    return a->is_unscored ? SL_OK : score(a);
 }
 
 static sl_status choose(sl_acquirer *a, int count) {

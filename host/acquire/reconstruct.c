@@ -57,9 +57,11 @@ sl_status sl_acquirers_draw(sl_acquirer *const *all, int count, int batch) {
         parts[i] = final_part(a);
         parts[i].problem.op = own;
     }
-    SL_TRY(sl_draw_together(parts, count, batch));
+    bool bounded = false;
+    SL_TRY(sl_draw_together(parts, count, batch, &bounded));
     for (int i = 0; i < count; i++) {
         all[i]->drawn = true;
+        all[i]->bounded = bounded;
         all[i]->history.final_batching.batch = batch;
         all[i]->history.seconds[SL_STAGE_IMAGE] += (sl_now() - start) / count;
     }
@@ -71,10 +73,11 @@ static sl_status draw_samples(sl_acquirer *a, void *unused) {
     const sl_protocol *p = a->in.protocol;
     const sl_sampling sampling = final_part(a).sampling;
     SL_TRY(sl_upload_lines(a));
-    SL_TRY(a->drawn ? sl_check_samples(&a->problem, &sampling, a->samples)
-                    : p->solver->solve(&a->problem, &sampling, a->samples));
+    SL_TRY(!a->drawn    ? p->solver->solve(&a->problem, &sampling, a->samples)
+           : a->bounded ? SL_OK
+                        : sl_check_samples(&a->problem, &sampling, a->samples));
     SL_TRY(p->solver->check ? p->solver->check(&a->problem, &sampling, a->samples) : SL_OK);
-    a->drawn = true;
+    a->drawn = a->bounded = true;
     sl_subspace subspace = {0};
     if (a->history.rounds > 0)
         return SL_OK;
@@ -87,6 +90,7 @@ static sl_status draw_samples(sl_acquirer *a, void *unused) {
 
 sl_status sl_acquirer_reconstruct(sl_acquirer *a, sl_posterior *posterior) {
     SL_TRY(sl_acquirer_refit(a));
+    SL_TRY(a->is_unscored ? sl_timed(a, SL_STAGE_SELECTION, sl_score_round, NULL) : SL_OK);
     SL_TRY(a->in.protocol->solver->solve ? sl_timed(a, SL_STAGE_IMAGE, draw_samples, NULL) : SL_OK);
     *posterior = (sl_posterior){a->in.protocol,
                                 &a->measurements,

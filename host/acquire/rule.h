@@ -13,9 +13,9 @@ typedef struct {
     const sl_calibration *calibration;
     const sl_monitor *monitor;
     /* The rest is for rules that adapt. */
-    const float *cloud; /* the protocol's count of posterior samples, on the device */
-    sl_subspace subspace;
-    void *state; /* from `prepare` */
+    const float *cloud;   /* the protocol's count of posterior samples, on the device */
+    sl_subspace subspace; /* for a rule that reads it */
+    void *state;          /* from `prepare` */
 } sl_selection;
 
 typedef struct sl_selection_rule {
@@ -28,6 +28,7 @@ typedef struct sl_selection_rule {
                           */
 
     /* The rest is optional. */
+    bool reads_subspace;
     const char *options; /* of acs, mask-gap and mask-scale, those that it reads */
     sl_mask_kind mask;
     bool reads_file;    /* it is written NAME:PATH, and its lines are the protocol's given ones */

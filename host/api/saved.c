@@ -15,7 +15,8 @@ static const float *mean_and_samples(sl_pool *pool, const sl_posterior *posterio
     if (!images)
         return NULL;
     SL_DO(backend, download, images + size, posterior->samples, count * size * sizeof *images);
-    return memcpy(images, mean, size * sizeof *images);
+    SL_DO(backend, download, images, mean, size * sizeof *images);
+    return images;
 }
 
 sl_status sl_add_saved_arrays(sl_result *result, const sl_posterior *posterior) {

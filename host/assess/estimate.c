@@ -1,26 +1,24 @@
 #include "assess/estimate.h"
 
 /* The noise of a pair cancels in the mean, so that takes no degree of freedom. */
-static sl_status find_spread(const sl_posterior *posterior, const float *samples, int count,
-                             bool paired, float *spread) {
-    SL_SCOPED_POOL(host, posterior->problem.backend->error);
+static void find_spread(const sl_posterior *posterior, const float *x, int count, bool paired,
+                        float *spread) {
     const size_t size = sl_size(posterior->problem.image),
                  channels = posterior->problem.image.channels;
-    const float *mean = sl_sample_mean(&host, posterior->problem.backend, samples, count, size);
-    const float *x =
-        sl_to_host(&host, posterior->problem.backend, samples, count * size, sizeof *x);
-    SL_TRY(host.error->status);
     for (size_t first = 0; first < size; first += channels) {
         double energy = 0;
-        for (int k = 0; k < count; k++)
-            for (size_t i = first; i < first + channels; i++)
-                energy += pow((double)x[k * size + i] - mean[i], 2);
+        for (size_t i = first; i < first + channels; i++) {
+            double sum = 0;
+            for (int k = 0; k < count; k++)
+                sum += x[k * size + i];
+            for (int k = 0; k < count; k++)
+                energy += pow(x[k * size + i] - sum / count, 2);
+        }
         *spread++ =
             count > 1
                 ? (float)(posterior->calibration->units.scale * sqrt(energy / (count - !paired)))
                 : NAN;
     }
-    return SL_OK;
 }
 
 /* Values of the solver's image in the field of view. Where two pixels land on one, their parts of
@@ -45,7 +43,7 @@ static float *folded(sl_pool *pool, const sl_posterior *posterior, float *values
     return sums;
 }
 
-static sl_status add_trust(sl_pool *pool, const sl_posterior *posterior, const float *mean,
+static sl_status add_trust(sl_pool *pool, const sl_posterior *posterior, sl_evidence evidence,
                            const float *spread, sl_estimate *e) {
     SL_SCOPED_POOL(host, pool->error);
     const sl_geometry *g = &posterior->protocol->geometry;
@@ -53,9 +51,9 @@ static sl_status add_trust(sl_pool *pool, const sl_posterior *posterior, const f
     float *interval =
         posterior->protocol->has_intervals ? SL_NEW(&host, float, sl_pixels(g->image)) : NULL;
     SL_TRY(pool->error->status);
-    SL_TRY(sl_find_filled(posterior, mean, filled));
+    sl_find_filled(posterior, evidence, filled);
     SL_TRY(interval ? sl_find_interval(posterior, spread, e->fit, interval) : SL_OK);
-    e->filled = sl_crop(pool, g, folded(&host, posterior, filled, mean));
+    e->filled = sl_crop(pool, g, folded(&host, posterior, filled, evidence.x));
     e->interval = sl_crop(pool, g, interval);
     e->determined = SL_NEW(pool, float, sl_pixels(e->shape));
     SL_TRY(pool->error->status);
@@ -67,13 +65,6 @@ static sl_status add_trust(sl_pool *pool, const sl_posterior *posterior, const f
     return SL_OK;
 }
 
-static float *zero_filled(sl_pool *pool, const sl_posterior *posterior) {
-    SL_SCOPED_POOL(host, pool->error);
-    const sl_calibration *c = posterior->calibration;
-    return sl_crop(pool, &posterior->protocol->geometry,
-                   c->zero_filled ? c->zero_filled(c, &host, posterior->measurements) : NULL);
-}
-
 static sl_status add_samples(sl_pool *pool, const sl_posterior *posterior, sl_estimate *e) {
     SL_SCOPED_POOL(host, pool->error);
     const sl_protocol *p = posterior->protocol;
@@ -81,21 +72,26 @@ static sl_status add_samples(sl_pool *pool, const sl_posterior *posterior, sl_es
     const sl_calibration *c = posterior->calibration;
     const bool cloud =
         p->samples == 1 && posterior->cloud && p->cloud > 1 && p->solver->is_diffusion;
-    const float *mean = sl_sample_mean(&host, posterior->problem.backend, posterior->samples,
-                                       p->samples, sl_size(posterior->problem.image));
-    float *image = SL_NEW(&host, float, sl_pixels(g->image)),
-          *spread = SL_NEW(&host, float, sl_pixels(posterior->problem.image));
+    sl_backend *backend = posterior->problem.backend;
+    const size_t size = sl_size(posterior->problem.image);
+    const int count = cloud ? p->cloud : p->samples;
+    const float *mean = sl_sample_mean(&host, backend, posterior->samples, p->samples, size);
+    const float *samples = sl_fetch(&host, backend, cloud ? posterior->cloud : posterior->samples,
+                                    count * size, sizeof *samples);
+    float *spread = SL_NEW(&host, float, sl_pixels(posterior->problem.image));
+    sl_evidence evidence;
+    SL_TRY(sl_fetch_evidence(&host, posterior, mean, &evidence));
+    const float *image = c->show(c, &host, posterior->measurements, mean, posterior->loosened);
+    SL_DO(backend, wait);
     SL_TRY(pool->error->status);
-    SL_TRY(c->show(c, posterior->measurements, image, mean, posterior->loosened));
-    SL_TRY(find_spread(posterior, cloud ? posterior->cloud : posterior->samples,
-                       cloud ? p->cloud : p->samples, !cloud && p->final_sampler.paired, spread));
+    find_spread(posterior, samples, count, !cloud && p->final_sampler.paired, spread);
     spread = folded(&host, posterior, spread, NULL);
     e->image = sl_crop(pool, g, image);
     e->spread = sl_crop(pool, g, spread);
     e->spread_from = cloud ? "last cloud" : p->samples > 1 ? "final samples" : NULL;
     SL_TRY(pool->error->status);
-    SL_TRY(sl_find_fit(posterior, mean, &e->fit));
-    return add_trust(pool, posterior, mean, spread, e);
+    SL_TRY(sl_find_fit(posterior, evidence, &e->fit));
+    return add_trust(pool, posterior, evidence, spread, e);
 }
 
 float *sl_with_noise_floor(sl_pool *pool, const sl_estimate *e, const float *picture) {
@@ -108,12 +104,16 @@ float *sl_with_noise_floor(sl_pool *pool, const sl_estimate *e, const float *pic
 sl_status sl_estimate_of(sl_pool *pool, const sl_posterior *posterior, sl_estimate *e) {
     const sl_protocol *p = posterior->protocol;
     const sl_calibration *c = posterior->calibration;
-    *e = (sl_estimate){p->geometry.picture, .zero_filled = zero_filled(pool, posterior),
-                       .predicted_nrmse = NAN, .fit = SL_UNKNOWN_FIT};
+    SL_SCOPED_POOL(host, pool->error);
+    const float *zero_filled =
+        c->zero_filled ? c->zero_filled(c, &host, posterior->measurements) : NULL;
+    *e = (sl_estimate){p->geometry.picture, .predicted_nrmse = NAN, .fit = SL_UNKNOWN_FIT};
     if (p->solver->picture)
         e->image = p->solver->picture(pool, p, c, posterior->measurements);
     else
         add_samples(pool, posterior, e);
+    SL_DO(posterior->problem.backend, wait);
+    e->zero_filled = sl_crop(pool, &p->geometry, zero_filled);
     if (pool->error->status != SL_OK || !p->has_noise_floor)
         return pool->error->status;
     SL_TRY(c->noise_floor(c, posterior->measurements, &e->noise_floor));

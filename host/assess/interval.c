@@ -4,26 +4,42 @@
  */
 #include "assess/interval.h"
 
+#include "core/simd.h"
+
+#include <stdlib.h>
+#include <string.h>
+
 enum { BLURS = 2 };
 
-static void blur_along(sl_pool *pool, float *to, const float *from, sl_shape s, double deviation,
-                       bool down) {
-    const int length = down ? s.height : s.width, step = down ? s.width : 1,
-              radius = (int)(4 * deviation);
-    double *taps = SL_NEW(pool, double, radius + 1), total = 0;
-    if (!taps)
+/* to += weight * from. */
+SL_VECTORISED static void add_row(float *restrict to, float weight, const float *from, int count) {
+    for (int x = 0; x < count; x++)
+        to[x] += weight * from[x];
+}
+
+/* In place. The edges' values go on beyond them. */
+static void blur(sl_pool *pool, float *image, sl_shape s, double deviation) {
+    const int radius = (int)(4 * deviation), width = s.width;
+    float *taps = SL_NEW(pool, float, radius + 1), *across = SL_NEW(pool, float, sl_pixels(s)),
+          *padded = SL_NEW(pool, float, width + 2 * radius);
+    double total = 0;
+    if (!padded)
         return;
     for (int t = -radius; t <= radius; t++)
-        total += taps[t < 0 ? -t : t] = exp(-pow(t / deviation, 2) / 2);
-#pragma omp parallel for
-    for (int i = 0; i < s.height * s.width; i++) {
-        const int at = i / step % length;
-        double sum = 0;
+        total += exp(-pow(t / deviation, 2) / 2);
+    for (int t = 0; t <= radius; t++)
+        taps[t] = (float)(exp(-pow(t / deviation, 2) / 2) / total);
+    for (size_t row = 0; row < sl_pixels(s); row += width) {
+        for (int x = -radius; x < width + radius; x++)
+            padded[radius + x] = image[row + SL_MIN(SL_MAX(x, 0), width - 1)];
         for (int t = -radius; t <= radius; t++)
-            sum += taps[t < 0 ? -t : t] *
-                   from[i + (SL_MIN(SL_MAX(at + t, 0), length - 1) - at) * step];
-        to[i] = (float)(sum / total);
+            add_row(across + row, taps[abs(t)], padded + radius + t, width);
     }
+    memset(image, 0, sizeof *image * sl_pixels(s));
+    for (int y = 0; y < s.height; y++)
+        for (int t = -radius; t <= radius; t++)
+            add_row(image + (size_t)y * width, taps[abs(t)],
+                    across + (size_t)SL_MIN(SL_MAX(y + t, 0), s.height - 1) * width, width);
 }
 
 sl_status sl_find_interval(const sl_posterior *posterior, const float *spread, sl_fit fit,
@@ -34,14 +50,13 @@ sl_status sl_find_interval(const sl_posterior *posterior, const float *spread, s
     const double scale = posterior->calibration->units.scale,
                  accel = (g->end - g->first) / sl_lines_fitted(posterior->measurements, g);
     const double blurs[BLURS] = {SL_TUNED.interval_near_blur, SL_TUNED.interval_far_blur};
-    float *work = SL_NEW(&pool, float, sl_pixels(s)), *blurred[BLURS];
+    float *blurred[BLURS];
     for (int b = 0; b < BLURS; b++) {
         blurred[b] = SL_NEW(&pool, float, sl_pixels(s));
         SL_TRY(pool.error->status);
         for (size_t i = 0; i < sl_pixels(s); i++)
             blurred[b][i] = (float)pow(spread[i] / scale, 2);
-        blur_along(&pool, work, blurred[b], s, blurs[b], false);
-        blur_along(&pool, blurred[b], work, s, blurs[b], true);
+        blur(&pool, blurred[b], s, blurs[b]);
     }
     for (size_t i = 0; i < sl_pixels(s); i++)
         half_width[i] =

@@ -1,73 +1,91 @@
 #include "assess/trust.h"
 
+#include "core/ratio.h"
 #include "sampler/solve.h"
 
-sl_status sl_find_filled(const sl_posterior *posterior, const float *x, float *filled) {
-    SL_SCOPED_POOL(pool, posterior->problem.backend->error);
-    const sl_operator *op = posterior->problem.op;
-    sl_backend *be = op->backend;
-    const size_t size = sl_size(op->image), channels = op->image.channels;
+static const float *fetch_unseen(sl_pool *pool, const sl_problem *problem, const float *x) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    sl_backend *be = problem->backend;
+    const size_t size = sl_size(problem->image);
     const float ridge[] = {
-        1, (float)pow(fmax(posterior->problem.noise, SL_TUNED.least_noise) / SL_TUNED.detail, 2)};
-    const float *factors = sl_to_device(&pool, be, ridge, 2, sizeof *ridge);
-    float *rest = sl_to_device(&pool, be, x, size, sizeof *x);
-    float *nothing = SL_DEVICE_NEW(&pool, be, float, size);
-    const sl_solve_scratch scratch = sl_solve_scratch_new(&pool, be, size);
-    SL_TRY(pool.error->status);
+        1, (float)pow(fmax(problem->noise, SL_TUNED.least_noise) / SL_TUNED.detail, 2)};
+    const float *factors = sl_to_device(&scratch, be, ridge, 2, sizeof *ridge);
+    float *rest = SL_DEVICE_NEW(&scratch, be, float, size);
+    float *nothing = SL_DEVICE_NEW(&scratch, be, float, size);
+    const sl_solve_scratch work = sl_solve_scratch_new(&scratch, be, size);
+    if (pool->error->status != SL_OK)
+        return NULL;
     /* With no data to fit, the solve takes from x all that A sees. */
+    SL_DO(be, combine, rest, size, SL_SUM({1, x}));
     SL_DO(be, combine, nothing, size, (sl_sum){0});
-    sl_solve_ridge(op, rest, nothing, factors, SL_TUNED.split_iterations, 1, scratch);
-    const float *unseen = sl_to_host(&pool, be, rest, size, sizeof *x);
-    for (size_t i = 0; unseen && i < size; i += channels) {
-        const bool phased = posterior->calibration->shows_magnitude && (x[i] != 0 || x[i + 1] != 0);
-        const double along =
-            phased ? (x[i] * unseen[i] + x[i + 1] * unseen[i + 1]) / hypotf(x[i], x[i + 1])
-                   : unseen[i];
-        *filled++ = (float)(posterior->calibration->units.scale * along);
-    }
-    return pool.error->status;
+    sl_solve_ridge(problem->op, rest, nothing, factors, SL_TUNED.split_iterations, 1, work);
+    return sl_fetch(pool, be, rest, size, sizeof *x);
 }
 
-static sl_status find_residual(const sl_posterior *posterior, const float *x, sl_fit *fit) {
-    SL_SCOPED_POOL(pool, posterior->problem.backend->error);
-    const sl_operator *op = posterior->problem.op;
+static const double *fetch_missed(sl_pool *pool, const sl_problem *problem, const float *x) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    const sl_operator *op = problem->op;
     const size_t count = op->candidates * op->block;
-    float *misfit = SL_DEVICE_NEW(&pool, op->backend, float, count);
-    SL_TRY(pool.error->status);
+    float *misfit = SL_DEVICE_NEW(&scratch, op->backend, float, count);
+    double *dots = SL_DEVICE_NEW(&scratch, op->backend, double, SL_DOT_PARTS);
+    if (!dots)
+        return NULL;
     op->forward(op, misfit, x, 1);
-    SL_DO(op->backend, combine, misfit, count, SL_SUM({1, posterior->problem.y}, {-1, misfit}));
-    const float *r = sl_to_host(&pool, op->backend, misfit, count, sizeof *r);
-    double energy = 0;
-    for (size_t i = 0; r && i < count; i++)
-        energy += (double)r[i] * r[i];
-    const double lines = sl_lines_fitted(posterior->measurements, &posterior->protocol->geometry);
-    fit->missed = sqrt(energy / (lines * (double)op->block));
-    fit->residual = fit->missed / fmax(posterior->calibration->noise, SL_TUNED.least_noise);
-    return pool.error->status;
+    SL_DO(op->backend, combine, misfit, count, SL_SUM({1, problem->y}, {-1, misfit}));
+    SL_DO(op->backend, dot, dots, misfit, misfit, 1, count);
+    return sl_fetch(pool, op->backend, dots, SL_DOT_PARTS, sizeof *dots);
 }
 
-sl_status sl_find_fit(const sl_posterior *posterior, const float *x, sl_fit *fit) {
-    SL_SCOPED_POOL(pool, posterior->problem.backend->error);
-    sl_backend *be = posterior->problem.backend;
+sl_status sl_fetch_evidence(sl_pool *pool, const sl_posterior *posterior, const float *x,
+                            sl_evidence *e) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    const sl_problem *problem = &posterior->problem;
+    const size_t size = sl_size(problem->image);
+    *e = (sl_evidence){.x = sl_fetch(pool, problem->backend, x, size, sizeof *x)};
+    e->unseen = fetch_unseen(pool, problem, x);
+    e->missed = fetch_missed(pool, problem, x);
+    float *denoised = SL_DEVICE_NEW(&scratch, problem->backend, float, size);
+    if (!denoised || !posterior->protocol->solver->is_diffusion)
+        return pool->error->status;
+    SL_TRY(sl_renoise(problem, SL_TUNED.probe_sigma,
+                      sl_image_noise(posterior->protocol->seed, SL_NOISE_CHECK), denoised, x));
+    e->denoised = sl_fetch(pool, problem->backend, denoised, size, sizeof *x);
+    return pool->error->status;
+}
+
+static double magnitude(const float *z) {
+    return sqrt((double)z[0] * z[0] + (double)z[1] * z[1]);
+}
+
+void sl_find_filled(const sl_posterior *posterior, sl_evidence e, float *filled) {
     const size_t size = sl_size(posterior->problem.image),
                  channels = posterior->problem.image.channels;
-    const float *image = sl_to_device(&pool, be, x, size, sizeof *x);
-    float *denoised = SL_DEVICE_NEW(&pool, be, float, size);
-    SL_TRY(pool.error->status);
+    const float *x = e.x, *unseen = e.unseen;
+    for (size_t i = 0; i < size; i += channels) {
+        const bool phased = posterior->calibration->shows_magnitude && (x[i] != 0 || x[i + 1] != 0);
+        const double along =
+            phased ? (x[i] * unseen[i] + x[i + 1] * unseen[i + 1]) / magnitude(x + i) : unseen[i];
+        *filled++ = (float)(posterior->calibration->units.scale * along);
+    }
+}
+
+sl_status sl_find_fit(const sl_posterior *posterior, sl_evidence e, sl_fit *fit) {
+    const size_t size = sl_size(posterior->problem.image),
+                 channels = posterior->problem.image.channels;
+    const float *x = e.x, *d = e.denoised;
+    const double lines = sl_lines_fitted(posterior->measurements, &posterior->protocol->geometry);
     *fit = SL_UNKNOWN_FIT;
-    SL_TRY(find_residual(posterior, image, fit));
-    if (!posterior->protocol->solver->is_diffusion)
+    fit->missed = sqrt(sl_dot_total(e.missed, 0) / (lines * (double)posterior->problem.op->block));
+    fit->residual = fit->missed / fmax(posterior->calibration->noise, SL_TUNED.least_noise);
+    if (!d)
         return SL_OK;
     fit->excess = 0;
     if (posterior->calibration->excess)
         SL_TRY(posterior->calibration->excess(posterior->calibration, posterior->measurements, x,
                                               &fit->excess));
-    SL_TRY(sl_renoise(&posterior->problem, SL_TUNED.probe_sigma,
-                      sl_image_noise(posterior->protocol->seed, SL_NOISE_CHECK), denoised, image));
-    const float *d = sl_to_host(&pool, be, denoised, size, sizeof *d);
     double error = 0, count = 0;
-    for (size_t i = 0; d && i < size; i++) {
-        if (channels == 1 || hypotf(x[i], x[i ^ 1]) > SL_TUNED.object_level) {
+    for (size_t i = 0; i < size; i++) {
+        if (channels == 1 || magnitude(x + i / 2 * 2) > SL_TUNED.object_level) {
             error += pow(d[i] - x[i], 2);
             count++;
         }
@@ -80,7 +98,7 @@ sl_status sl_find_fit(const sl_posterior *posterior, const float *x, sl_fit *fit
                                                   ? SL_TUNED.likely_excess
                                                   : SL_TUNED.sure_excess);
     fit->unlike_prior = fitted && fit->prior_misfit > SL_TUNED.most_prior_misfit;
-    return pool.error->status;
+    return SL_OK;
 }
 
 void sl_warn_of_fit(const sl_monitor *monitor, const sl_posterior *posterior, sl_fit fit) {

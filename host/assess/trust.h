@@ -1,4 +1,4 @@
-/* How far an estimate can be trusted. Images and pictures are in host memory. */
+/* How far an estimate can be trusted. */
 #pragma once
 
 #include "acquire/acquisition.h"
@@ -14,11 +14,22 @@ typedef struct {
 
 #define SL_UNKNOWN_FIT ((sl_fit){NAN, NAN, NAN, NAN})
 
-/* filled [pixels] = the part of x that the measurements do not determine, along x's own phase and
- * in the input's units. */
-sl_status sl_find_filled(const sl_posterior *posterior, const float *x, float *filled);
+/* What the device finds out about an image x. */
+typedef struct {
+    const float *x;
+    const float *unseen;   /* the part of x that the measurements do not determine */
+    const float *denoised; /* x with noise, by the prior; NULL unless the solver is diffusion */
+    const double *missed;  /* the dot of y - A x with itself */
+} sl_evidence;
 
-sl_status sl_find_fit(const sl_posterior *posterior, const float *x, sl_fit *fit);
+/* For an image on the device. As from sl_fetch, it is whole after the next wait. */
+sl_status sl_fetch_evidence(sl_pool *pool, const sl_posterior *posterior, const float *x,
+                            sl_evidence *evidence);
+
+/* filled [pixels] = the unseen part along x's own phase, in the input's units. */
+void sl_find_filled(const sl_posterior *posterior, sl_evidence evidence, float *filled);
+
+sl_status sl_find_fit(const sl_posterior *posterior, sl_evidence evidence, sl_fit *fit);
 
 /* Warns where the data contradict the estimate, or the prior. */
 void sl_warn_of_fit(const sl_monitor *monitor, const sl_posterior *posterior, sl_fit fit);

@@ -2,12 +2,13 @@
  *
  * Pointers are device memory unless their name says `host`. Outputs come first and are overwritten,
  * and do not overlap inputs unless that is said. Operations run in order but may return before they
- * finish; only `upload`, `download` and `wait` wait. A failure goes to the backend's error, so
+ * finish; only `download` and `wait` are sure to wait. A failure goes to the backend's error, so
  * check that after a run of calls.
  */
 #pragma once
 
 #include "core/conjugate.h"
+#include "core/eigenmaps.h"
 #include "core/layers.h"
 #include "core/pool.h"
 #include "core/pose.h"
@@ -47,7 +48,10 @@ typedef struct {
     void (*release)(sl_backend *, void *memory);
     void (*upload)(sl_backend *, void *to, const void *host_from, size_t bytes);
     void (*download)(sl_backend *, void *host_to, const void *from, size_t bytes);
-    void (*wait)(sl_backend *);
+    /* A download that is whole only after the next wait, unless it is cancelled first. */
+    void (*fetch)(sl_backend *, void *host_to, const void *from, size_t bytes);
+    void (*cancel_fetch)(sl_backend *, void *host_to);
+    void (*wait)(sl_backend *); /* costs nothing if no work has come since the last */
     void (*begin_range)(sl_backend *, const char *name); /* for profilers; ranges nest */
     void (*end_range)(sl_backend *);
     /* Records the operations that work(user) calls, without running them. They must not allocate,
@@ -63,7 +67,7 @@ typedef struct {
     /* [rows, columns, length] to [columns, rows, length]. */
     void (*transpose)(sl_backend *, float *to, const float *from, size_t rows, size_t columns,
                       size_t length);
-    /* to [batch, count] = from [batch, size] at each of the indices. */
+    /* to [batch, count] = from [batch, size] at each of the indices, or 0 for a negative one. */
     void (*take)(sl_backend *, float *to, const float *from, const int *indices, int batch,
                  size_t count, size_t size);
     /* Puts complex images into a pose, or back. The pose is in device memory. */
@@ -126,6 +130,23 @@ typedef struct {
     /* to = x - G' dual. `to` may be x. */
     void (*variation_descend)(sl_backend *, float *to, const float *x, const float *dual, sl_shape);
 
+    /* ---- Complex images [coils, pixels], across their coils ---- */
+    /* to [out, pixels] = the complex matrix [out, coils] times them. */
+    void (*mix_coils)(sl_backend *, float *to, const float *matrix, const float *from, int out,
+                      int coils, size_t pixels);
+    /* Each coil times one complex image. `to` may be `from`. */
+    void (*coil_product)(sl_backend *, float *to, const float *from, const float *image, int coils,
+                         size_t pixels);
+    /* image = the sum over coils of conj(maps) * from. */
+    void (*coil_sum)(sl_backend *, float *image, const float *from, const float *maps, int coils,
+                     size_t pixels);
+    /* Real norms [pixels] = scale * the root sum of squares. */
+    void (*coil_norms)(sl_backend *, float *norms, const float *from, float scale, int coils,
+                       size_t pixels);
+    /* Gives unit norm to each pixel that is not zero. */
+    void (*normalise_coils)(sl_backend *, float *maps, int coils, size_t pixels);
+    void (*eigenmaps)(sl_backend *, const sl_pixel_matrices *); /* it may allocate */
+
     /* ---- Multi-coil Fourier encoding, with plain unshifted, unnormalised transforms ---- */
     /* Images are complex [batch, H, W], maps [coils, H, W], k-space [batch, coils, H, W]. The maps
      * are on the device, and must stay there unchanged. NULL on failure. */
@@ -157,9 +178,6 @@ typedef struct {
 
     /* ---- Linear algebra ---- */
     void (*gemm)(sl_backend *, const sl_gemm *);
-    /* Replaces a symmetric [n, n] matrix by its eigenvectors, as rows, with the values ascending.
-     * It may allocate and wait, so keep it out of loops. */
-    void (*eigen)(sl_backend *, float *values, float *matrix, int n);
 
     /* ---- Greedy selection. An `index` is one int in device memory. ---- */
     /* Factors each positive semi-definite gram [count, n, n] as the sum of v v' over the rows v of

@@ -107,3 +107,21 @@ void *sl_to_host(sl_pool *pool, sl_backend *backend, const void *device, size_t 
         SL_DO(backend, download, host, device, count * size);
     return host;
 }
+
+static void cancel_fetch(void *thing) {
+    const allocation *block = thing;
+    SL_DO(block->backend, cancel_fetch, block->memory);
+}
+
+void *sl_fetch(sl_pool *pool, sl_backend *backend, const void *device, size_t count, size_t size) {
+    void *host = sl_alloc(pool, count, size);
+    allocation *block = SL_NEW(pool, allocation, 1);
+    if (!block)
+        return NULL;
+    *block = (allocation){backend, host, count * size};
+    if (!sl_own(pool, cancel_fetch, block))
+        return NULL;
+    if (count)
+        SL_DO(backend, fetch, host, device, block->bytes);
+    return host;
+}

@@ -23,3 +23,6 @@ void *sl_device_alloc(sl_pool *pool, sl_backend *backend, size_t count, size_t s
 /* A device copy of host memory, and a host copy of device memory. NULL on failure. */
 void *sl_to_device(sl_pool *pool, sl_backend *backend, const void *host, size_t count, size_t size);
 void *sl_to_host(sl_pool *pool, sl_backend *backend, const void *device, size_t count, size_t size);
+
+/* A host copy that is whole only after the backend's next wait, so that many can share one. */
+void *sl_fetch(sl_pool *pool, sl_backend *backend, const void *device, size_t count, size_t size);

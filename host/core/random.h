@@ -12,7 +12,16 @@ enum { SL_STREAM_MASK, SL_STREAM_SIMULATION, SL_STREAM_IMAGE, SL_STREAM_CLOUD };
 typedef struct {
     uint64_t seed;
     uint32_t stream, sample, step;
+    uint32_t
+        paired; /* whether add_noise gives samples 2k and 2k + 1 the noise k and its negative */
 } sl_noise;
+
+/* Moves on to that sample of a batch, and returns the sign of its noise. */
+SL_PORTABLE float sl_noise_of_sample(sl_noise *at, uint32_t offset) {
+    const uint32_t sample = at->sample + offset;
+    at->sample = at->paired ? sample / 2 : sample;
+    return at->paired && sample % 2 ? -1.0f : 1.0f;
+}
 
 /* Philox4x32-10 (Salmon et al., 2011) on the counter (block, step, sample, stream). */
 SL_PORTABLE void sl_random_bits(uint32_t bits[4], sl_noise at, uint32_t block) {

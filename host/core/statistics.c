@@ -8,11 +8,39 @@ static int ascending(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-double sl_quantile(float *values, size_t count, double fraction) {
+void sl_sort(float *values, size_t count) {
     qsort(values, count, sizeof *values, ascending);
+}
+
+/* Hoare's selection: puts that value where sorting would, with none larger before it. */
+static void place(float *values, ptrdiff_t count, ptrdiff_t rank) {
+    for (ptrdiff_t low = 0, high = count - 1; low < high;) {
+        const float pivot = values[low + (high - low) / 2];
+        ptrdiff_t i = low, j = high;
+        while (i <= j) {
+            while (values[i] < pivot)
+                i++;
+            while (pivot < values[j])
+                j--;
+            if (i <= j) {
+                const float swapped = values[i];
+                values[i++] = values[j];
+                values[j--] = swapped;
+            }
+        }
+        low = j < rank ? i : low;
+        high = rank < i ? j : high;
+    }
+}
+
+double sl_quantile(float *values, size_t count, double fraction) {
     const double position = fraction * (double)(count - 1);
-    const size_t below = (size_t)position, above = below + 1 < count ? below + 1 : below;
-    return values[below] + (position - (double)below) * ((double)values[above] - values[below]);
+    const size_t below = (size_t)position;
+    place(values, (ptrdiff_t)count, (ptrdiff_t)below);
+    float above = values[below + 1 < count ? below + 1 : below];
+    for (size_t i = below + 2; i < count; i++)
+        above = values[i] < above ? values[i] : above;
+    return values[below] + (position - (double)below) * ((double)above - values[below]);
 }
 
 float sl_peak(const float *values, size_t count) {

@@ -3,7 +3,9 @@
 
 #include <stddef.h>
 
-/* The value `fraction` of the way through the sorted values, interpolated. Sorts them. */
+void sl_sort(float *values, size_t count);
+
+/* The value `fraction` of the way through the sorted values, interpolated. Reorders them. */
 double sl_quantile(float *values, size_t count, double fraction);
 
 /* The largest magnitude, or NaN if any value is NaN. */

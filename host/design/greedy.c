@@ -15,7 +15,7 @@ sl_status sl_greedy_start(sl_pool *pool, sl_backend *backend, const sl_lines *li
 
 sl_status sl_greedy_finish(sl_backend *backend, sl_greedy greedy, sl_lines *lines, int added) {
     SL_SCOPED_POOL(pool, backend->error);
-    const int *chosen = sl_to_host(&pool, backend, greedy.order + lines->count, added, sizeof(int));
+    const int *chosen = sl_fetch(&pool, backend, greedy.order + lines->count, added, sizeof(int));
     const double *gains =
         sl_to_host(&pool, backend, greedy.gains + lines->count, added, sizeof(double));
     SL_TRY(backend->error->status);

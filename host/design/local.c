@@ -3,7 +3,8 @@
  *
  * Taking a line makes C into C - Z'Z, with Z = inverse(L) B C and L L' = B C B' + ridge I. Then CC
  * loses Y'Z + Z'Y, with Y = Z C - Z Z'Z / 2. So S_j and Q_j follow by updates of rank m, which cost
- * m / d of computing them afresh.
+ * m / d of computing them afresh. The trace sees only the symmetric part of Q_j, so one product
+ * stands for both terms.
  */
 #include "design/local.h"
 
@@ -194,8 +195,7 @@ static void update_scores(const sl_local *l) {
     SL_DO(l->backend, copy_rows, l->both + size, 2 * bytes, l->y, bytes, n, bytes);
     measure(l, l->seen, l->bands.blocks, n, l->both, 2 * l->m);
     product(l, l->s, pairs, -1, seen_z, flipped(seen_z), 1);
-    product(l, l->q, pairs, -1, seen_y, flipped(seen_z), 1);
-    product(l, l->q, pairs, -1, seen_z, flipped(seen_y), 1);
+    product(l, l->q, pairs, -2, seen_y, flipped(seen_z), 1);
 }
 
 static void condition(const sl_local *l, const int *index, float ridge, bool scored) {

@@ -49,15 +49,18 @@ static sl_status find_basis(sl_pool *pool, sl_backend *backend, const float *sam
                             size_t size, int most, float **basis, int *rank) {
     const size_t square = (size_t)count * count;
     const float *centred = sl_centre(pool, backend, samples, count, size);
-    float *gram = SL_DEVICE_NEW(pool, backend, float, square + count + 1);
+    float *gram = SL_DEVICE_NEW(pool, backend, float, square + 1);
+    float *values = SL_NEW(pool, float, count);
     SL_TRY(pool->error->status);
     gram_matrices(backend, gram, centred, 1, count, size);
-    SL_DO(backend, eigen, gram + square, gram, count);
-    gram_matrices(backend, gram + square + count, samples, 1, 1, size);
-    float *vectors = sl_to_host(pool, backend, gram, square + count + 1, sizeof(float));
+    gram_matrices(backend, gram + square, samples, 1, 1, size);
+    float *vectors = sl_to_host(pool, backend, gram, square + 1, sizeof(float));
     SL_TRY(pool->error->status);
+    /* LAPACK's columns are our rows. */
+    if (LAPACKE_ssyevd(LAPACK_COL_MAJOR, 'V', 'L', count, vectors, count, values) != 0)
+        SL_REFUSE(pool->error, SL_DIVERGED, "LAPACK found no directions in the samples");
 
-    const float *values = vectors + square, energy = values[count];
+    const float energy = vectors[square];
     const double floor = fmax(GRAM_ROUNDING * values[count - 1], SAMPLE_ROUNDING * count * energy);
     for (*rank = 0; *rank < SL_MIN(most, count - 1) && values[count - 1 - *rank] > floor; ++*rank) {
         const size_t row = count - 1 - *rank;
@@ -104,6 +107,8 @@ sl_status sl_subspace_create(sl_pool *pool, const sl_operator *op, const float *
     sl_pool_release(&scratch);
     subspace->basis = kept;
     subspace->grams = sl_candidate_grams(pool, op, kept, rank);
+    subspace->host_grams = sl_fetch(pool, op->backend, subspace->grams,
+                                    (size_t)op->candidates * rank * rank, sizeof(float));
     return pool->error->status;
 }
 
@@ -115,8 +120,8 @@ sl_status sl_subspace_geometry(sl_backend *backend, const sl_subspace *subspace,
     *geometry = (sl_geometry_scores){rank, NAN, NAN, NAN, NAN};
     if (rank == 0)
         return SL_OK;
-    const float *grams =
-        sl_to_host(&pool, backend, subspace->grams, subspace->candidates * square, sizeof(float));
+    const float *grams = subspace->host_grams;
+    SL_DO(backend, wait);
     double *sum = SL_NEW(&pool, double, square), *values = SL_NEW(&pool, double, rank);
     SL_TRY(backend->error->status);
     for (int i = 0; i < lines->count; i++)

@@ -10,8 +10,9 @@
 /* U is an orthonormal basis of the centred samples, and B_j is candidate j's block of A. */
 typedef struct {
     int rank, candidates;
-    const float *basis; /* [rank, an image's size] on the device: U' */
-    const float *grams; /* [candidates, rank, rank] on the device: (B_j U)'(B_j U) */
+    const float *basis;      /* [rank, an image's size] on the device: U' */
+    const float *grams;      /* [candidates, rank, rank] on the device: (B_j U)'(B_j U) */
+    const float *host_grams; /* fetched */
 } sl_subspace;
 
 /* The scores are NaN at rank 0. */

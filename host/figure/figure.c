@@ -108,8 +108,9 @@ sl_status sl_run_figure(sl_pool *pool, const sl_run_panels *e, sl_bytes *png) {
     float *values = SL_NEW(&work, float, pixels);
     SL_TRY(pool->error->status);
     memcpy(values, reference ? reference : e->image, sizeof *values * pixels);
-    const double bright = sl_quantile(values, pixels, 0.995);
-    const float range[] = {fminf(values[0], 0), (float)fmax(bright, 0.1 * values[pixels - 1])};
+    const float range[] = {
+        (float)fmin(sl_quantile(values, pixels, 0), 0),
+        (float)fmax(sl_quantile(values, pixels, 0.995), 0.1 * sl_quantile(values, pixels, 1))};
 
     panel p = {canvas, top, MARGIN, height, width, zoom};
     draw_grey(p, e->input, reference ? reference : e->zero_filled, range);

@@ -157,11 +157,13 @@ static sl_status copy_operator(const sl_calibration *c, sl_pool *pool, const sl_
     return ((const sl_image_settings *)p->own)->make_operator(pool, c->op->backend, p, op);
 }
 
-static sl_status show(const sl_calibration *c, const sl_measurements *m, float *picture,
-                      const float *image, bool loose) {
-    for (size_t i = 0; i < sl_pixels(c->op->image); i++)
-        picture[i] = (float)(c->units.offset + c->units.scale * image[i * c->op->image.channels]);
-    return SL_OK;
+static float *show(const sl_calibration *c, sl_pool *pool, const sl_measurements *m,
+                   const float *image, bool loose) {
+    const sl_shape s = c->op->image;
+    float *picture = sl_to_host(pool, c->op->backend, image, sl_size(s), sizeof *image);
+    for (size_t i = 0; picture && i < sl_pixels(s); i++)
+        picture[i] = (float)(c->units.offset + c->units.scale * picture[i * s.channels]);
+    return picture;
 }
 
 sl_status sl_image_calibrate(const sl_setup *setup, const sl_prescan *prescan,

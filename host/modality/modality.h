@@ -63,8 +63,8 @@ struct sl_scanner {
 
 /* ---- Calibrations ---- */
 
-/* The operator, and all else that ties measurements to the prior's images. Images are in host
- * memory and the prior's units; pictures [image's pixels] are in the input's. */
+/* The operator, and all else that ties measurements to the prior's images. Images are in the
+ * prior's units. Pictures [image's pixels] are in the input's, and come as from sl_fetch. */
 typedef struct sl_calibration sl_calibration;
 struct sl_calibration {
     sl_operator *op;
@@ -88,9 +88,10 @@ struct sl_calibration {
     /* Another operator like `op`, with a selection of its own. */
     sl_status (*copy_operator)(const sl_calibration *, sl_pool *, const sl_protocol *,
                                sl_operator **);
-    /* A `loose` image does not fit the data closely, so the acquired samples are put back. */
-    sl_status (*show)(const sl_calibration *, const sl_measurements *, float *picture,
-                      const float *image, bool loose);
+    /* The picture of an image on the device. A `loose` one does not fit the data closely, so the
+     * acquired samples are put back. NULL on failure. */
+    float *(*show)(const sl_calibration *, sl_pool *, const sl_measurements *, const float *image,
+                   bool loose);
 
     /* Each of the rest may be NULL. */
     /* The picture without a prior. NULL on failure. */
@@ -98,14 +99,15 @@ struct sl_calibration {
     /* The power that noise in the samples not taken would add to each pixel of a full scan's
      * picture. A protocol with a noise floor needs it. */
     sl_status (*noise_floor)(const sl_calibration *, const sl_measurements *, double *power);
-    /* Coil maps [coils, image's pixels] of unit norm that go with the first of the images, and each
-     * image as those maps see it, in the input's units. --save needs it. */
+    /* Coil maps [coils, image's pixels] of unit norm that go with the first of the host's images,
+     * and each image as those maps see it, in the input's units. --save needs it. */
     sl_status (*separate)(const sl_calibration *, sl_pool *, const float *images, int count,
                           sl_coils *maps, sl_coils *separated);
-    /* A better calibration, from all the lines and that image. A protocol with pilots needs it. */
+    /* A better calibration, from all the lines and that image on the device. A protocol with pilots
+     * needs it. */
     sl_status (*refit)(const sl_calibration *, sl_pool *, const sl_measurements *,
                        const float *image, sl_calibration **);
-    /* The image's energy in the lines not taken, over what they should hold. */
+    /* A host image's energy in the lines not taken, over what they should hold. */
     sl_status (*excess)(const sl_calibration *, const sl_measurements *, const float *image,
                         double *excess);
 };

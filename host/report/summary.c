@@ -39,7 +39,7 @@ static json_t *cases_record(sl_pool *pool, const char *folder, const json_t *pla
             sorted[count++] = psnr_of(t, i, arm);
     json_t *cases = json_array();
     if (count)
-        sl_quantile(sorted, count, 0);
+        sl_sort(sorted, count);
     for (int rank = 0; count && rank < 3; rank++) {
         const float psnr = sorted[(count - 1) * (2 - rank) / 2];
         long i = 0;

@@ -107,14 +107,9 @@ static const sl_chain *first_part(const sl_chain *chain) {
 void sl_chain_add_noise(const sl_chain *chain, double deviation, int step) {
     sl_noise at = chain->noise;
     at.step = step;
-    if (deviation > 0 && !chain->sampler->paired)
+    at.paired = chain->sampler->paired;
+    if (deviation > 0)
         SL_DO(chain->backend, add_noise, chain->x, chain->batch, chain->size, (float)deviation, at);
-    for (int i = 0; deviation > 0 && chain->sampler->paired && i < chain->batch; i++) {
-        const uint32_t sample = chain->noise.sample + i;
-        at.sample = sl_noise_sample(chain->sampler, sample);
-        SL_DO(chain->backend, add_noise, chain->x + i * chain->size, 1, chain->size,
-              (float)(sample % 2 ? -deviation : deviation), at);
-    }
 }
 
 void sl_chain_blend(const sl_chain *chain) {

@@ -67,7 +67,6 @@ static sl_status descend(sl_pool *pool, sl_chain *chain, const sl_sampling *samp
     }
     if (index + 1 < batches)
         return pool->error->status;
-    SL_DO(chain->backend, wait);
     return sl_progress(sampling->monitor, pool->error, sampling->stage, total, total);
 }
 
@@ -111,7 +110,21 @@ bool sl_can_draw_together(const sl_batch_part *a, const sl_batch_part *b) {
            s->last_sigma == t->last_sigma && s->poses == t->poses;
 }
 
-sl_status sl_draw_together(const sl_batch_part *parts, int count, int batch) {
+/* As sl_fetch: each sample's dot with itself. */
+static const double *fetch_energies(sl_pool *pool, const sl_problem *problem, int count,
+                                    const float *samples) {
+    const size_t parts = (size_t)count * SL_DOT_PARTS;
+    double *dots = SL_DEVICE_NEW(pool, problem->backend, double, parts);
+    if (dots)
+        SL_DO(problem->backend, dot, dots, samples, samples, count, sl_size(problem->image));
+    return sl_fetch(pool, problem->backend, dots, parts, sizeof *dots);
+}
+
+static bool is_bounded(const double *energies, int sample) {
+    return sqrt(sl_dot_total(energies, sample)) < DIVERGED; /* then so is every value */
+}
+
+sl_status sl_draw_together(const sl_batch_part *parts, int count, int batch, bool *bounded) {
     const sl_problem *problem = &parts->problem;
     sl_backend *backend = problem->backend;
     SL_SCOPED_POOL(pool, backend->error);
@@ -137,6 +150,11 @@ sl_status sl_draw_together(const sl_batch_part *parts, int count, int batch) {
               SL_SUM({1, chain.parts[i].x}));
         count_evaluations(&parts[i].problem, &parts[i].sampling);
     }
+    const double *energies = fetch_energies(&pool, problem, batch, chain.x);
+    SL_DO(backend, wait);
+    *bounded = energies != NULL;
+    for (int i = 0; energies && i < batch; i++)
+        *bounded &= is_bounded(energies, i);
     return pool.error->status;
 }
 
@@ -144,14 +162,11 @@ sl_status sl_check_samples(const sl_problem *problem, const sl_sampling *samplin
                            const float *samples) {
     SL_SCOPED_POOL(pool, problem->backend->error);
     const size_t size = sl_size(problem->image);
-    const size_t parts = (size_t)sampling->count * SL_DOT_PARTS;
-    double *dots = SL_DEVICE_NEW(&pool, problem->backend, double, parts);
-    SL_TRY(pool.error->status);
-    SL_DO(problem->backend, dot, dots, samples, samples, sampling->count, size);
-    const double *energies = sl_to_host(&pool, problem->backend, dots, parts, sizeof *dots);
+    const double *energies = fetch_energies(&pool, problem, sampling->count, samples);
+    SL_DO(problem->backend, wait);
     SL_TRY(pool.error->status);
     for (int i = 0; i < sampling->count; i++) {
-        if (sqrt(sl_dot_total(energies, i)) < DIVERGED) /* then so is every value */
+        if (is_bounded(energies, i))
             continue;
         const float *host =
             sl_to_host(&pool, problem->backend, samples + i * size, size, sizeof *host);
@@ -167,15 +182,16 @@ sl_status sl_check_samples(const sl_problem *problem, const sl_sampling *samplin
 
 float *sl_sample_mean(sl_pool *pool, sl_backend *backend, const float *samples, int count,
                       size_t size) {
-    SL_SCOPED_POOL(host, pool->error);
-    const float *x = sl_to_host(&host, backend, samples, count * size, sizeof *x);
-    float *mean = SL_NEW(pool, float, size);
-    for (size_t i = 0; mean && i < size; i++) {
-        double sum = 0;
-        for (int k = 0; k < count; k++)
-            sum += x[k * size + i];
-        mean[i] = (float)(sum / count);
-    }
+    SL_SCOPED_POOL(scratch, pool->error);
+    float *weights = SL_NEW(&scratch, float, count);
+    for (int k = 0; weights && k < count; k++)
+        weights[k] = 1 / (float)count;
+    const float *row = sl_to_device(&scratch, backend, weights, count, sizeof *weights);
+    float *mean = SL_DEVICE_NEW(pool, backend, float, size);
+    if (mean)
+        SL_DO(backend, gemm,
+              &(sl_gemm){mean, (int)size, .a = {row, count}, .b = {samples, (int)size}, .m = 1,
+                         .n = (int)size, .k = count, .batch = 1, .alpha = 1});
     return mean;
 }
 

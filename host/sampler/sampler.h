@@ -90,24 +90,19 @@ typedef struct {
 
 bool sl_can_draw_together(const sl_batch_part *a, const sl_batch_part *b);
 
-/* The batch is padded to `batch` samples, so a part's samples do not depend on the others. They
- * are not checked, so that one that diverges fails alone. */
-sl_status sl_draw_together(const sl_batch_part *parts, int count, int batch);
+/* The batch is padded to `batch` samples, so a part's samples do not depend on the others. Unless
+ * all are `bounded`, check each part, so that one that diverged fails alone. */
+sl_status sl_draw_together(const sl_batch_part *parts, int count, int batch, bool *bounded);
 sl_status sl_check_samples(const sl_problem *problem, const sl_sampling *sampling,
                            const float *samples);
 
-/* The mean of samples [count, size] on the device, in host memory. NULL on failure. */
+/* The mean of samples [count, size]. Both are on the device. NULL on failure. */
 float *sl_sample_mean(sl_pool *pool, sl_backend *backend, const float *samples, int count,
                       size_t size);
 
 /* What the denoiser makes of an image with noise of that level added. Both are on the device. */
 sl_status sl_renoise(const sl_problem *problem, double sigma, sl_noise noise, float *denoised,
                      const float *image);
-
-/* Which sample of the stream gives a sample its noise. A pair takes one. */
-static inline uint32_t sl_noise_sample(const sl_sampler *sampler, uint32_t sample) {
-    return sampler->paired ? sample / 2 : sample;
-}
 
 /* Level `step` of EDM's schedule, with rho = 7. */
 double sl_sigma_at(const sl_sampler *sampler, int step);

@@ -45,6 +45,13 @@ sl_coils sl_coils_only_centre(sl_pool *pool, sl_coils data, int height, int widt
     return copy_centre(sl_coils_like(pool, data), data, height, width);
 }
 
+float complex *sl_roots_of_unity(sl_pool *pool, int n) {
+    float complex *roots = SL_NEW(pool, float complex, n);
+    for (int j = 0; roots && j < n; j++)
+        roots[j] = (float complex)cexp(2 * SL_PI * I * j / n);
+    return roots;
+}
+
 double complex sl_phase_before(int j, int n) {
     return cexp(2 * SL_PI * I * (double)((long)(n / 2) * j % n) / n);
 }

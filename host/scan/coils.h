@@ -35,6 +35,9 @@ sl_coils sl_coils_padded(sl_pool *pool, sl_coils data, int height, int width);
 /* The same sizes, with zeros outside the central rows and columns. */
 sl_coils sl_coils_only_centre(sl_pool *pool, sl_coils data, int height, int width);
 
+/* [n]: exp(2 pi i j / n). NULL on failure. */
+float complex *sl_roots_of_unity(sl_pool *pool, int n);
+
 /* A centred transform of length n is after(k) * FFT(before(j) * x[j]) / sqrt(n). */
 double complex sl_phase_before(int j, int n);
 double complex sl_phase_after(int k, int n);

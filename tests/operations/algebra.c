@@ -45,31 +45,3 @@ TEST(gemm_honours_transposes_leads_and_strides) {
         EXPECT_DEVICE(g.c, expected, c.count, 2e-6);
     }
 }
-
-TEST(eigen_gives_orthonormal_rows_that_rebuild_the_matrix) {
-    static const size_t SIZES[] = {1, 2, 7, 33};
-    EACH(size_t, size, SIZES) {
-        const size_t n = *size;
-        float *symmetric = NEW(float, n *n);
-        for (size_t i = 0; i < n; i++)
-            for (size_t j = 0; j <= i; j++)
-                symmetric[i * n + j] = symmetric[j * n + i] = (float)normal();
-        float *matrix = to_device(symmetric, n * n, sizeof(float)), *found = blank(n);
-        SL_DO(backend, eigen, found, matrix, (int)n);
-        const float *v = to_host(matrix, n * n, sizeof(float)),
-                    *values = to_host(found, n, sizeof(float));
-        double *rebuilt = NEW(double, n *n), *products = NEW(double, n *n),
-               *identity = NEW(double, n *n);
-        for (size_t at = 0; at < n * n; at++) {
-            identity[at] = at / n == at % n;
-            for (size_t k = 0; k < n; k++) {
-                rebuilt[at] += (double)values[k] * v[k * n + at / n] * v[k * n + at % n];
-                products[at] += (double)v[at / n * n + k] * v[at % n * n + k];
-            }
-        }
-        EXPECT_CLOSE(rebuilt, widened(symmetric, n * n), n * n, 1e-5);
-        EXPECT_CLOSE(products, identity, n * n, 1e-5);
-        for (size_t k = 1; k < n; k++)
-            assert_true(values[k - 1] <= values[k]);
-    }
-}

@@ -43,9 +43,9 @@ TEST(take_reads_each_sample_at_the_indices) {
     int *indices = NEW(int, count);
     double *expected = NEW(double, batch *count);
     for (size_t i = 0; i < count; i++) {
-        indices[i] = below((int)size);
+        indices[i] = below((int)size + 1) - 1;
         for (size_t n = 0; n < batch; n++)
-            expected[n * count + i] = from.host[n * size + indices[i]];
+            expected[n * count + i] = indices[i] < 0 ? 0 : from.host[n * size + indices[i]];
     }
     float *to = blank(batch * count);
     SL_DO(backend, take, to, from.device, to_device(indices, count, sizeof(int)), batch, count,

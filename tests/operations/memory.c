@@ -32,3 +32,18 @@ TEST(work_on_a_block_is_done_before_the_block_serves_again) {
     EXPECT_DEVICE(found[0], widened(x.host, x.count), x.count, 0);
     EXPECT_DEVICE(found[1], widened(y.host, y.count), y.count, 0);
 }
+
+TEST(fetches_arrive_by_the_next_wait_and_a_cancelled_one_harms_none) {
+    enum { COUNT = 40 };
+    const array x = random_array(COUNT, 0, 1);
+    const float *found[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        SL_SCOPED_POOL(brief, pool->error);
+        sl_fetch(&brief, backend, x.device, COUNT, sizeof(float));
+        found[i] = sl_fetch(pool, backend, x.device + i, 1, sizeof(float));
+    }
+    SL_DO(backend, combine, x.device, COUNT, (sl_sum){0});
+    SL_DO(backend, wait);
+    for (int i = 0; i < COUNT; i++)
+        EXPECT_NEAR(*found[i], x.host[i], 0);
+}

@@ -18,7 +18,7 @@ sl_coils random_maps(int coils, int height, int width) {
 
 sl_operator *mri_with(sl_coils maps, const int *lines, int count) {
     sl_operator *op = NULL;
-    sl_mri_create(pool, backend, maps, SL_MRI_KSPACE, &op);
+    sl_mri_create(pool, sl_coils_to_device(pool, backend, maps), SL_MRI_KSPACE, &op);
     expect_no_error();
     op->select(op, lines, count);
     return op;

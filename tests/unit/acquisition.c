@@ -116,7 +116,7 @@ TEST(an_acquisition_refuses_what_it_cannot_do) {
 static const float *picture_with(const bool *mask, float value) {
     const bench b = open_on_phantom("off");
     const sl_geometry *g = &b.protocol->geometry;
-    float *values = NEW(float, g->line_size), *picture = NEW(float, sl_pixels(g->image));
+    float *values = NEW(float, g->line_size);
     float *image = NEW(float, sl_size(g->image));
     for (size_t i = 0; i < g->line_size; i++)
         values[i] = value;
@@ -126,8 +126,11 @@ static const float *picture_with(const bool *mask, float value) {
     if (mask)
         sl_acquirer_feed(b.a, 3, (sl_readout){values, mask});
     sl_posterior p;
-    if (sl_acquirer_reconstruct(b.a, &p) == SL_OK)
-        p.calibration->show(p.calibration, p.measurements, picture, image, false);
+    assert_int_equal(sl_acquirer_reconstruct(b.a, &p), SL_OK);
+    const float *picture =
+        p.calibration->show(p.calibration, pool, p.measurements,
+                            to_device(image, sl_size(g->image), sizeof *image), false);
+    SL_DO(backend, wait);
     expect_no_error();
     return picture;
 }
@@ -143,10 +146,13 @@ TEST(a_measured_zero_is_not_a_missing_sample) {
 
 /* The first and last sample of the stream that a use reads, for its largest count. */
 static void noise_range(uint32_t range[2], sl_noise_use use, bool paired, int count) {
-    const sl_noise first = sl_image_noise(0, use);
-    assert_int_equal(first.stream, SL_STREAM_IMAGE);
-    range[0] = sl_noise_sample(&(sl_sampler){.paired = paired}, first.sample);
-    range[1] = sl_noise_sample(&(sl_sampler){.paired = paired}, first.sample + count - 1);
+    for (int i = 0; i < 2; i++) {
+        sl_noise at = sl_image_noise(0, use);
+        assert_int_equal(at.stream, SL_STREAM_IMAGE);
+        at.paired = paired;
+        sl_noise_of_sample(&at, i * (count - 1));
+        range[i] = at.sample;
+    }
 }
 
 TEST(final_samples_share_no_noise_with_the_pilots_or_the_trust_check) {

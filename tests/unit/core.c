@@ -59,3 +59,15 @@ TEST(quantiles_interpolate_and_peaks_keep_nan) {
     EXPECT_NEAR(sl_quantile((float[]){4, 1, 3, 2}, 4, 1), 4, 0);
     assert_true(isnan(sl_peak((const float[]){1, NAN, 5}, 3)));
 }
+
+TEST(quantiles_are_those_of_the_sorted_values) {
+    for (int trial = 0; trial < 200; trial++) {
+        const int count = 2 + below(40), rank = below(count - 1);
+        float *values = NEW(float, count), *sorted = NEW(float, count);
+        for (int i = 0; i < count; i++)
+            sorted[i] = values[i] = (float)(1 + below(trial % 2 ? 4 : 1000));
+        sl_sort(sorted, count);
+        EXPECT_NEAR(sl_quantile(values, count, (rank + 0.25) / (count - 1)),
+                    0.75 * sorted[rank] + 0.25 * sorted[rank + 1], 1e-9);
+    }
+}

@@ -1,3 +1,4 @@
+#include "core/statistics.h"
 #include "modality/mri/espirit.h"
 #include "modality/mri/levels.h"
 #include "modality/mri/simulation.h"
@@ -61,7 +62,7 @@ TEST(mri_in_hybrid_space_is_k_space_transformed_along_the_readout) {
         const int lines[] = {4, 0, 3};
         const sl_operator *whole = mri_with(maps, lines, SL_COUNT(lines));
         sl_operator *hybrid = NULL;
-        sl_mri_create(pool, backend, maps, SL_MRI_HYBRID, &hybrid);
+        sl_mri_create(pool, sl_coils_to_device(pool, backend, maps), SL_MRI_HYBRID, &hybrid);
         hybrid->select(hybrid, lines, SL_COUNT(lines));
         const array x = random_array(sl_size(whole->image), 0, 1);
         const size_t count = whole->block * whole->candidates;
@@ -136,11 +137,13 @@ typedef struct {
 
 static findings calibrated(sl_coils kspace) {
     findings calibration;
-    sl_signal_level(pool->error, kspace, HEIGHT, ACS, &calibration.scale);
-    sl_noise_level(pool->error, kspace, HEIGHT, ACS, &calibration.noise);
-    sl_eigenmaps maps;
-    sl_espirit(pool, kspace, HEIGHT, ACS, 0, false, &maps);
-    calibration.maps = maps.first;
+    const sl_acs acs = sl_acs_of(pool, kspace, HEIGHT, ACS);
+    sl_signal_level(pool->error, acs, &calibration.scale);
+    sl_noise_level(pool->error, acs, &calibration.noise);
+    sl_eigenmaps found;
+    assert_int_equal(sl_espirit(pool, backend, acs, 0, false, &found), SL_OK);
+    calibration.maps = sl_fetch_coils(pool, found.maps);
+    SL_DO(backend, wait);
     expect_no_error();
     return calibration;
 }
@@ -171,14 +174,18 @@ TEST(calibration_finds_the_maps_scale_and_noise) {
     }
 }
 
-TEST(calibration_reads_no_other_line) {
-    const sl_coils kspace = simulated(4, 0.01);
-    const size_t count = kspace.coils * sl_coil_size(kspace);
-    const findings clean = calibrated(kspace);
-    for (size_t i = 0; i < count; i++)
-        if (i % WIDTH < FIRST || i % WIDTH >= FIRST + ACS)
-            kspace.values[i] = NAN;
-    const findings spoilt = calibrated(kspace);
-    assert_true(spoilt.scale == clean.scale && spoilt.noise == clean.noise);
-    assert_memory_equal(spoilt.maps.values, clean.maps.values, count * sizeof(float complex));
+TEST(central_lines_give_the_images_that_a_whole_transform_does) {
+    for (int i = 0; i < SL_COUNT(SIDES); i++) {
+        const sl_coils kspace = random_maps(3, SIDES[i][0], SIDES[i][1]);
+        const sl_acs acs = sl_acs_of(pool, kspace, kspace.height, 3 + i % 2);
+        const sl_coils whole = sl_coils_only_centre(pool, kspace, kspace.height, acs.lines.width);
+        const size_t pixels = sl_coil_size(whole);
+        double level = 0;
+        sl_signal_level(pool->error, acs, &level);
+        EXPECT_NEAR(level, sl_quantile(sl_root_sum_of_squares(pool, whole), pixels, 0.99), 2e-6);
+        sl_fourier(pool->error, whole, true);
+        const sl_device_coils images =
+            sl_central_images(pool, backend, acs.lines, kspace.width, kspace.width);
+        EXPECT_DEVICE(images.values, widened((float *)whole.values, 6 * pixels), 6 * pixels, 2e-6);
+    }
 }

@@ -57,18 +57,17 @@ TEST(refitted_maps_are_the_dense_posterior_mean) {
         const size_t pixels = sl_coil_size(maps), count = 2 * pixels * COILS;
         const float complex *image = (float complex *)random_array(2 * pixels, 0, 1).host;
         sl_operator *by_image = NULL;
-        sl_mri_create(pool, backend, (sl_coils){(float complex *)image, 1, maps.height, maps.width},
-                      SL_MRI_HYBRID, &by_image);
+        const sl_coils as_map = {(float complex *)image, 1, maps.height, maps.width};
+        sl_mri_create(pool, sl_coils_to_device(pool, backend, as_map), SL_MRI_HYBRID, &by_image);
         by_image->select(by_image, LINES, SL_COUNT(LINES));
-        sl_coils found;
+        const sl_device_coils found = sl_coils_to_device(pool, backend, maps);
         sl_fourier_to_hybrid(pool->error, hybrid);
         const float *y = sl_to_device(pool, backend, hybrid.values, count, sizeof *y);
-        assert_int_equal(sl_refit_maps(pool, by_image, y, NOISE, maps, &found), SL_OK);
+        assert_int_equal(sl_refit_maps(by_image, y, NOISE, found), SL_OK);
         for (size_t at = 0; at < COILS * pixels; at += pixels)
             refit_densely((sl_coils){maps.values + at, 1, maps.height, maps.width},
                           kspace.values + at, image);
         sl_normalise_maps(maps);
-        EXPECT_CLOSE(widened((float *)found.values, count), widened((float *)maps.values, count),
-                     count, 2e-5);
+        EXPECT_DEVICE(found.values, widened((float *)maps.values, count), count, 2e-5);
     }
 }

@@ -22,7 +22,9 @@ static double *line_of(sl_coils maps, const float *image, int lines, int j) {
 
 static sl_operator *unfolded(sl_coils maps, int lines) {
     sl_operator *op = NULL;
-    assert_int_equal(sl_mri_create_unfolded(pool, backend, maps, lines, SL_MRI_HYBRID, &op), SL_OK);
+    assert_int_equal(sl_mri_create_unfolded(pool, sl_coils_to_device(pool, backend, maps), lines,
+                                            SL_MRI_HYBRID, &op),
+                     SL_OK);
     op->select(op, TAKEN, SL_COUNT(TAKEN));
     return op;
 }

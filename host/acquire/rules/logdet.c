@@ -12,16 +12,18 @@ static sl_status choose(const sl_selection *s, sl_lines *lines, int added) {
 
 static sl_status among_neighbours(sl_pool *pool, sl_selection *s) {
     const sl_operator *op = s->calibration->op;
-    const float *coarse =
-        sl_sample_mean(pool, op->backend, s->cloud, s->protocol->cloud, sl_size(op->image));
+    const size_t size = sl_size(op->image);
+    const float *mean = sl_sample_mean(pool, op->backend, s->cloud, s->protocol->cloud, size);
+    const float *coarse = sl_to_host(pool, op->backend, mean, size, sizeof *mean);
     SL_TRY(pool->error->status);
     return sl_tangent_at(pool, op, &s->protocol->training, coarse, &s->subspace);
 }
 
-const sl_selection_rule SL_LOGDET = {"logdet", choose, .adapts = true};
+const sl_selection_rule SL_LOGDET = {"logdet", choose, .adapts = true, .reads_subspace = true};
 const sl_selection_rule SL_LOGDET_KNN = {"logdet-knn",
                                          choose,
                                          .adapts = true,
+                                         .reads_subspace = true,
                                          .needs_training = true,
                                          .paper_cloud = 1,
                                          .find_subspace = among_neighbours,

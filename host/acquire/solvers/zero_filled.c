@@ -4,7 +4,9 @@
 static float *picture(sl_pool *pool, const sl_protocol *p, const sl_calibration *c,
                       const sl_measurements *m) {
     SL_SCOPED_POOL(scratch, pool->error);
-    return sl_crop(pool, &p->geometry, c->zero_filled(c, &scratch, m));
+    const float *whole = c->zero_filled(c, &scratch, m);
+    SL_DO(c->op->backend, wait);
+    return sl_crop(pool, &p->geometry, whole);
 }
 
 const sl_solver SL_ZERO_FILLED_SOLVER = {"zero-filled", .picture = picture};

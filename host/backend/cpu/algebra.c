@@ -1,7 +1,6 @@
-/* Matrix products by oneDNN, and eigenvectors by LAPACKE. */
+/* Matrix products by oneDNN. */
 #include "backend/cpu/internal.h"
 
-#include <lapacke.h>
 #include <omp.h>
 
 static bool multiply_one(const sl_cpu *cpu, const sl_gemm *g, size_t i) {
@@ -27,14 +26,6 @@ static void gemm(sl_backend *backend, const sl_gemm *g) {
         sl_fail(backend->error, SL_DEVICE_FAILED, "oneDNN failed in a matrix product");
 }
 
-/* LAPACK's columns are our rows. */
-static void eigen(sl_backend *backend, float *values, float *matrix, int n) {
-    const int info = LAPACKE_ssyevd(LAPACK_COL_MAJOR, 'V', 'L', n, matrix, n, values);
-    if (info != 0)
-        sl_fail(backend->error, SL_DIVERGED, "LAPACK found no eigenvectors (info %d)", info);
-}
-
 void sl_cpu_fill_algebra(sl_operations *table) {
     table->gemm = gemm;
-    table->eigen = eigen;
 }

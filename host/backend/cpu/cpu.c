@@ -63,6 +63,7 @@ static void copy(sl_backend *backend, void *to, const void *from, size_t bytes) 
 
 /* Operations finish before they return, and there is no profiler to tell of ranges. */
 static void nothing(sl_backend *backend) {}
+static void cancel_fetch(sl_backend *backend, void *host_to) {}
 static void begin_range(sl_backend *backend, const char *name) {}
 
 static sl_recording *record(sl_backend *backend, void (*work)(const void *), const void *user) {
@@ -113,6 +114,8 @@ sl_backend *sl_cpu_open(sl_error *error) {
                                       .release = release,
                                       .upload = copy,
                                       .download = copy,
+                                      .fetch = copy,
+                                      .cancel_fetch = cancel_fetch,
                                       .wait = nothing,
                                       .begin_range = begin_range,
                                       .end_range = nothing,
@@ -120,6 +123,8 @@ sl_backend *sl_cpu_open(sl_error *error) {
     sl_cpu_fill_layout(&cpu->operations);
     sl_cpu_fill_conv(&cpu->operations);
     sl_cpu_fill_update(&cpu->operations);
+    sl_cpu_fill_coils(&cpu->operations);
+    sl_cpu_fill_eigenmaps(&cpu->operations);
     sl_cpu_fill_sense(&cpu->operations);
     sl_cpu_fill_radon(&cpu->operations);
     sl_cpu_fill_algebra(&cpu->operations);

@@ -59,6 +59,8 @@ bool sl_cpu_reserve(sl_cpu *cpu, size_t floats);
 void sl_cpu_fill_layout(sl_operations *table);
 void sl_cpu_fill_conv(sl_operations *table);
 void sl_cpu_fill_update(sl_operations *table);
+void sl_cpu_fill_coils(sl_operations *table);
+void sl_cpu_fill_eigenmaps(sl_operations *table);
 void sl_cpu_fill_sense(sl_operations *table);
 void sl_cpu_fill_radon(sl_operations *table);
 void sl_cpu_fill_algebra(sl_operations *table);

@@ -25,7 +25,7 @@ static void take(sl_backend *backend, float *to, const float *from, const int *i
 #pragma omp parallel for
     for (size_t n = 0; n < (size_t)batch; n++)
         for (size_t i = 0; i < count; i++)
-            to[n * count + i] = from[n * size + indices[i]];
+            to[n * count + i] = indices[i] < 0 ? 0 : from[n * size + indices[i]];
 }
 
 static void pose(sl_backend *backend, float *to, const float *from, sl_shape s, const sl_pose *how,

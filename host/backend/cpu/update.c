@@ -61,11 +61,11 @@ static void add_noise(sl_backend *backend, float *x, int batch, size_t size, flo
     for (int n = 0; n < batch; n++) {
         for (size_t first = 0; first < size; first += 4) {
             sl_noise own = at;
-            own.sample += n;
+            const float weight = deviation * sl_noise_of_sample(&own, n);
             float z[4];
             sl_random_normal4(z, own, (uint32_t)(first / 4));
             for (size_t i = 0; i < SL_MIN(size - first, 4); i++)
-                x[n * size + first + i] += deviation * z[i];
+                x[n * size + first + i] += weight * z[i];
         }
     }
 }

@@ -14,6 +14,7 @@ enum { CUBLAS_WORKSPACE = 32 << 20, OLDEST_ARCHITECTURE = 8 };
 static const size_t LIBRARY_MEMORY = (size_t)1 << 30;
 
 bool sl_cuda_check(sl_backend *backend, cudaError_t status, const char *what) {
+    ((sl_cuda *)backend)->is_busy = true;
     if (status == cudaSuccess)
         return true;
     cudaGetLastError(); /* or the next library to look, PyTorch too, would take it for its own */
@@ -23,6 +24,7 @@ bool sl_cuda_check(sl_backend *backend, cudaError_t status, const char *what) {
 }
 
 bool sl_cuda_check_library(sl_backend *backend, int status, const char *what) {
+    ((sl_cuda *)backend)->is_busy = true;
     if (status != 0)
         sl_fail(backend->error, SL_DEVICE_FAILED, "%s failed on %s with status %d", what,
                 backend->device, status);
@@ -35,8 +37,6 @@ static void close_cuda(sl_backend *backend) {
     if (cuda->stream)
         cudaStreamSynchronize(cuda->stream);
     sl_cuda_forget_plans(cuda);
-    if (cuda->cusolver)
-        cusolverDnDestroy(cuda->cusolver);
     if (cuda->cublas)
         cublasDestroy(cuda->cublas);
     if (cuda->cudnn)
@@ -107,17 +107,14 @@ static bool start_libraries(sl_cuda *c) {
                "cublasSetWorkspace") &&
            sl_cuda_check_library(
                b, cublasSetMathMode(c->cublas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
-               "cublasSetMathMode") &&
-           sl_cuda_check_library(b, cusolverDnCreate(&c->cusolver), "cusolverDnCreate") &&
-           sl_cuda_check_library(b, cusolverDnSetStream(c->cusolver, c->stream),
-                                 "cusolverDnSetStream");
+               "cublasSetMathMode");
 }
 
 static bool start(sl_cuda *cuda, const struct cudaDeviceProp *card) {
     SL_ON_CARD(cuda->ordinal);
     sl_backend *backend = &cuda->base;
     size_t available = 0;
-    int driver = 0, runtime = 0, blas = 0, fft = 0, solver = 0;
+    int driver = 0, runtime = 0, blas = 0, fft = 0;
     snprintf(backend->device, sizeof backend->device, "cuda:%d", cuda->ordinal);
     if (!sl_cuda_check(backend, cudaSetDevice(cuda->ordinal), "starting") ||
         !start_libraries(cuda) ||
@@ -130,13 +127,11 @@ static bool start(sl_cuda *cuda, const struct cudaDeviceProp *card) {
     cudaRuntimeGetVersion(&runtime);
     cublasGetVersion(cuda->cublas, &blas);
     cufftGetVersion(&fft);
-    cusolverGetVersion(&solver);
     snprintf(
         backend->hardware, sizeof backend->hardware,
-        "%.100s, sm_%d%d, driver for CUDA %d.%d, runtime %d.%d, cuDNN %zu, cuBLAS %d, cuFFT %d, "
-        "cuSOLVER %d",
+        "%.100s, sm_%d%d, driver for CUDA %d.%d, runtime %d.%d, cuDNN %zu, cuBLAS %d, cuFFT %d",
         card->name, card->major, card->minor, driver / 1000, driver % 1000 / 10, runtime / 1000,
-        runtime % 1000 / 10, cudnnGetVersion(), blas, fft, solver);
+        runtime % 1000 / 10, cudnnGetVersion(), blas, fft);
     return true;
 }
 
@@ -157,6 +152,8 @@ static sl_backend *open_card(sl_error *error, int ordinal) {
                                        .release = sl_cuda_release,
                                        .upload = sl_cuda_upload,
                                        .download = sl_cuda_download,
+                                       .fetch = sl_cuda_fetch,
+                                       .cancel_fetch = sl_cuda_cancel_fetch,
                                        .wait = sl_cuda_wait,
                                        .begin_range = begin_range,
                                        .end_range = end_range};
@@ -164,6 +161,7 @@ static sl_backend *open_card(sl_error *error, int ordinal) {
     sl_cuda_fill_graph(&cuda->operations);
     sl_cuda_fill_conv(&cuda->operations);
     sl_cuda_fill_attention(&cuda->operations);
+    sl_cuda_fill_coils(&cuda->operations);
     sl_cuda_fill_sense(&cuda->operations);
     sl_cuda_fill_algebra(&cuda->operations);
     if (start(cuda, &card))

@@ -8,7 +8,14 @@
 
 #include <cublas_v2.h>
 #include <cudnn.h>
-#include <cusolverDn.h>
+
+/* Part of a download that is on its way to the staging memory. */
+typedef struct {
+    char *host; /* where the whole begins; NULL if it was cancelled */
+    size_t offset, staged_at, bytes;
+} sl_cuda_arrival;
+
+enum { SL_MOST_ARRIVALS = 32 };
 
 typedef struct {
     sl_backend base;
@@ -18,7 +25,6 @@ typedef struct {
     cudaStream_t stream;
     cudnnHandle_t cudnn;
     cublasHandle_t cublas;
-    cusolverDnHandle_t cusolver;
     void *cublas_workspace;
     void *conv_workspace; /* shared by every convolution, and grown as they are planned */
     size_t conv_workspace_bytes, most_workspace;
@@ -26,7 +32,10 @@ typedef struct {
     struct sl_cuda_block *lent, *kept;
     size_t most_lent; /* bytes at once */
     void *staging;
-    size_t staged; /* bytes of it that queued copies may still read */
+    size_t staged; /* bytes of it that queued copies may still use */
+    sl_cuda_arrival arrivals[SL_MOST_ARRIVALS];
+    int arrival_count;
+    bool is_busy; /* work may have been queued since the last wait */
 } sl_cuda;
 
 SL_API extern const sl_gpu_module sl_cuda_module;
@@ -35,13 +44,15 @@ void sl_cuda_fill_kernels(sl_operations *table);
 void sl_cuda_fill_graph(sl_operations *table);
 void sl_cuda_fill_conv(sl_operations *table);
 void sl_cuda_fill_attention(sl_operations *table);
+void sl_cuda_fill_coils(sl_operations *table);
 void sl_cuda_fill_sense(sl_operations *table);
 void sl_cuda_fill_algebra(sl_operations *table);
 
 /* The table's gemm, with a and b of type `in` and c of type `out`. Sums are float. */
 void sl_cuda_gemm(sl_backend *backend, const sl_gemm *g, sl_type in, sl_type out);
 
-/* Records a failure of the runtime or a kernel. Returns whether all was well. */
+/* Follows every call that may queue work. Records a failure of the runtime or a kernel, and returns
+ * whether all was well. */
 bool sl_cuda_check(sl_backend *backend, cudaError_t status, const char *what);
 
 /* The same for a library whose success is 0. */

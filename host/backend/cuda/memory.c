@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Uploads go through pinned memory, so the host need not wait for them until this is full. */
+/* Copies go through pinned memory, so the host need not wait for them until this is full. */
 enum { STAGING = 64 << 20 };
 
 /* Blocks that are kept and in use are together at most this many times the most ever in use. */
@@ -116,35 +116,63 @@ void sl_cuda_forget_memory(sl_cuda *cuda) {
 }
 
 void sl_cuda_wait(sl_backend *backend) {
-    SL_ON_CARD_OF(backend);
     sl_cuda *cuda = (sl_cuda *)backend;
+    if (!cuda->is_busy)
+        return;
+    SL_ON_CARD_OF(backend);
     sl_cuda_check(backend, cudaStreamSynchronize(cuda->stream), "queued work");
-    cuda->staged = 0;
+    for (const sl_cuda_arrival *a = cuda->arrivals; a < cuda->arrivals + cuda->arrival_count; a++)
+        if (a->host)
+            memcpy(a->host + a->offset, (char *)cuda->staging + a->staged_at, a->bytes);
+    cuda->staged = cuda->arrival_count = 0;
+    cuda->is_busy = false;
+}
+
+/* Makes room for at most that many bytes from `staged` on, and says how many; 0 on failure. */
+static size_t make_room(sl_cuda *cuda, size_t bytes) {
+    if (!cuda->staging &&
+        !sl_cuda_check(&cuda->base, cudaMallocHost(&cuda->staging, STAGING), "pinning host memory"))
+        return 0;
+    if (cuda->staged == STAGING || cuda->arrival_count == SL_MOST_ARRIVALS)
+        sl_cuda_wait(&cuda->base);
+    return SL_MIN(bytes, STAGING - cuda->staged);
 }
 
 static void copy(sl_cuda *cuda, void *to, const void *from, size_t bytes,
                  enum cudaMemcpyKind kind) {
-    SL_ON_CARD(cuda->ordinal);
     sl_cuda_check(&cuda->base, cudaMemcpyAsync(to, from, bytes, kind, cuda->stream), "a copy");
+    cuda->staged += bytes;
 }
 
 void sl_cuda_upload(sl_backend *backend, void *to, const void *host_from, size_t bytes) {
     SL_ON_CARD_OF(backend);
     sl_cuda *cuda = (sl_cuda *)backend;
-    if (!cuda->staging &&
-        !sl_cuda_check(backend, cudaMallocHost(&cuda->staging, STAGING), "pinning host memory"))
-        return;
-    for (size_t done = 0, part = 0; done < bytes; done += part, cuda->staged += part) {
-        if (cuda->staged == STAGING)
-            sl_cuda_wait(backend);
-        part = SL_MIN(bytes - done, STAGING - cuda->staged);
+    for (size_t done = 0, part = 0; done < bytes && (part = make_room(cuda, bytes - done));
+         done += part)
         copy(cuda, (char *)to + done,
              memcpy((char *)cuda->staging + cuda->staged, (const char *)host_from + done, part),
              part, cudaMemcpyHostToDevice);
+}
+
+void sl_cuda_fetch(sl_backend *backend, void *host_to, const void *from, size_t bytes) {
+    SL_ON_CARD_OF(backend);
+    sl_cuda *cuda = (sl_cuda *)backend;
+    for (size_t done = 0, part = 0; done < bytes && (part = make_room(cuda, bytes - done));
+         done += part) {
+        cuda->arrivals[cuda->arrival_count++] =
+            (sl_cuda_arrival){host_to, done, cuda->staged, part};
+        copy(cuda, (char *)cuda->staging + cuda->staged, (const char *)from + done, part,
+             cudaMemcpyDeviceToHost);
     }
 }
 
+void sl_cuda_cancel_fetch(sl_backend *backend, void *host_to) {
+    sl_cuda *cuda = (sl_cuda *)backend;
+    for (sl_cuda_arrival *a = cuda->arrivals; a < cuda->arrivals + cuda->arrival_count; a++)
+        a->host = a->host == host_to ? NULL : a->host;
+}
+
 void sl_cuda_download(sl_backend *backend, void *host_to, const void *from, size_t bytes) {
-    copy((sl_cuda *)backend, host_to, from, bytes, cudaMemcpyDeviceToHost);
+    sl_cuda_fetch(backend, host_to, from, bytes);
     sl_cuda_wait(backend);
 }

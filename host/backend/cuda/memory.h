@@ -8,6 +8,8 @@ void *sl_cuda_allocate(sl_backend *backend, size_t bytes);
 void sl_cuda_release(sl_backend *backend, void *memory);
 void sl_cuda_upload(sl_backend *backend, void *to, const void *host_from, size_t bytes);
 void sl_cuda_download(sl_backend *backend, void *host_to, const void *from, size_t bytes);
+void sl_cuda_fetch(sl_backend *backend, void *host_to, const void *from, size_t bytes);
+void sl_cuda_cancel_fetch(sl_backend *backend, void *host_to);
 void sl_cuda_wait(sl_backend *backend);
 
 /* Waits for the card's work, and gives the block back to the driver. NULL does nothing. */

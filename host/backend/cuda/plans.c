@@ -14,6 +14,7 @@ typedef struct sl_cuda_plan {
 
 bool sl_cuda_check_conv(sl_backend *backend, const sl_conv_shape *s, cudnnStatus_t status,
                         const char *doing) {
+    ((sl_cuda *)backend)->is_busy = true;
     if (status != CUDNN_STATUS_SUCCESS)
         sl_fail(backend->error, SL_DEVICE_FAILED,
                 "cuDNN could not %s a %d x %d convolution from [%d, %d, %d, %d] to %d channels: %s",
@@ -48,6 +49,7 @@ static cudnnStatus_t run_once(const sl_dnn_pass *pass, void *user) {
         sl_dnn_execute(pass, &binding, cuda->cudnn, t->tensors, cuda->conv_workspace);
     if (status != CUDNN_STATUS_SUCCESS)
         cudaGetLastError(); /* or the next engine would take it for its own */
+    cuda->is_busy = true;
     SL_DO(&cuda->base, wait);
     sl_dnn_unbind(&binding);
     return status;

@@ -28,8 +28,11 @@ static sl_status fill_line_blocks(const sl_operator *op, sl_bands bands, float c
     SL_SCOPED_POOL(pool, op->backend->error);
     const int width = op->image.width, coils = bands.rows / 2;
     const size_t count = (size_t)bands.count * coils * width;
-    for (size_t i = 0; i < count; i++)
-        rows[i] *= (float complex)(sl_phase_before((int)(i % width), width) / sqrt(width));
+    for (int x = 0; x < width; x++) {
+        const float complex phase = (float complex)(sl_phase_before(x, width) / sqrt(width));
+        for (size_t i = x; i < count; i += width)
+            rows[i] *= phase;
+    }
     const float *device_rows = sl_to_device(&pool, op->backend, rows, count, sizeof *rows);
     SL_TRY(pool.error->status);
     SL_DO(op->backend, line_blocks, bands.blocks, device_rows, bands.count, coils, width);
@@ -63,9 +66,31 @@ static sl_status fill_unfolded_blocks(const sl_operator *op, sl_bands bands,
     return pool.error->status;
 }
 
+static int first_row(int band, int count, int height) {
+    return height * band / count;
+}
+
+sl_coils sl_fetch_band_maps(sl_pool *pool, sl_device_coils maps) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    const int count = (maps.height - 1) / SL_TUNED.band_height + 1, size = count * maps.width;
+    const sl_device_coils rows = sl_device_coils_like(
+        &scratch, (sl_device_coils){maps.backend, NULL, maps.coils, count, maps.width});
+    int *pixels = SL_NEW(&scratch, int, size);
+    for (int b = 0; pixels && b < count; b++) {
+        const int y = (first_row(b, count, maps.height) + first_row(b + 1, count, maps.height)) / 2;
+        for (int x = 0; x < maps.width; x++)
+            pixels[b * maps.width + x] = y * maps.width + x;
+    }
+    sl_take_columns(
+        pool, (sl_device_coils){maps.backend, rows.values, maps.coils, 1, size},
+        (sl_device_coils){maps.backend, maps.values, maps.coils, 1, maps.height * maps.width},
+        pixels);
+    return sl_fetch_coils(pool, rows);
+}
+
 sl_status sl_mri_bands(const sl_operator *op, sl_pool *pool, sl_coils maps, sl_bands *bands) {
     SL_SCOPED_POOL(scratch, pool->error);
-    const int count = (maps.height - 1) / SL_TUNED.band_height + 1;
+    const int count = maps.height, height = op->image.height;
     const int kept = SL_MIN(maps.coils, SL_TUNED.band_coils);
     const size_t band = (size_t)kept * maps.width;
     float *blocks = SL_DEVICE_NEW(pool, op->backend, float, 4 * band * count * op->candidates);
@@ -75,11 +100,10 @@ sl_status sl_mri_bands(const sl_operator *op, sl_pool *pool, sl_coils maps, sl_b
     int *first = SL_NEW(pool, int, count + 1);
     SL_TRY(pool->error->status);
     for (int b = 0; b < count; b++) {
-        first[b + 1] = maps.height * (b + 1) / count;
-        const int middle = (first[b] + first[b + 1]) / 2;
-        SL_TRY(virtual_coils(pool->error, rows + b * band, maps, middle, kept, mix, values));
+        first[b + 1] = first_row(b + 1, count, height);
+        SL_TRY(virtual_coils(pool->error, rows + b * band, maps, b, kept, mix, values));
     }
-    *bands = (sl_bands){count,  2 * kept, {maps.height, 1, maps.width, 2}, first, NULL,
+    *bands = (sl_bands){count,  2 * kept, {height, 1, maps.width, 2},  first, NULL,
                         blocks, 1,        maps.width == op->candidates};
     return bands->are_lines ? fill_line_blocks(op, *bands, rows)
                             : fill_unfolded_blocks(op, *bands, rows);

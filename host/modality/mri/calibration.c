@@ -27,33 +27,37 @@ static centre find_centre(const sl_measurements *m, sl_coils k, int most) {
     return found;
 }
 
-/* K-space with what a calibration may read, and zeros elsewhere. */
 typedef struct {
-    sl_coils kspace;
-    centre at;
-    double filled; /* the share of that centre that was acquired */
+    sl_acs acs;
+    double filled; /* the share of it that was acquired */
 } block;
 
 /* The ACS; or, `with_gaps`, the given lines of a wider centre. */
 static sl_status read_block(sl_pool *pool, const sl_protocol *p, const sl_measurements *m,
                             sl_coils sizes, centre at, bool with_gaps, block *b) {
     sl_measurements part = *m;
-    SL_TRY(sl_lines_create(pool, sizes.width, 0, sizes.width, &part.lines));
     if (with_gaps)
         at = (centre){sizes.height, SL_MIN(sizes.width, SL_TUNED.espirit_region)};
+    const sl_coils lines =
+        sl_coils_like(pool, (sl_coils){NULL, sizes.coils, sizes.height, at.columns});
+    SL_TRY(sl_lines_create(pool, sizes.width, 0, sizes.width, &part.lines));
     const int first = sl_central_first(sizes.width, at.columns);
     for (int i = 0; i < (with_gaps ? p->given.count : at.columns); i++) {
         const int line = with_gaps ? p->given.indices[i] : first + i;
-        if (line >= first && line < first + at.columns && m->readouts[line].values)
-            sl_lines_take(&part.lines, line);
+        if (line < first || line >= first + at.columns || !m->readouts[line].values)
+            continue;
+        sl_lines_take(&part.lines, line);
+        sl_copy_line(lines.values + line - first, at.columns, sizes, m, line, 1);
     }
-    *b = (block){sl_acquired_kspace(pool, sizes, &part, 1), at,
+    *b = (block){{lines, at.rows, sizes.width},
                  with_gaps ? sl_lines_fitted(&part, &p->geometry) / at.columns : 1};
     return pool->error->status;
 }
 
 /* The block without its empty columns. The values are NULL on failure. */
-static sl_coils filled_columns(sl_pool *pool, sl_coils k, int rows) {
+static sl_coils filled_columns(sl_pool *pool, sl_acs acs) {
+    const sl_coils k = acs.lines;
+    const int rows = acs.rows;
     SL_SCOPED_POOL(scratch, pool->error);
     const sl_coils all = sl_coils_centre(&scratch, k, rows, k.width);
     const double *energy = all.values ? sl_sample_energies(&scratch, all) : NULL;
@@ -79,13 +83,13 @@ static sl_status find_mixing(sl_mri_model *s, const sl_setup *setup, const sl_pr
     bool whiten = own->whiten;
     s->base.whitening = whiten ? "by the noise scan" : "off";
     if (whiten && !quiet.values) {
-        const sl_coils lines = filled_columns(&scratch, b.kspace, b.at.rows);
+        const sl_coils lines = filled_columns(&scratch, b.acs);
         SL_TRY(scratch.error->status);
-        quiet = sl_quiet_samples(&scratch, lines, lines.width);
+        quiet = sl_quiet_samples(&scratch, lines);
         SL_TRY(sl_check_noise(scratch.error, quiet, &whiten));
         s->base.whitening = whiten ? "by quiet samples" : "left out: no samples behave as noise";
     }
-    SL_TRY(sl_mixing_create(s->pool, b.kspace, whiten ? &quiet : NULL, own->virtual_coils,
+    SL_TRY(sl_mixing_create(setup->pool, b.acs.lines, whiten ? &quiet : NULL, own->virtual_coils,
                             &s->mixing));
     s->base.coils = s->mixing.kept;
     const char *remark = s->mixing.kept < own->virtual_coils
@@ -100,10 +104,19 @@ static sl_status find_mixing(sl_mri_model *s, const sl_setup *setup, const sl_pr
 static sl_status find_noise(sl_error *error, block b, double *noise) {
     SL_SCOPED_POOL(pool, error);
     if (b.filled == 1)
-        return sl_noise_level(error, b.kspace, b.at.rows, b.at.columns, noise);
-    const sl_coils lines = filled_columns(&pool, b.kspace, b.at.rows);
+        return sl_noise_level(error, b.acs, noise);
+    const sl_coils lines = filled_columns(&pool, b.acs);
     SL_TRY(error->status);
-    return sl_noise_level(error, lines, lines.height, lines.width, noise);
+    return sl_noise_level(error, (sl_acs){lines, lines.height}, noise);
+}
+
+/* Makes the operator for those maps, in place of any that there was, and judges them. */
+static sl_status use_maps(sl_mri_model *s, sl_device_coils maps, block b, double noise) {
+    sl_pool_release(s->pool);
+    s->maps = maps;
+    s->base.maps_misfit = NAN;
+    SL_TRY(sl_mri_model_finish(s));
+    return b.filled == 1 ? sl_maps_misfit(b.acs, maps, noise, &s->base.maps_misfit) : SL_OK;
 }
 
 /* Takes the wider maps for two sets, if the object does fold over. Ghosts also put two points of it
@@ -112,7 +125,9 @@ static sl_status unfold(sl_mri_model *s, const sl_setup *setup, block b, double 
     SL_SCOPED_POOL(scratch, s->pool->error);
     sl_calibration *c = &s->base;
     sl_eigenmaps sets;
-    SL_TRY(sl_espirit(&scratch, b.kspace, b.at.rows, b.at.columns, noise, true, &sets));
+    SL_TRY(sl_espirit(&scratch, setup->backend, b.acs, noise, true, &sets));
+    SL_DO(setup->backend, wait);
+    SL_TRY(scratch.error->status);
     if (!sl_touches_sides(&sets)) {
         const bool ghosts = c->folded_fraction > SL_TUNED.most_doubled;
         if (ghosts && !c->is_flawed)
@@ -134,39 +149,37 @@ static sl_status unfold(sl_mri_model *s, const sl_setup *setup, block b, double 
         c->is_poor = true;
         return SL_OK;
     }
-    s->maps = sl_unfolded_maps(s->pool, &sets);
-    const double *energy = s->maps.values ? sl_sample_energies(&scratch, s->maps) : NULL;
-    float *visibility = SL_NEW(s->pool, float, sl_coil_size(s->maps));
-    for (size_t i = 0; visibility && i < sl_coil_size(s->maps); i++)
-        visibility[i] = (float)sqrt(energy[i]);
+    const sl_coils maps = sl_unfolded_maps(&scratch, &sets);
+    const size_t pixels = sl_coil_size(maps);
+    const double *energy = sl_sample_energies(&scratch, maps);
+    float *visibility = SL_NEW(setup->pool, float, pixels);
+    float complex *image = SL_NEW(&scratch, float complex, pixels);
+    for (size_t i = 0; image && i < pixels; i++)
+        image[i] = visibility[i] = (float)sqrt(energy[i]);
     c->visibility = visibility;
-    return scratch.error->status;
+    s->visibility = sl_to_device(setup->pool, setup->backend, image, pixels, sizeof *image);
+    return use_maps(s, sl_coils_to_device(setup->pool, setup->backend, maps), b, noise);
 }
 
-static sl_status judge_maps(sl_mri_model *s, const sl_monitor *monitor, block b, double noise) {
-    sl_calibration *c = &s->base;
-    SL_TRY(sl_maps_misfit(s->pool->error, b.kspace, b.at.rows, b.at.columns, s->maps, noise,
-                          &c->maps_misfit));
+static void warn_of_misfit(sl_calibration *c, const sl_monitor *monitor) {
     if (c->maps_misfit > SL_TUNED.most_maps_misfit && !c->is_poor && !c->is_flawed)
         sl_warn(monitor,
                 "the coil maps leave %.0f%% of the calibration data unexplained; expect artefacts",
                 100 * c->maps_misfit);
     c->is_poor |= c->maps_misfit > SL_TUNED.most_maps_misfit;
-    return SL_OK;
 }
 
-static sl_status estimate_maps(sl_mri_model *s, const sl_setup *setup, block b, double noise) {
+static sl_status estimate_maps(sl_mri_model *s, const sl_setup *setup, sl_acs acs, double noise) {
+    const block b = {acs, 1};
+    const int side = SL_MIN(acs.rows, acs.lines.width);
     sl_eigenmaps found;
-    const int side = SL_MIN(b.at.rows, b.at.columns);
-    if (b.kspace.coils > 1 && side < SL_TUNED.least_calibration_lines)
+    if (acs.lines.coils > 1 && side < SL_TUNED.least_calibration_lines)
         sl_warn(setup->monitor, "%d calibration lines give poor coil maps; use %d or more", side,
                 SL_TUNED.least_calibration_lines);
-    SL_TRY(sl_espirit(s->pool, b.kspace, b.at.rows, b.at.columns, noise, false, &found));
-    s->maps = found.first;
-    s->base.folded_fraction = found.folded_fraction;
-    if (found.folded_fraction > SL_TUNED.most_folded)
-        SL_TRY(unfold(s, setup, b, noise));
-    return judge_maps(s, setup->monitor, b, noise);
+    SL_TRY(sl_espirit(setup->pool, setup->backend, acs, noise, false, &found));
+    SL_TRY(use_maps(s, found.maps, b, noise));
+    s->base.folded_fraction = sl_folded_fraction(&found);
+    return s->base.folded_fraction > SL_TUNED.most_folded ? unfold(s, setup, b, noise) : SL_OK;
 }
 
 /* `own` is of the virtual coils. Another scan's maps carry its phase, and not this one's. */
@@ -174,31 +187,29 @@ static sl_status find_maps(sl_mri_model *s, const sl_setup *setup, const sl_pres
                            block own) {
     SL_SCOPED_POOL(scratch, s->pool->error);
     if (prescan->maps.values) {
-        s->maps = sl_mix(s->pool, &s->mixing, prescan->maps, false);
+        const sl_device_coils maps =
+            sl_mix_on_device(setup->pool, s->mixing.forward, s->mixing.kept,
+                             sl_coils_to_device(&scratch, setup->backend, prescan->maps));
         SL_TRY(scratch.error->status);
-        sl_normalise_maps(s->maps);
-        s->base.maps_misfit = NAN;
-        return own.filled == 1 ? judge_maps(s, setup->monitor, own, s->base.noise) : SL_OK;
+        SL_DO(setup->backend, normalise_coils, maps.values, maps.coils, sl_plane_size(maps));
+        return use_maps(s, maps, own, s->base.noise);
     }
     s->base.carries_phase = !prescan->calibration.values;
     if (s->base.carries_phase)
-        return estimate_maps(s, setup, own, s->base.noise);
+        return estimate_maps(s, setup, own.acs, s->base.noise);
     const sl_coils other = sl_mix(&scratch, &s->mixing, prescan->calibration, false);
+    const sl_acs acs = {sl_coils_padded(&scratch, other, s->sizes.height, other.width),
+                        other.height, s->sizes.width};
     double noise = 0;
-    SL_TRY(scratch.error->status);
-    SL_TRY(sl_noise_level(scratch.error, other, other.height, other.width, &noise));
-    const block b = {sl_coils_padded(&scratch, other, s->sizes.height, s->sizes.width),
-                     {other.height, other.width},
-                     1};
-    SL_TRY(scratch.error->status);
-    return estimate_maps(s, setup, b, noise);
+    SL_TRY(sl_noise_level(scratch.error, (sl_acs){other, other.height}, &noise));
+    return estimate_maps(s, setup, acs, noise);
 }
 
 /* Gaps spread the image's energy over its aliases, and lose some of it. */
 static sl_status find_scale(sl_calibration *c, const sl_setup *setup, const sl_prescan *prescan,
                             block b) {
     double level = 0, noise = 0;
-    SL_TRY(sl_signal_level(setup->pool->error, b.kspace, b.at.rows, b.at.columns, &level));
+    SL_TRY(sl_signal_level(setup->pool->error, b.acs, &level));
     SL_TRY(find_noise(setup->pool->error, b, &noise));
     const double given = prescan->units.scale,
                  own = fmax(level / sqrt(b.filled) / setup->prior->signal_level,
@@ -231,20 +242,25 @@ sl_status sl_mri_calibrate(const sl_setup *setup, const sl_prescan *prescan,
                   prescan->name);
     block b;
     sl_mri_model *s = SL_NEW(setup->pool, sl_mri_model, 1);
+    const sl_waves readout = sl_inverse_waves(setup->pool, setup->backend, NULL, sizes.height,
+                                              sizes.height, sizes.height);
+    sl_pool *of_operator = sl_inner_pool(setup->pool);
     SL_TRY(read_block(&scratch, p, m, sizes, at, with_gaps, &b));
     *s = (sl_mri_model){{.is_flawed = prescan->is_flawed},
-                        setup->pool,
+                        of_operator,
                         sizes,
                         g->is_pattern,
-                        prescan->keeps_samples};
+                        prescan->keeps_samples,
+                        .readout = readout};
     SL_TRY(find_scale(&s->base, setup, prescan, b));
-    for (size_t i = 0; i < sizes.coils * sl_coil_size(sizes); i++)
-        b.kspace.values[i] = (float complex)(b.kspace.values[i] / s->base.units.scale);
+    const sl_coils lines = b.acs.lines;
+    for (size_t i = 0; i < lines.coils * sl_coil_size(lines); i++)
+        lines.values[i] = (float complex)(lines.values[i] / s->base.units.scale);
     SL_TRY(find_mixing(s, setup, prescan, b));
-    b.kspace = sl_mix(&scratch, &s->mixing, b.kspace, false);
-    SL_TRY(scratch.error->status);
+    b.acs.lines = sl_mix(&scratch, &s->mixing, lines, false);
     SL_TRY(find_noise(scratch.error, b, &s->base.noise));
     SL_TRY(find_maps(s, setup, prescan, b));
+    warn_of_misfit(&s->base, setup->monitor);
     *calibration = &s->base;
-    return sl_mri_model_finish(s, setup->backend);
+    return SL_OK;
 }

@@ -1,15 +1,22 @@
 /* Coil maps by ESPIRiT (Uecker et al., 2014), from the central rows and columns of k-space. */
 #pragma once
 
-#include "scan/coils.h"
+#include "modality/mri/acs.h"
+#include "modality/mri/device_coils.h"
 
+/* All but the first are in host memory, and are whole after the device's next wait. */
 typedef struct {
-    sl_coils first;         /* uncropped, with unit norm, and the image's low-resolution phase */
-    double folded_fraction; /* of the image's energy, in pixels that need a second set */
-    /* Only if asked for: the next eigenvectors, times their eigenvalues; and the low-resolution
-     * coil images. */
-    sl_coils second, smooth;
+    sl_device_coils maps; /* uncropped, with unit norm, and the image's low-resolution phase */
+    /* The size of the low-resolution image; and on every `stride`th row, the second eigenvalue. */
+    const float *brightness, *second_values;
+    int height, stride;
+    /* Only if asked for: the maps; the next eigenvectors, times their eigenvalues; and the
+     * low-resolution coil images. */
+    sl_coils first, second, smooth;
 } sl_eigenmaps;
 
-sl_status sl_espirit(sl_pool *pool, sl_coils kspace, int rows, int columns, double noise,
-                     bool second_set, sl_eigenmaps *maps);
+sl_status sl_espirit(sl_pool *pool, sl_backend *backend, sl_acs acs, double noise, bool second_set,
+                     sl_eigenmaps *maps);
+
+/* The fraction of the image's energy in pixels that need a second set. */
+double sl_folded_fraction(const sl_eigenmaps *maps);

@@ -19,6 +19,21 @@ static sl_coils top_left_corner(sl_pool *pool, sl_coils images) {
     return corner;
 }
 
+/* A scan is read before any device is open, so the CPU finds these. The values are NULL on failure.
+ */
+static sl_coils maps_on_host(sl_pool *pool, sl_coils kspace, int rows, int columns) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    sl_backend *cpu = NULL;
+    sl_eigenmaps found;
+    if (sl_device_open(&scratch, "cpu", 0, &cpu) != SL_OK ||
+        sl_espirit(&scratch, cpu, sl_acs_of(&scratch, kspace, rows, columns), 0, false, &found) !=
+            SL_OK)
+        return (sl_coils){0};
+    kspace.values =
+        sl_to_host(pool, cpu, found.maps.values, sl_coil_floats(found.maps), sizeof(float));
+    return kspace;
+}
+
 sl_status sl_prepare_as_paper(sl_scan *scan) {
     SL_SCOPED_POOL(scratch, &scan->error);
     sl_mixing whitening;
@@ -35,10 +50,9 @@ sl_status sl_prepare_as_paper(sl_scan *scan) {
     float *reference = SL_NEW(&scan->pool, float, pixels);
     SL_TRY(scan->error.status);
     SL_TRY(sl_fourier(&scan->error, scan->data, false));
-    SL_TRY(sl_signal_level(&scan->error, scan->data, SCALE_CENTRE, SCALE_CENTRE, &scan->scale));
-    sl_eigenmaps maps;
-    SL_TRY(sl_espirit(&scan->pool, scan->data, MAPS_CENTRE, MAPS_CENTRE, 0, false, &maps));
-    scan->maps = maps.first;
+    SL_TRY(sl_signal_level(
+        &scan->error, sl_acs_of(&scratch, scan->data, SCALE_CENTRE, SCALE_CENTRE), &scan->scale));
+    scan->maps = maps_on_host(&scan->pool, scan->data, MAPS_CENTRE, MAPS_CENTRE);
     const float complex *combined = sl_combine_coils(&scratch, images, scan->maps);
     SL_TRY(scan->error.status);
     for (size_t p = 0; p < pixels; p++)
@@ -55,11 +69,9 @@ sl_status sl_prepare_as_paper(sl_scan *scan) {
 sl_status sl_combined_image(sl_pool *pool, sl_coils kspace, sl_coils *image) {
     SL_SCOPED_POOL(scratch, pool->error);
     sl_coils coils = sl_coils_centre(&scratch, kspace, kspace.height, kspace.width);
-    sl_eigenmaps maps;
-    SL_TRY(pool->error->status);
-    SL_TRY(sl_espirit(&scratch, coils, coils.height, SL_MIN(MAPS_CENTRE, coils.width), 0, false,
-                      &maps));
+    const sl_coils maps =
+        maps_on_host(&scratch, coils, coils.height, SL_MIN(MAPS_CENTRE, coils.width));
     SL_TRY(sl_fourier(pool->error, coils, true));
-    *image = (sl_coils){sl_combine_coils(pool, coils, maps.first), 1, coils.height, coils.width};
+    *image = (sl_coils){sl_combine_coils(pool, coils, maps), 1, coils.height, coils.width};
     return pool->error->status;
 }

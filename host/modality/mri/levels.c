@@ -2,9 +2,9 @@
 
 #include "core/portable.h"
 #include "core/statistics.h"
-#include "protocol/geometry.h"
 #include "protocol/tuning.h"
 
+#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
@@ -42,23 +42,49 @@ static double noise_in_darkest_rows(float *energy, sl_coils images) {
                 (freedom * pow(1 - h + normal_quantile * sqrt(h), 3)));
 }
 
-sl_status sl_signal_level(sl_error *error, sl_coils kspace, int rows, int columns, double *level) {
+/* The root sum of squares [height, width] of the ACS alone. NULL on failure. */
+static float *low_resolution_image(sl_pool *pool, sl_acs acs) {
+    const sl_coils lines = sl_acs_block(pool, acs);
+    const int n = lines.width, width = acs.width;
+    const size_t pixels = (size_t)lines.height * width;
+    const float complex *roots = sl_roots_of_unity(pool, width), zero = 0,
+                        scale = (float)(1 / sqrt(width));
+    float complex *waves = SL_NEW(pool, float complex, (size_t)n *width);
+    float complex *one = SL_NEW(pool, float complex, pixels);
+    double *energy = SL_NEW(pool, double, pixels);
+    float *image = SL_NEW(pool, float, pixels);
+    if (!image || sl_fourier_to_hybrid(pool->error, lines) != SL_OK)
+        return NULL;
+    for (size_t i = 0; i < (size_t)n * width; i++) /* a shift of the lines changes only a phase */
+        waves[i] = roots[i / width * (i % width + width - width / 2) % width];
+    for (size_t c = 0; c < (size_t)lines.coils; c++) {
+        cblas_cgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, lines.height, width, n, &scale,
+                    lines.values + c * sl_coil_size(lines), n, waves, width, &zero, one, width);
+        for (size_t p = 0; p < pixels; p++)
+            energy[p] += sl_energy(one[p]);
+    }
+    for (size_t p = 0; p < pixels; p++)
+        image[p] = (float)sqrt(energy[p]);
+    return image;
+}
+
+sl_status sl_signal_level(sl_error *error, sl_acs acs, double *level) {
     SL_SCOPED_POOL(pool, error);
-    float *image =
-        sl_root_sum_of_squares(&pool, sl_coils_only_centre(&pool, kspace, rows, columns));
+    const size_t pixels = (size_t)acs.lines.height * acs.width;
+    float *image = low_resolution_image(&pool, acs);
     SL_TRY(error->status);
-    *level = sl_quantile(image, sl_coil_size(kspace), SL_TUNED.signal_quantile);
-    *level = fmax(*level, SL_TUNED.least_peak_share * sl_peak(image, sl_coil_size(kspace)));
+    *level = sl_quantile(image, pixels, SL_TUNED.signal_quantile);
+    *level = fmax(*level, SL_TUNED.least_peak_share * sl_peak(image, pixels));
     if (!(*level > 0 && isfinite(*level)))
-        SL_REFUSE(error, SL_BAD_INPUT, "the %d calibration lines hold no usable signal", columns);
+        SL_REFUSE(error, SL_BAD_INPUT, "the %d calibration lines hold no usable signal",
+                  acs.lines.width);
     return SL_OK;
 }
 
 /* Signal can only raise either estimate, so the lower one is the better. */
-sl_status sl_noise_level(sl_error *error, sl_coils kspace, int rows, int columns, double *noise) {
+sl_status sl_noise_level(sl_error *error, sl_acs acs, double *noise) {
     SL_SCOPED_POOL(pool, error);
-    const sl_coils lines = sl_coils_centre(&pool, kspace, kspace.height, columns);
-    const sl_coils centre = sl_coils_centre(&pool, kspace, rows, columns);
+    const sl_coils lines = acs.lines, centre = sl_coils_centre(&pool, lines, acs.rows, lines.width);
     float *work = SL_NEW(&pool, float, lines.coils *sl_coil_size(lines));
     SL_TRY(error->status);
     SL_TRY(sl_fourier(error, centre, true));
@@ -97,7 +123,8 @@ static double quietest_rows(sl_coils to, sl_coils from, double *energy) {
     return least;
 }
 
-sl_coils sl_quiet_samples(sl_pool *pool, sl_coils kspace, int columns) {
+sl_coils sl_quiet_samples(sl_pool *pool, sl_coils kspace) {
+    const int columns = kspace.width;
     const sl_coils lines = sl_coils_centre(pool, kspace, kspace.height, columns);
     const sl_coils sizes = {NULL, kspace.coils,
                             SL_MAX(1, kspace.height / SL_TUNED.quiet_row_divisor), columns};
@@ -110,34 +137,31 @@ sl_coils sl_quiet_samples(sl_pool *pool, sl_coils kspace, int columns) {
     return quietest_rows(dark, lines, energy) < at_ends ? dark : ends;
 }
 
-sl_status sl_maps_misfit(sl_error *error, sl_coils kspace, int rows, int columns, sl_coils maps,
-                         double noise, double *misfit) {
-    SL_SCOPED_POOL(pool, error);
-    const size_t pixels = sl_coil_size(kspace);
-    const sl_coils images = sl_coils_only_centre(&pool, kspace, rows, columns);
-    SL_TRY(error->status);
+sl_status sl_maps_misfit(sl_acs acs, sl_device_coils maps, double noise, double *misfit) {
+    sl_backend *backend = maps.backend;
+    SL_SCOPED_POOL(pool, backend->error);
+    const sl_coils lines = sl_acs_block(&pool, acs);
+    const size_t pixels = sl_plane_size(maps);
     double total = 0, explained = 0, samples = 0;
-    for (size_t i = 0; i < images.coils * pixels; i++) { /* a window, or ringing would count */
-        const int offset = (int)(i % images.width) - images.width / 2;
-        const double window = cos(SL_PI * offset / (columns + 1));
-        samples += images.values[i] != 0 ? window * window : 0;
-        images.values[i] *= (float)window;
-        total += sl_energy(images.values[i]);
-    }
-    SL_TRY(sl_fourier(error, images, true));
-    for (size_t p = 0; p < sl_coil_size(maps); p++) {
-        const size_t landed = p / maps.width * images.width +
-                              sl_folded_column((int)(p % maps.width), maps.width, images.width);
-        double complex along = 0;
-        double norm = 0;
-        for (size_t c = 0; c < (size_t)maps.coils; c++) {
-            const float complex map = maps.values[c * sl_coil_size(maps) + p];
-            along += conjf(map) * images.values[c * pixels + landed];
-            norm += sl_energy(map);
+    for (int x = 0; lines.values && x < lines.width; x++) { /* a window, or ringing would count */
+        const int offset = x - lines.width / 2;
+        const double window = cos(SL_PI * offset / (lines.width + 1));
+        for (size_t i = x; i < lines.coils * sl_coil_size(lines); i += lines.width) {
+            samples += lines.values[i] != 0 ? window * window : 0;
+            lines.values[i] *= (float)window;
+            total += sl_energy(lines.values[i]);
         }
-        explained += norm > 0 ? creal(along * conj(along)) / norm : 0;
     }
-    *misfit = (total - explained - 2 * noise * noise * samples * (1 - 1.0 / images.coils)) / total;
+    const sl_device_coils images = sl_central_images(&pool, backend, lines, acs.width, maps.width);
+    float *sum = SL_DEVICE_NEW(&pool, backend, float, 2 * pixels);
+    SL_TRY(pool.error->status);
+    SL_DO(backend, coil_sum, sum, images.values, maps.values, maps.coils, pixels);
+    const float *norms = sl_fetch_norms(&pool, maps, 1);
+    const float complex *along = sl_to_host(&pool, backend, sum, pixels, sizeof *along);
+    SL_TRY(pool.error->status);
+    for (size_t p = 0; p < pixels; p++)
+        explained += norms[p] > 0 ? sl_energy(along[p]) / ((double)norms[p] * norms[p]) : 0;
+    *misfit = (total - explained - 2 * noise * noise * samples * (1 - 1.0 / maps.coils)) / total;
     return SL_OK;
 }
 

@@ -1,23 +1,23 @@
 /* What a scan's fully sampled centre says of its scale, its noise and its coil maps. */
 #pragma once
 
-#include "scan/coils.h"
+#include "modality/mri/acs.h"
+#include "modality/mri/device_coils.h"
 
-/* The 99th percentile of the root sum of squares of the central rows and columns. For an object too
+/* The 99th percentile of the root sum of squares of its image. For an object too
  * small to set that, it is a share of the peak. */
-sl_status sl_signal_level(sl_error *error, sl_coils kspace, int rows, int columns, double *level);
+sl_status sl_signal_level(sl_error *error, sl_acs acs, double *level);
 
 /* The deviation of a real component. */
-sl_status sl_noise_level(sl_error *error, sl_coils kspace, int rows, int columns, double *noise);
+sl_status sl_noise_level(sl_error *error, sl_acs acs, double *noise);
 
-/* Samples that are nearly all noise: the quieter of the readout's ends and the darkest image rows,
- * in the central columns. The values are NULL on failure. */
-sl_coils sl_quiet_samples(sl_pool *pool, sl_coils kspace, int columns);
+/* Samples that are nearly all noise: the quieter of the readout's ends and the darkest image rows.
+ * The values are NULL on failure. */
+sl_coils sl_quiet_samples(sl_pool *pool, sl_coils kspace);
 
 /* The fraction of the centre's energy, beyond its noise, that the maps cannot explain. They may
- * have wings. */
-sl_status sl_maps_misfit(sl_error *error, sl_coils kspace, int rows, int columns, sl_coils maps,
-                         double noise, double *misfit);
+ * have wings. It waits for their device. */
+sl_status sl_maps_misfit(sl_acs acs, sl_device_coils maps, double noise, double *misfit);
 
 /* The one image that the maps see in these coil images. NULL on failure. */
 float complex *sl_combine_coils(sl_pool *pool, sl_coils images, sl_coils maps);

@@ -4,6 +4,7 @@
  * estimate, so the lower one is the better. */
 #include "modality/mri/noise_floor.h"
 
+#include "modality/mri/lines.h"
 #include "protocol/tuning.h"
 
 #include <math.h>
@@ -13,14 +14,16 @@
 static double quietest_run(const double *energy, const double *counts, sl_coils lines,
                            int divisor) {
     const int run = SL_MAX(lines.height / divisor, 1);
-    const size_t size = sl_coil_size(lines), length = (size_t)run * lines.width;
     double least = INFINITY, most = 0;
     for (int pass = 0; pass < 2; pass++) { /* the first finds how many samples a full run has */
-        for (size_t first = 0; first < size; first += lines.width) {
+        for (int first = 0; first < lines.height; first++) {
             double sum = 0, count = 0;
-            for (size_t i = first; i < first + length; i++) {
-                sum += energy[i % size];
-                count += counts ? counts[i % size] > 0 : 1;
+            for (int y = first; y < first + run; y++) {
+                const size_t row = (size_t)(y % lines.height) * lines.width;
+                for (size_t i = row; i < row + lines.width; i++) {
+                    sum += energy[i];
+                    count += counts ? counts[i] > 0 : 1;
+                }
             }
             most = fmax(most, count);
             if (pass && count > 0 && 4 * count >= most)
@@ -30,15 +33,16 @@ static double quietest_run(const double *energy, const double *counts, sl_coils 
     return least;
 }
 
-static sl_coils outermost_lines(sl_pool *pool, sl_coils kspace, const sl_lines *taken) {
+static sl_coils outermost_lines(sl_pool *pool, sl_coils kspace, const sl_measurements *m) {
+    const sl_lines *taken = &m->lines;
     const int count = SL_MAX(taken->count / SL_TUNED.floor_line_divisor, 1),
               centre = kspace.width / 2;
     const sl_coils lines =
         sl_coils_like(pool, (sl_coils){NULL, kspace.coils, kspace.height, count});
     for (int low = taken->first, high = taken->end - 1, found = 0; lines.values && found < count;) {
         const int j = centre - low > high - centre ? low++ : high--;
-        for (size_t row = 0; taken->closed[j] && row < (size_t)lines.coils * lines.height; row++)
-            lines.values[row * count + found] = kspace.values[row * kspace.width + j];
+        if (taken->closed[j])
+            sl_copy_line(lines.values + found, count, kspace, m, j, 1);
         found += taken->closed[j];
     }
     return lines;
@@ -47,7 +51,7 @@ static sl_coils outermost_lines(sl_pool *pool, sl_coils kspace, const sl_lines *
 sl_status sl_noise_floor(sl_error *error, sl_coils kspace, const sl_measurements *m,
                          double *power) {
     SL_SCOPED_POOL(pool, error);
-    const sl_coils lines = outermost_lines(&pool, kspace, &m->lines);
+    const sl_coils lines = outermost_lines(&pool, kspace, m);
     const double *stored = lines.values ? sl_sample_energies(&pool, lines) : NULL;
     SL_TRY(error->status);
     SL_TRY(sl_fourier_to_hybrid(error, lines));

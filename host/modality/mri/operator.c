@@ -10,7 +10,7 @@
  * lie where they land in the field of view, and are encoded together with a second set of maps. */
 typedef struct {
     sl_operator base;
-    sl_coils host_maps;
+    sl_coils band_maps;                          /* fetched */
     float complex *host_weights, *host_selected; /* [height, lines] */
     float *host_lines;                           /* [lines] */
     sl_sense *sense, *wing_sense;                /* the second is NULL without wings */
@@ -122,49 +122,54 @@ static void probe(const sl_operator *op, float *to, const float *x, int batch, f
 }
 
 static sl_status make_bands(const sl_operator *op, sl_pool *pool, sl_bands *bands) {
-    return sl_mri_bands(op, pool, ((const mri *)op)->host_maps, bands);
+    SL_DO(op->backend, wait);
+    return sl_mri_bands(op, pool, ((const mri *)op)->band_maps, bands);
 }
 
-/* For the maps of the wings, or of the field of view. A transform has `height` rows. */
-static sl_status make_sense(sl_pool *pool, mri *m, int height, bool wings) {
+/* [rows, lines]: the products of the phases along both axes, times a scale. A transform has
+ * `height` rows. NULL on failure. */
+static float complex *phase_ramp(sl_pool *pool, double complex (*phase)(int, int), int rows,
+                                 int height, int lines, double scale) {
+    float complex *ramp = SL_NEW(pool, float complex, (size_t)rows *lines);
+    double complex *across = SL_NEW(pool, double complex, lines);
+    for (int x = 0; across && x < lines; x++)
+        across[x] = scale * phase(x, lines);
+    for (int y = 0; across && y < rows; y++) {
+        const double complex down = phase(y % height, height);
+        for (int x = 0; x < lines; x++)
+            ramp[(size_t)y * lines + x] = (float complex)(down * across[x]);
+    }
+    return ramp;
+}
+
+/* For the maps of the wings, or of the field of view. */
+static sl_status make_sense(sl_pool *pool, mri *m, sl_device_coils maps, int height, bool wings) {
     SL_SCOPED_POOL(scratch, pool->error);
     sl_backend *be = m->base.backend;
-    const sl_coils maps = m->host_maps;
-    const int lines = m->base.candidates, wing = (maps.width - lines) / 2;
-    const sl_coils ramped =
-        sl_coils_like(&scratch, (sl_coils){NULL, maps.coils, maps.height, lines});
+    const int lines = m->base.candidates;
+    const sl_device_coils ramped = sl_folded_part(pool, maps, lines, wings);
+    const float complex *ramp =
+        phase_ramp(&scratch, sl_phase_before, maps.height, height, lines, 1);
+    sl_multiply_coils(ramped,
+                      sl_to_device(&scratch, be, ramp, sl_plane_size(ramped), sizeof *ramp));
     SL_TRY(pool->error->status);
-    for (int u = 0; u < maps.width; u++) {
-        const int x = sl_folded_column(u, maps.width, lines);
-        for (int y = 0; (x != u - wing) == wings && y < maps.height; y++) {
-            const double complex ramp =
-                sl_phase_before(y % height, height) * sl_phase_before(x, lines);
-            for (size_t row = y; row < (size_t)maps.coils * maps.height; row += maps.height)
-                ramped.values[row * lines + x] =
-                    (float complex)(maps.values[row * maps.width + u] * ramp);
-        }
-    }
-    const float *values = sl_to_device(pool, be, ramped.values, maps.coils * sl_coil_size(ramped),
-                                       sizeof *ramped.values);
-    SL_TRY(pool->error->status);
-    sl_sense *sense = SL_DO(be, sense_create, values, maps.coils, maps.height, lines, height == 1);
+    sl_sense *sense =
+        SL_DO(be, sense_create, ramped.values, maps.coils, maps.height, lines, height == 1);
     SL_TRY(pool->error->status);
     sl_own(pool, be->operations->sense_destroy, sense);
     *(wings ? &m->wing_sense : &m->sense) = sense;
     return pool->error->status;
 }
 
-sl_status sl_mri_create_unfolded(sl_pool *pool, sl_backend *backend, sl_coils maps, int lines,
+sl_status sl_mri_create_unfolded(sl_pool *pool, sl_device_coils maps, int lines,
                                  sl_mri_domain domain, sl_operator **op) {
+    sl_backend *backend = maps.backend;
     const size_t samples = (size_t)maps.height * lines;
     const int height = domain == SL_MRI_HYBRID ? 1 : maps.height; /* of one transform */
     mri *m = SL_NEW(pool, mri, 1);
-    float complex *weights = SL_NEW(pool, float complex, samples);
+    float complex *weights = phase_ramp(pool, sl_phase_after, maps.height, height, lines,
+                                        1 / sqrt((double)height * lines));
     SL_TRY(pool->error->status);
-    for (size_t i = 0; i < samples; i++)
-        weights[i] =
-            (float complex)(sl_phase_after((int)(i / lines) % height, height) *
-                            sl_phase_after((int)(i % lines), lines) / sqrt((double)height * lines));
     *m = (mri){.base = {backend,
                         {1, maps.height, maps.width, 2},
                         lines,
@@ -176,26 +181,26 @@ sl_status sl_mri_create_unfolded(sl_pool *pool, sl_backend *backend, sl_coils ma
                         normal,
                         probe,
                         make_bands},
-               .host_maps = maps,
+               .band_maps = sl_fetch_band_maps(pool, maps),
                .host_weights = weights,
                .host_selected = SL_NEW(pool, float complex, samples),
                .host_lines = SL_NEW(pool, float, lines),
                .weights = sl_to_device(pool, backend, weights, samples, sizeof *weights),
                .selected = SL_DEVICE_NEW(pool, backend, float, 2 * samples),
                .lines = SL_DEVICE_NEW(pool, backend, float, lines)};
-    SL_TRY(make_sense(pool, m, height, false));
+    SL_TRY(make_sense(pool, m, maps, height, false));
     if (maps.width > lines) {
         m->view = SL_DEVICE_NEW(pool, backend, float, 2 * samples);
         m->wing_kspace = SL_DEVICE_NEW(pool, backend, float, lines * m->base.block);
         go_through_kspace(pool, m);
-        SL_TRY(make_sense(pool, m, height, true));
+        SL_TRY(make_sense(pool, m, maps, height, true));
     }
     select_lines(&m->base, NULL, 0);
     *op = &m->base;
     return pool->error->status;
 }
 
-sl_status sl_mri_create(sl_pool *pool, sl_backend *backend, sl_coils maps, sl_mri_domain domain,
+sl_status sl_mri_create(sl_pool *pool, sl_device_coils maps, sl_mri_domain domain,
                         sl_operator **op) {
-    return sl_mri_create_unfolded(pool, backend, maps, maps.width, domain, op);
+    return sl_mri_create_unfolded(pool, maps, maps.width, domain, op);
 }

@@ -3,19 +3,19 @@
  * nothing unless the maps are wider than the lines are many. */
 #pragma once
 
+#include "modality/mri/device_coils.h"
 #include "operator/operator.h"
-#include "scan/coils.h"
 
 /* A line holds the whole readout, so the data can be transformed along it once, by
  * sl_fourier_to_hybrid. F is then along the rows alone, and every norm and product is the same. */
 typedef enum { SL_MRI_KSPACE, SL_MRI_HYBRID } sl_mri_domain;
 
-/* The maps must outlive the operator. It starts with no line selected. */
-sl_status sl_mri_create(sl_pool *pool, sl_backend *backend, sl_coils maps, sl_mri_domain domain,
+/* It keeps its own copy of the maps, and starts with no line selected. */
+sl_status sl_mri_create(sl_pool *pool, sl_device_coils maps, sl_mri_domain domain,
                         sl_operator **op);
 
 /* For maps with two equal wings, each of at most half the lines: see sl_folded_column. */
-sl_status sl_mri_create_unfolded(sl_pool *pool, sl_backend *backend, sl_coils maps, int lines,
+sl_status sl_mri_create_unfolded(sl_pool *pool, sl_device_coils maps, int lines,
                                  sl_mri_domain domain, sl_operator **op);
 
 /* In k-space, selects the samples whose flag [height, lines] is set, in place of whole lines. */

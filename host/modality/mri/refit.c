@@ -4,7 +4,6 @@
 #include "modality/mri/refit.h"
 
 #include "core/portable.h"
-#include "modality/mri/levels.h"
 #include "protocol/tuning.h"
 
 #include <lapacke.h>
@@ -114,10 +113,10 @@ static sl_status normal_equations(const basis *b, float *system, const float *ma
                                   int coils) {
     const sl_operator *op = b->op;
     SL_SCOPED_POOL(pool, op->backend->error);
-    const size_t size = sl_size(op->image), measured = op->candidates * op->block,
+    const size_t size = sl_size(op->image), measured = op->candidates * op->block * coils,
                  column = (size_t)2 * TERMS;
     float *terms = SL_DEVICE_NEW(&pool, op->backend, float, ORDERS *size);
-    float *seen = SL_DEVICE_NEW(&pool, op->backend, float, ORDERS *size);
+    float *seen = SL_DEVICE_NEW(&pool, op->backend, float, SL_MAX(ORDERS, coils) * size);
     float *missed = SL_DEVICE_NEW(&pool, op->backend, float, measured);
     SL_TRY(pool.error->status);
     for (size_t p = 0; p < (size_t)ORDERS; p++, system += ORDERS * column) {
@@ -125,12 +124,10 @@ static sl_status normal_equations(const basis *b, float *system, const float *ma
         op->normal(op, seen, terms, ORDERS);
         project(b, system, seen, ORDERS);
     }
-    for (size_t c = 0; c < (size_t)coils; c++, system += column) {
-        op->forward(op, missed, maps + c * size, 1);
-        SL_DO(op->backend, combine, missed, measured, SL_SUM({1, y + c * measured}, {-1, missed}));
-        op->adjoint(op, seen, missed, 1);
-        project(b, system, seen, 1);
-    }
+    op->forward(op, missed, maps, coils);
+    SL_DO(op->backend, combine, missed, measured, SL_SUM({1, y}, {-1, missed}));
+    op->adjoint(op, seen, missed, coils);
+    project(b, system, seen, coils);
     return pool.error->status;
 }
 
@@ -155,28 +152,24 @@ static sl_status solve(sl_error *error, float complex *system, int coils, double
     return SL_OK;
 }
 
-sl_status sl_refit_maps(sl_pool *pool, const sl_operator *by_image, const float *y, double noise,
-                        sl_coils maps, sl_coils *refitted) {
-    SL_SCOPED_POOL(scratch, pool->error);
+sl_status sl_refit_maps(const sl_operator *by_image, const float *y, double noise,
+                        sl_device_coils maps) {
     sl_backend *be = by_image->backend;
-    const size_t values = maps.coils * sl_coil_size(maps), matrix = (size_t)TERMS * TERMS,
-                 weights = (size_t)maps.coils * TERMS, entry = sizeof(float complex);
+    SL_SCOPED_POOL(scratch, be->error);
+    const size_t matrix = (size_t)TERMS * TERMS, weights = (size_t)maps.coils * TERMS,
+                 entry = sizeof(float complex);
     const basis b = {by_image, cosines(&scratch, be, maps.height, 1),
                      cosines(&scratch, be, maps.width, 2),
                      SL_DEVICE_NEW(&scratch, be, float,
                                    (size_t)2 * SL_MAX(maps.coils, ORDERS) * ORDERS * maps.width)};
-    float *changed = sl_to_device(&scratch, be, maps.values, values, entry);
     float *system = SL_DEVICE_NEW(&scratch, be, float, 2 * (matrix + weights));
-    SL_TRY(pool->error->status);
-    SL_TRY(normal_equations(&b, system, changed, y, maps.coils));
+    SL_TRY(be->error->status);
+    SL_TRY(normal_equations(&b, system, maps.values, y, maps.coils));
     float complex *host = sl_to_host(&scratch, be, system, matrix + weights, entry);
-    SL_TRY(pool->error->status);
-    SL_TRY(solve(pool->error, host, maps.coils, noise));
+    SL_TRY(be->error->status);
+    SL_TRY(solve(be->error, host, maps.coils, noise));
     SL_DO(be, upload, system, host + matrix, weights * entry);
-    add_terms(&b, changed, system, maps.coils);
-    *refitted = maps;
-    refitted->values = sl_to_host(pool, be, changed, values, entry);
-    SL_TRY(pool->error->status);
-    sl_normalise_maps(*refitted);
-    return SL_OK;
+    add_terms(&b, maps.values, system, maps.coils);
+    SL_DO(be, normalise_coils, maps.values, maps.coils, sl_plane_size(maps));
+    return be->error->status;
 }

@@ -59,7 +59,7 @@ static void paper_step_job(char **inputs) {
     check(sl_prior_load(context, inputs[0], &prior));
     const sl_coils maps = sl_coils_like(&pool, (sl_coils){NULL, COILS, HEIGHT, WIDTH});
     require(!sl_device_open(&pool, "cuda", 0, &backend) &&
-                !sl_mri_create(&pool, backend, maps, SL_MRI_HYBRID, &op),
+                !sl_mri_create(&pool, sl_coils_to_device(&pool, backend, maps), SL_MRI_HYBRID, &op),
             error.message);
     const sl_problem problem = {
         backend,

@@ -168,6 +168,26 @@ RULE(weigh_lines, (float *k, const float *weights, size_t count, int width),
      (k, weights, count, width), 2.0 * COMPLEX * count, 2.0 * count)
 RULE(coil_sum, (float *x, const float *images, const float *maps, int coils, size_t pixels),
      (x, images, maps, coils, pixels), (2.0 * coils + 1) * COMPLEX * pixels, 8.0 * coils * pixels)
+RULE(mix_coils,
+     (float *to, const float *matrix, const float *from, int out, int coils, size_t pixels),
+     (to, matrix, from, out, coils, pixels), (double)COMPLEX *(out + coils) * pixels,
+     8.0 * out * coils * pixels)
+RULE(coil_norms, (float *norms, const float *from, float scale, int coils, size_t pixels),
+     (norms, from, scale, coils, pixels), ((double)COMPLEX * coils + FLOAT) * pixels,
+     4.0 * coils * pixels)
+RULE(normalise_coils, (float *maps, int coils, size_t pixels), (maps, coils, pixels),
+     2.0 * COMPLEX * coils * pixels, 6.0 * coils * pixels)
+
+/* The rows' coefficients, and the vectors: the first both ways, the second and the scratch. */
+static emulator_cost eigenmaps_cost(const sl_pixel_matrices *m) {
+    const double pairs = pow(m->coils, 2), rows = m->height + sl_second_rows(m);
+    return (emulator_cost){
+        COMPLEX * (pairs * m->span * m->height + (2.0 * m->height + rows) * m->coils * m->width),
+        8 * pairs * (m->span + 1) * m->iterations * rows * m->width};
+}
+
+RULE(eigenmaps, (const sl_pixel_matrices *m, const float *rows, float *scratch), (m, rows, scratch),
+     eigenmaps_cost(m).bytes, eigenmaps_cost(m).flops)
 RULE(line_blocks, (float *blocks, const float *maps, int bands, int coils, int width),
      (blocks, maps, bands, coils, width), (2.0 * width + 1) * COMPLEX * bands * coils * width,
      6.0 * bands * coils * width * width)

@@ -1,0 +1,37 @@
+#include "modality/mri/lines.h"
+
+void sl_copy_line(float complex *to, size_t lead, sl_coils sizes, const sl_measurements *m,
+                  int line, double factor) {
+    const float complex *from = (const float complex *)m->readouts[line].values;
+    const bool *mask = m->readouts[line].mask;
+    for (int c = 0; c < sizes.coils; c++)
+        for (int y = 0; y < sizes.height; y++, to += lead, from++)
+            *to = !mask || mask[y] ? (float complex)(factor * *from) : 0;
+}
+
+sl_acquired_lines sl_lines_to_device(sl_pool *pool, sl_backend *backend, sl_coils sizes,
+                                     const sl_measurements *m, double factor,
+                                     const sl_waves *readout) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    const int count = m->lines.count;
+    const size_t size = (size_t)sizes.coils * sizes.height;
+    const sl_coils by_line =
+        sl_coils_like(&scratch, (sl_coils){NULL, count, sizes.coils, sizes.height});
+    const sl_acquired_lines a = {
+        sl_device_coils_like(pool,
+                             (sl_device_coils){backend, NULL, sizes.coils, sizes.height, count}),
+        SL_NEW(pool, int, count), SL_NEW(pool, int, sizes.width)};
+    for (int j = 0, found = 0; a.columns && j < sizes.width; j++) {
+        a.columns[j] = m->readouts[j].values ? found : -1;
+        if (!m->readouts[j].values)
+            continue;
+        sl_copy_line(by_line.values + found * size, 1, sizes, m, j, factor);
+        a.lines[found++] = j;
+    }
+    sl_device_coils readouts = sl_coils_to_device(&scratch, backend, by_line);
+    if (readout)
+        readouts = sl_apply_waves(&scratch, *readout, readouts);
+    if (readouts.values)
+        SL_DO(backend, transpose, a.data.values, readouts.values, count, size, 2);
+    return a;
+}
