@@ -35,8 +35,9 @@ def converted(path: Path, index: int | None) -> NDArray[np.complex64]:
 
 def replay(kspace: NDArray[np.complex64], accel: float, rounds: int) -> sightline.Result:
     first, *_, last = np.flatnonzero(kspace.any((0, 1)))
-    options = {"accel": accel, "rounds": rounds, "first_line": first, "last_line": last}
-    with sightline.Acquisition(kspace.shape, **options) as scan:
+    with sightline.Acquisition(
+        kspace.shape, accel=accel, rounds=rounds, first_line=first, last_line=last
+    ) as scan:
         lines, done = scan.propose(), 0
         while lines:
             for line in lines:

@@ -104,8 +104,10 @@ template <int R, typename F> __device__ __forceinline__ void butterfly(complex (
     }
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): w is a name that the loop declares
 #define FOR_EACH_COLUMN(w, width)                                                                  \
     for (int w = static_cast<int>(threadIdx.x); (w) < (width); (w) += FFT_THREADS)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* Every thread of the block makes one, on the same FFT_MEMORY numbers. The rows are interleaved, so
  * neighbouring threads take one butterfly of different rows, and share its twiddles. */
@@ -118,7 +120,7 @@ struct shared_fft {
     /* The filter is [width], or NULL for ones. `spare` is a row for the caller. */
     __device__ shared_fft(fft_plan given, complex *memory, const float *weights)
         : plan(given), lead(1 << plan.shift | 1), twiddles(memory), spare(twiddles + plan.width),
-          values(spare + plan.width), filter(values[lead * plan.width].at) {
+          values(spare + plan.width), filter(at(0, plan.width).at) {
         FOR_EACH_COLUMN(w, plan.width) {
             const int turn = 2 * w > plan.width ? plan.width - w : -w;
             sincospif(static_cast<float>(2 * turn) / static_cast<float>(plan.width),
@@ -129,6 +131,10 @@ struct shared_fft {
 
     __device__ complex &at(int row, int column) const {
         return values[column * lead + row];
+    }
+
+    __device__ complex twiddle(int turn) const {
+        return twiddles[turn];
     }
 
     /* The column that holds a frequency. */
@@ -152,13 +158,13 @@ struct shared_fft {
             for (int t = 0; t < R; t++) {
                 x[t] = at(row, first + t * span);
                 if (back && span > 1 && t > 0)
-                    x[t] = x[t] * twiddles[j * t * step];
+                    x[t] = x[t] * twiddle(j * t * step);
             }
             butterfly(x, [&](int k, complex value) {
                 if (!back && span == 1)
                     value = filter[first + k] * conjugate(value);
                 else if (!back && k > 0)
-                    value = value * twiddles[j * k * step];
+                    value = value * twiddle(j * k * step);
                 at(row, first + k * span) = value;
             });
         }

@@ -51,7 +51,8 @@ def baselines(runs: Runs, scans: Scans) -> str:
             words = ["run", "--accel", accel, "--policy", "poisson", "--solver"]
             found = [runs.many((scan, [*words, s, "--seed", i]) for i in range(2)) for s in SOLVERS]
             rival = np.mean([best_of_bart(scan, result, (1, 2)) for result in found[0]])
-            rows.append([*(metric(results, "psnr_head").mean() for results in found), rival])
+            ours = [float(metric(results, "psnr_head").mean()) for results in found]
+            rows.append([*ours, float(rival)])
         title = f"PSNR over the head at R = {accel}, on the Poisson lines of seeds 0 and 1."
         head = ["Scan", *(f"`{solver}`" for solver in SOLVERS), "BART"]
         tables.append(table(title, head, with_mean(list(scans), rows, 2)))

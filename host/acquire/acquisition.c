@@ -127,9 +127,11 @@ static sl_status calibrate(sl_acquirer *a, void *unused) {
             SL_REFUSE(a->pool->error, SL_BAD_INPUT,
                       "calibration needs line %d, which has not been fed", line);
     }
-    SL_TRY(sl_cached_calibration(
-        in->cache, (sl_setup){NULL, in->backend, in->prior, p, in->monitor}, &in->prescan,
-        &a->measurements, &a->first_calibration, &a->history.seconds[SL_STAGE_CALIBRATION]));
+    sl_cached_calibration(in->cache, (sl_setup){NULL, in->backend, in->prior, p, in->monitor},
+                          &in->prescan, &a->measurements, &a->first_calibration,
+                          &a->history.seconds[SL_STAGE_CALIBRATION]);
+    if (!a->first_calibration)
+        return a->pool->error->status;
     a->problem.noise = a->first_calibration->noise;
     sl_use_calibration(a, a->first_calibration);
     a->selection = (sl_selection){p, a->first_calibration, in->monitor};

@@ -1,7 +1,6 @@
 #include "api/panels.h"
 
 #include "acquire/rule.h"
-#include "figure/figure.h"
 
 static void add_mask(sl_pool *pool, sl_run_panels *panels, const sl_protocol *p,
                      const sl_measurements *m) {
@@ -32,9 +31,9 @@ static const char *uncertainty_title(sl_pool *pool, const sl_estimate *e, bool m
     return measured ? "80-90% interval, half" : "90% interval, half-width";
 }
 
-sl_status sl_draw_panels(const sl_job *job, const sl_measurements *m, const sl_estimate *e,
-                         const float *reference, sl_metrics metrics) {
-    SL_SCOPED_POOL(pool, job->pool->error);
+sl_run_panels sl_label_panels(const sl_job *job, const sl_measurements *m, const sl_estimate *e,
+                              const float *reference) {
+    sl_pool *pool = &job->result->pool;
     const bool measured = job->scan->is_kspace;
     sl_run_panels panels = {
         .height = e->shape.height,
@@ -49,16 +48,21 @@ sl_status sl_draw_panels(const sl_job *job, const sl_measurements *m, const sl_e
                                         : NULL,
         .input = {reference ? "reference" : "zero filling",
                   {measured ? "measured k-space" : "simulated measurements",
-                   sl_format(&pool, "%d x %d", e->shape.height, e->shape.width)}},
+                   sl_format(pool, "%d x %d", e->shape.height, e->shape.width)}},
         .output = {"reconstruction"},
-        .uncertainty_title = uncertainty_title(&pool, e, measured)};
-    if (reference) {
+        .uncertainty_title = uncertainty_title(pool, e, measured)};
+    add_mask(pool, &panels, &job->protocol, m);
+    return panels;
+}
+
+sl_status sl_draw_panels(sl_result *result, sl_run_panels panels, sl_metrics metrics) {
+    SL_SCOPED_POOL(pool, result->pool.error);
+    if (panels.reference) {
         panels.output.captions[0] =
             sl_format(&pool, "psnr %.1f, head %.1f db", metrics.psnr, metrics.psnr_head);
         panels.output.captions[1] =
             sl_format(&pool, "ssim %.3f, nrmse %.3f", metrics.ssim, metrics.nrmse);
     }
-    add_mask(&pool, &panels, &job->protocol, m);
     SL_TRY(pool.error->status);
-    return sl_run_figure(&job->result->pool, &panels, &job->result->figure);
+    return sl_run_figure(&result->pool, &panels, &result->figure);
 }

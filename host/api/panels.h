@@ -2,7 +2,11 @@
 #pragma once
 
 #include "api/record.h"
+#include "figure/figure.h"
 
-/* Gives the job's result its figure. The reference may be NULL. */
-sl_status sl_draw_panels(const sl_job *job, const sl_measurements *measurements,
-                         const sl_estimate *estimate, const float *reference, sl_metrics metrics);
+/* All but the scores. The job's result owns the mask and the labels. The reference may be NULL. */
+sl_run_panels sl_label_panels(const sl_job *job, const sl_measurements *measurements,
+                              const sl_estimate *estimate, const float *reference);
+
+/* Gives the result its figure. */
+sl_status sl_draw_panels(sl_result *result, sl_run_panels panels, sl_metrics metrics);

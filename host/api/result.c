@@ -101,6 +101,13 @@ sl_result *sl_result_new(sl_context *context) {
     return made;
 }
 
+sl_status sl_result_conclude(sl_result *result) {
+    if (result->conclude && result->pool.error->status == SL_OK)
+        result->conclude(result, result->rest);
+    result->conclude = NULL;
+    return result->pool.error->status;
+}
+
 sl_status sl_result_seal(sl_result *result) {
     sl_inputs_add(&result->pool, &result->inputs,
                   result->source ? result->source

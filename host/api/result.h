@@ -29,11 +29,17 @@ struct sl_result {
     sl_bytes figure, mask; /* figure.png and mask.txt, where there are any */
     const char *listing;   /* of a dry run */
     sl_named_bytes volume; /* for fastMRI's evaluator, if it has bytes */
+    /* What is left to do, or NULL. It needs no device, and nothing that the result does not own. */
+    sl_status (*conclude)(sl_result *, const void *rest);
+    const void *rest;
 };
 
 /* An empty result, or NULL on failure; and its text, once its record is whole. */
 sl_result *sl_result_new(sl_context *context);
 sl_status sl_result_seal(sl_result *result);
+
+/* Does what is left, on any thread. */
+sl_status sl_result_conclude(sl_result *result);
 
 /* Runs `make` between those two, and hands the result over only if all went well. */
 typedef sl_status (*sl_result_maker)(sl_context *context, const void *inputs, sl_result *result);

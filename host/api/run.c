@@ -28,22 +28,28 @@ static sl_status acquire(sl_job *job, sl_posterior *posterior, sl_estimate *e) {
     return SL_OK;
 }
 
+/* What scoring and drawing need of a job. */
+typedef struct {
+    sl_estimate estimate;
+    sl_run_panels panels;
+    bool fastmri, is_real, is_undersampled, blames_model;
+    double offset;
+} outcome;
+
 /* fastMRI's target holds noise, so its convention scores the picture that expects it. */
-static sl_metrics compare(sl_result *result, const sl_posterior *posterior, const sl_estimate *e,
-                          const float *reference) {
+static sl_metrics compare(sl_result *result, const outcome *o) {
     SL_SCOPED_POOL(pool, result->pool.error);
+    const sl_estimate *e = &o->estimate;
     const sl_shape s = e->shape;
-    const sl_lines *lines = &posterior->measurements->lines;
-    const bool fastmri = posterior->protocol->convention == SL_CONVENTION_FASTMRI,
-               noisy = fastmri && e->expected;
+    const float *reference = o->panels.reference;
+    const bool fastmri = o->fastmri, noisy = fastmri && e->expected;
     const sl_metrics metrics =
         sl_compare_images(reference, noisy ? e->expected : e->image, s, fastmri);
     json_t *record = sl_metrics_record(metrics);
-    if (posterior->problem.image.channels == 1)
+    if (o->is_real)
         json_object_set_new(
             record, "relative_error",
-            sl_json_number(sl_relative_error(reference, e->image, sl_pixels(s),
-                                             posterior->calibration->units.offset)));
+            sl_json_number(sl_relative_error(reference, e->image, sl_pixels(s), o->offset)));
     sl_result_set(result, "metrics", record);
     if (e->expected)
         sl_result_set(result, noisy ? "recon_metrics" : "expected_rss_metrics",
@@ -54,13 +60,34 @@ static sl_metrics compare(sl_result *result, const sl_posterior *posterior, cons
         return metrics;
     const sl_metrics zero_filled = sl_compare_images(reference, filled, s, fastmri);
     sl_result_set(result, "zero_filled", sl_metrics_record(zero_filled));
-    if (metrics.psnr_head < zero_filled.psnr_head && lines->count < lines->end - lines->first)
+    if (metrics.psnr_head < zero_filled.psnr_head && o->is_undersampled)
         sl_warn(&result->monitor, "the image is %.1f dB worse than zero filling%s",
                 zero_filled.psnr_head - metrics.psnr_head,
-                posterior->is_flawed || !posterior->protocol->solver->is_diffusion
-                    ? ""
-                    : ": the coil maps or the prior do not fit this scan");
+                o->blames_model ? ": the coil maps or the prior do not fit this scan" : "");
     return metrics;
+}
+
+static sl_status conclude(sl_result *result, const void *rest) {
+    const outcome *o = rest;
+    return sl_draw_panels(result, o->panels,
+                          o->panels.reference ? compare(result, o) : (sl_metrics){0});
+}
+
+static sl_status leave_outcome(const sl_job *job, const sl_posterior *posterior,
+                               const sl_estimate *e, const float *reference) {
+    const sl_lines *lines = &posterior->measurements->lines;
+    outcome *o = SL_NEW(&job->result->pool, outcome, 1);
+    SL_TRY(job->pool->error->status);
+    *o = (outcome){*e,
+                   sl_label_panels(job, posterior->measurements, e, reference),
+                   job->protocol.convention == SL_CONVENTION_FASTMRI,
+                   posterior->problem.image.channels == 1,
+                   lines->count < lines->end - lines->first,
+                   !posterior->is_flawed && job->protocol.solver->is_diffusion,
+                   posterior->calibration->units.offset};
+    job->result->conclude = conclude;
+    job->result->rest = o;
+    return job->pool->error->status;
 }
 
 static void add_picture(sl_result *result, const char *name, const float *values, sl_shape s) {
@@ -80,8 +107,8 @@ sl_status sl_job_reconstruct(sl_job *job) {
             ? NULL
             : scanner->reference(scanner, &result->pool, &job->protocol.geometry);
     SL_TRY(job->pool->error->status);
-    const sl_metrics metrics =
-        reference ? compare(result, &posterior, &e, reference) : (sl_metrics){0};
+    if (reference) /* holds its place near the top of the record */
+        sl_result_set(result, "metrics", json_null());
     add_picture(result, "recon", e.image, e.shape);
     add_picture(result, "expected_rss", e.expected, e.shape);
     add_picture(result, "reference", reference, e.shape);
@@ -95,7 +122,7 @@ sl_status sl_job_reconstruct(sl_job *job) {
         sl_result_set(result, "noise_floor", json_real(sqrt(e.noise_floor)));
     SL_TRY(sl_add_saved_arrays(result, &posterior));
     sl_record_acquisition(job, 0);
-    return sl_draw_panels(job, posterior.measurements, &e, reference, metrics);
+    return leave_outcome(job, &posterior, &e, reference);
 }
 
 sl_status sl_run(sl_context *context, const sl_prior *prior, const sl_scan *scan,

@@ -135,6 +135,7 @@ static double staged_seconds(const sl_job *job) {
 sl_status sl_job_finish(sl_job *job, sl_job_body body) {
     const double start = sl_now() - staged_seconds(job);
     SL_TRY(body(job));
+    SL_TRY(job->defers ? SL_OK : sl_result_conclude(job->result));
     json_object_set_new(json_object_get(job->result->record, "seconds"), "total",
                         json_real(round(1e4 * fmax(sl_now() - start, staged_seconds(job))) / 1e4));
     return job->pool->error->status;

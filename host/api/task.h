@@ -26,6 +26,7 @@ typedef struct {
     sl_result *result;
     sl_protocol protocol;
     sl_acquirer *acquisition;
+    bool defers;    /* its caller concludes the result */
     bool is_live;   /* its caller feeds it, so the scanner holds no lines and no truth */
     bool is_flawed; /* those lines are, for a cause that a warning named */
 } sl_job;

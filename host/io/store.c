@@ -71,13 +71,23 @@ sl_hash sl_file_stamp(sl_error *error, const char *path) {
                                          s.st_ctim.tv_sec, s.st_ctim.tv_nsec));
 }
 
+static bool recall(sl_pool *pool, const char *hashes, sl_hash stamp, sl_hash *hash) {
+    const char *known = sl_json_string_at(sl_store_read(pool, hashes, stamp.text), "sha256");
+    return snprintf(hash->text, sizeof hash->text, "%s", known) == sizeof hash->text - 1;
+}
+
+bool sl_store_knows_hash(sl_error *error, const char *folder, const char *path) {
+    SL_SCOPED_POOL(pool, error);
+    return recall(&pool, sl_format(&pool, "%s/hashes", folder), sl_file_stamp(error, path),
+                  &(sl_hash){0});
+}
+
 sl_status sl_store_hash(sl_error *error, const char *folder, const char *path, bool may_write,
                         sl_hash *hash) {
     SL_SCOPED_POOL(pool, error);
     const char *hashes = sl_format(&pool, "%s/hashes", folder);
     const sl_hash stamp = sl_file_stamp(error, path);
-    const char *known = sl_json_string_at(sl_store_read(&pool, hashes, stamp.text), "sha256");
-    if (snprintf(hash->text, sizeof hash->text, "%s", known) == sizeof hash->text - 1)
+    if (recall(&pool, hashes, stamp, hash))
         return error->status;
     struct stat s;
     const bool settled = stat(path, &s) == 0 && time(NULL) - s.st_ctime > SETTLED_SECONDS;

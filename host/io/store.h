@@ -32,5 +32,6 @@ sl_hash sl_text_hash(sl_error *error, const char *text);
 sl_hash sl_file_stamp(sl_error *error, const char *path);
 
 /* The file's SHA-256, which is read again only if its stamp is new. */
+bool sl_store_knows_hash(sl_error *error, const char *folder, const char *path);
 sl_status sl_store_hash(sl_error *error, const char *folder, const char *path, bool may_write,
                         sl_hash *hash);

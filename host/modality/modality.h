@@ -152,6 +152,9 @@ typedef struct sl_modality {
     /* Adds to the record each of its own settings that a scanner or a calibration reads. */
     void (*record)(const sl_protocol *, json_t *settings);
 
+    /* Does ahead, on any thread, the host's work that every scanner of the scan would do. A failure
+     * leaves it to them. May be NULL. */
+    void (*inspect)(sl_scan *);
     /* The scan must outlive the scanner. */
     sl_status (*open_scanner)(const sl_setup *, const sl_scan *, sl_scanner **);
     /* From the prescan and the protocol's ACS, and from no other line; but where the prescan makes

@@ -14,4 +14,4 @@ void sl_solve_ridge(const sl_operator *op, float *v, const float *b, const float
                     int iterations, int n, sl_solve_scratch scratch);
 
 /* For one image of that size. Check the pool's error. */
-sl_solve_scratch sl_solve_scratch_new(sl_pool *pool, sl_backend *backend, size_t size);
+sl_solve_scratch sl_solve_scratch_new(sl_pool *pool, sl_backend *be, size_t size);

@@ -31,6 +31,8 @@ struct sl_scan {
     /* fastMRI's masks depend on these, so an outline has them too. */
     const char *name; /* of the file that holds the values, without its folder; NULL for an array */
     sl_encoding header; /* as the file gives it, whatever the data hold */
+
+    const void *inspection; /* what its modality's `inspect` found, or NULL */
 };
 
 /* Reads the settings' slice, or the middle one. Free the scan with sl_scan_free. With --prepare

@@ -100,9 +100,14 @@ static void add_cost(sl_entry *e, const sl_protocol *p, const sl_graph *graph) {
         (double)e->evaluations.forward * sl_graph_operations(graph, e->evaluations.vjp > 0);
 }
 
+static sl_hash key_of(sl_pool *pool, const char *const text[2], sl_hash input) {
+    return sl_text_hash(pool->error, sl_format(pool, "%s %s %s", text[0], input.text, text[1]));
+}
+
 /* Its own failure goes to the pool, and is the entry's problem. */
-static sl_status fill_entry(sl_pool *pool, const indexer *x, const sl_volume *volume, sl_hash hash,
-                            const sl_prior *prior, const sl_graph *graph, sl_entry *e) {
+static sl_status fill_entry(sl_pool *pool, const indexer *x, const sl_volume *volume,
+                            const sl_indexed *input, const sl_prior *prior, const sl_graph *graph,
+                            sl_entry *e) {
     const sl_scan outline = sl_scan_outline(volume, x->settings);
     sl_protocol p;
     SL_TRY(sl_protocol_resolve(&(sl_request){pool, x->settings, prior, &outline}, SL_TASK_RUN, &p));
@@ -115,13 +120,15 @@ static sl_status fill_entry(sl_pool *pool, const indexer *x, const sl_volume *vo
     json_t *settings = effective_settings(pool, x, &p);
     SL_TRY(hash_solver_file(pool, x, &p, settings, e));
     e->cache_key = sl_format(x->pool, "%s %s", prior->hash.text, sl_slice_cache_key(pool, &p));
-    e->key = sl_text_hash(
-        pool->error,
-        sl_format(pool, "%s %s %s %s %zu %d %d %d %d %s %s", x->index->plan->engine,
-                  prior_key(pool, &p, prior), hash.text, volume->stored_shape,
+    const char *const text[] = {
+        sl_format(pool, "%s %s", x->index->plan->engine, prior_key(pool, &p, prior)),
+        sl_format(pool, "%s %zu %d %d %d %d %s %s", volume->stored_shape,
                   volume->array.shape[SL_AXIS_COIL], volume->is_kspace, p.origin,
                   uses_network(&p) && prior->is_shipped, e->joins_batch ? x->index->batch : 0,
-                  x->reading, sl_json_dump(pool, settings)));
+                  x->reading, sl_json_dump(pool, settings))};
+    e->key = key_of(pool, text, input->hash);
+    for (int i = 0; input->is_late && i < 2; i++)
+        e->key_text[i] = sl_format(x->pool, "%s", text[i]);
     add_cost(e, &p, graph);
     return pool->error->status;
 }
@@ -145,7 +152,7 @@ static sl_status fill_entries(const indexer *x, const sl_volume *volume, sl_erro
         sl_entry *e = &indexed->entries[point];
         sl_point_apply(plan, point, x->settings);
         if (problem.status != SL_OK ||
-            fill_entry(&pool, x, volume, indexed->hash, prior, &graph, e) != SL_OK)
+            fill_entry(&pool, x, volume, indexed, prior, &graph, e) != SL_OK)
             *e = (sl_entry){.problem = sl_format(x->pool, "%s", problem.message)};
         if (problem.status == SL_WRITE_FAILED)
             SL_REFUSE(x->pool->error, SL_WRITE_FAILED, "%s", problem.message);
@@ -153,32 +160,83 @@ static sl_status fill_entries(const indexer *x, const sl_volume *volume, sl_erro
     return x->pool->error->status;
 }
 
-static sl_status fill_input(const indexer *x, const sl_input *input, sl_indexed *indexed) {
+static sl_status write_keys(sl_error *error, const sl_index *index, int input) {
+    SL_SCOPED_POOL(pool, error);
+    const sl_sweep_plan *plan = index->plan;
+    const sl_entry *entries = index->inputs[input].entries;
+    if (!index->may_write || plan->inputs[input].problem)
+        return error->status;
+    json_t *record = sl_json_own(&pool, json_array());
+    for (const sl_entry *e = entries; e < entries + plan->point_count; e++)
+        json_array_append_new(record,
+                              json_pack("{so}", e->problem ? "problem" : "key",
+                                        sl_json_text(e->problem ? e->problem : e->key.text)));
+    return sl_store_write(error, sl_format(&pool, "%s/index", plan->folder),
+                          sl_format(&pool, "%s.json", plan->inputs[input].id.text), record);
+}
+
+static sl_status fill_input(const indexer *x, int input) {
     sl_error unread = {0};
     SL_SCOPED_POOL(file, &unread);
     SL_SCOPED_POOL(scratch, x->pool->error);
     const sl_sweep_plan *plan = x->index->plan;
-    indexed->entries = SL_NEW(x->pool, sl_entry, plan->point_count);
-    json_t *record = sl_json_own(&scratch, json_array()),
-           *keys = sl_json_own(&scratch, json_object());
+    const char *path = plan->inputs[input].path;
+    sl_indexed *indexed = &x->index->inputs[input];
+    *indexed = (sl_indexed){.entries = SL_NEW(x->pool, sl_entry, plan->point_count),
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
+    json_t *keys = sl_json_own(&scratch, json_object());
     SL_TRY(x->pool->error->status);
     sl_volume volume;
-    indexed->stamp = sl_file_stamp(x->pool->error, sl_volume_data_path(&scratch, input->path));
-    if (sl_volume_open(&file, input->path, x->settings->kind, x->settings->axes, &volume) == SL_OK)
-        hash_file(x, &unread, volume.data_path, &indexed->hash);
+    indexed->stamp = sl_file_stamp(x->pool->error, sl_volume_data_path(&scratch, path));
+    if (sl_volume_open(&file, path, x->settings->kind, x->settings->axes, &volume) == SL_OK) {
+        indexed->is_late =
+            x->index->hashes_late && !sl_store_knows_hash(&unread, plan->folder, volume.data_path);
+        indexed->hash = indexed->stamp;
+        if (indexed->is_late)
+            indexed->failure = SL_NEW(x->pool, sl_error, 1);
+        else
+            hash_file(x, &unread, volume.data_path, &indexed->hash);
+    }
     for (int which = 0; which < plan->prior_count; which++)
         SL_TRY(fill_entries(x, &volume, unread, which, indexed));
+    bool runs = false;
     for (sl_entry *e = indexed->entries; e < indexed->entries + plan->point_count; e++) {
         e->is_twin = !e->problem && json_object_get(keys, e->key.text);
+        runs |= !e->problem;
         json_object_set_new(keys, e->key.text, json_true());
-        json_array_append_new(record,
-                              json_pack("{so}", e->problem ? "problem" : "key",
-                                        sl_json_text(e->problem ? e->problem : e->key.text)));
     }
-    if (!x->index->may_write || input->problem)
-        return x->pool->error->status;
-    return sl_store_write(x->pool->error, sl_format(&scratch, "%s/index", plan->folder),
-                          sl_format(&scratch, "%s.json", input->id.text), record);
+    indexed->is_late &= runs;
+    return indexed->is_late ? x->pool->error->status : write_keys(x->pool->error, x->index, input);
+}
+
+static void hash_late(const sl_index *index, int input) {
+    sl_indexed *indexed = &index->inputs[input];
+    const sl_sweep_plan *plan = index->plan;
+    sl_error error = {0};
+    SL_SCOPED_POOL(pool, &error);
+    sl_store_hash(indexed->failure, plan->folder,
+                  sl_volume_data_path(&pool, plan->inputs[input].path), true, &indexed->hash);
+    if (indexed->failure->status != SL_OK)
+        indexed->hash = indexed->stamp; /* its cells' failures are stored under the stand-ins */
+    for (sl_entry *e = indexed->entries; e < indexed->entries + plan->point_count; e++)
+        if (!e->problem)
+            e->key = key_of(&pool, e->key_text, indexed->hash);
+    if (write_keys(&error, index, input) != SL_OK)
+        *indexed->failure = error;
+}
+
+sl_status sl_index_hash(sl_error *error, const sl_index *index, int input) {
+    sl_indexed *indexed = &index->inputs[input];
+    if (!indexed->is_late)
+        return SL_OK;
+    pthread_mutex_lock(&indexed->lock);
+    if (!indexed->is_hashed)
+        hash_late(index, input);
+    indexed->is_hashed = true;
+    pthread_mutex_unlock(&indexed->lock);
+    if (indexed->failure->status != SL_OK)
+        SL_REFUSE(error, indexed->failure->status, "%s", indexed->failure->message);
+    return SL_OK;
 }
 
 static bool is_stored(const sl_sweep_plan *plan, const sl_entry *e, int slice) {
@@ -211,12 +269,13 @@ sl_status sl_index_fill(sl_pool *pool, sl_index *index) {
         const long end =
             SL_MIN(input->first_cell + (long)input->slices * plan->point_count, index->end);
         SL_TRY(sl_progress(&plan->context->monitor, pool->error, "index", i, plan->input_count));
-        SL_TRY(first < end ? fill_input(&x, input, &index->inputs[i]) : SL_OK);
+        SL_TRY(first < end ? fill_input(&x, i) : SL_OK);
         for (long cell = first; cell < end; cell++) {
             const sl_entry *e = &index->inputs[i].entries[cell % plan->point_count];
             const int slice =
                 sl_input_slice(input, (int)((cell - input->first_cell) / plan->point_count));
-            const bool wanted = !e->problem && !e->is_twin && !is_stored(plan, e, slice);
+            const bool wanted = !e->problem && !e->is_twin &&
+                                (index->inputs[i].is_late || !is_stored(plan, e, slice));
             index->wanted[cell - index->first] = wanted;
             index->wanted_count += wanted;
             index->refused_count += e->problem != NULL;

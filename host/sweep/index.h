@@ -6,14 +6,17 @@
 #include "sampler/sampler.h"
 #include "sweep/plan.h"
 
+#include <pthread.h>
+
 /* A point on one input. */
 typedef struct {
     sl_hash key;
-    const char *problem;   /* why it cannot run, or NULL */
-    const char *warning;   /* of its mask file, or NULL */
-    const char *cache_key; /* the same text for points that can share a slice's cache */
-    sl_hash solver_stamp;  /* of the file that its solver reads, when that was hashed */
-    bool is_twin;          /* an earlier point has its key, so its cells are that point's */
+    const char *key_text[2]; /* around the input's hash, where that is put off */
+    const char *problem;     /* why it cannot run, or NULL */
+    const char *warning;     /* of its mask file, or NULL */
+    const char *cache_key;   /* the same text for points that can share a slice's cache */
+    sl_hash solver_stamp;    /* of the file that its solver reads, when that was hashed */
+    bool is_twin;            /* an earlier point has its key, so its cells are that point's */
     bool joins_batch;
     sl_evaluations evaluations; /* of one cell */
     double operations;
@@ -22,12 +25,18 @@ typedef struct {
 typedef struct {
     sl_hash hash, stamp; /* of its content, and of the file when that was read */
     sl_entry *entries;   /* by point; NULL if no cell of this shard is on the input */
+    /* Its hash is put off until sl_index_hash. Till then its keys are stand-ins, and no cell of it
+     * counts as stored. */
+    bool is_late, is_hashed;
+    sl_error *failure; /* of that */
+    pthread_mutex_t lock;
 } sl_indexed;
 
 typedef struct {
     const sl_sweep_plan *plan;
     long first, end; /* the shard's cells */
     bool on_gpu, may_write;
+    bool hashes_late; /* so that a GPU can start on the first input while the rest are unread */
     int batch;
     sl_indexed *inputs;
     const char **lines;    /* by point: sl_name_lines */
@@ -38,6 +47,9 @@ typedef struct {
 
 /* Give the fields before `inputs`. */
 sl_status sl_index_fill(sl_pool *pool, sl_index *index);
+
+/* Gives an input its true hash and keys, unless it has them. Any thread may call this. */
+sl_status sl_index_hash(sl_error *error, const sl_index *index, int input);
 
 static inline bool sl_in_shard(const sl_index *index, long cell) {
     return cell >= index->first && cell < index->end;

@@ -67,6 +67,13 @@ void sl_queue_stop(sl_queue *q, const sl_error *cause) {
     pthread_mutex_unlock(&q->lock);
 }
 
+bool sl_queue_is_stopped(sl_queue *q) {
+    pthread_mutex_lock(&q->lock);
+    const bool stopped = q->error->status != SL_OK;
+    pthread_mutex_unlock(&q->lock);
+    return stopped;
+}
+
 static int show_cells(void *queue, const char *stage, int done, int total) {
     sl_queue *q = queue;
     pthread_mutex_lock(&q->lock);

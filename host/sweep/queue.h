@@ -11,6 +11,7 @@ typedef struct {
     pthread_mutex_t lock, rule_lock; /* the second is held during a rule of the caller's own */
     int input, position;             /* of the next slice */
     long finished, failed;
+    _Atomic long found_stored; /* of the cells whose keys came late */
     double start, operations, operations_left;
 } sl_queue;
 
@@ -25,6 +26,7 @@ bool sl_queue_take(sl_queue *queue, int *input, int *position);
 /* `problem` is NULL for a cell that is done. */
 void sl_queue_finish(sl_queue *queue, const char *cell, double operations, const char *problem);
 void sl_queue_stop(sl_queue *queue, const sl_error *cause);
+bool sl_queue_is_stopped(sl_queue *queue);
 
 /* For the work inside cells: it shows the sweep's progress, and cancels once that is stopped. */
 sl_monitor sl_queue_monitor(sl_queue *queue);

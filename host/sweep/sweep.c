@@ -1,4 +1,5 @@
 /* sl_sweep: plan, index, and then list, submit or run the cells. */
+#include "core/errand.h"
 #include "io/numbers.h"
 #include "io/quote.h"
 #include "io/store.h"
@@ -99,8 +100,7 @@ static sl_status keep_earlier_plan(sl_pool *pool, const sl_sweep_plan *plan, jso
 typedef struct {
     sl_queue *queue;
     const char *device, *fallback;
-    pthread_t thread;
-    bool started;
+    sl_errand errand;
 } helper;
 
 static void *help(void *thing) {
@@ -119,12 +119,11 @@ static sl_status run_cells(sl_pool *pool, sl_queue *queue, const sl_devices *dev
     for (size_t i = 1; i < count; i++) {
         helpers[i] = (helper){queue, json_string_value(json_array_get(devices->names, i)),
                               devices->fallback};
-        helpers[i].started = pthread_create(&helpers[i].thread, NULL, help, &helpers[i]) == 0;
+        sl_errand_start(&helpers[i].errand, true, help, &helpers[i]);
     }
     sl_work(queue, sl_json_string_at(devices->names, "0"), devices->fallback);
     for (size_t i = 1; i < count; i++)
-        if (helpers[i].started)
-            pthread_join(helpers[i].thread, NULL);
+        sl_errand_finish(&helpers[i].errand, true);
     return pool->error->status;
 }
 
@@ -166,6 +165,7 @@ static sl_status sweep(sl_context *context, const void *inputs, sl_result *resul
             "program in an array job, with --shard I/N");
     SL_TRY(exports ? sl_check_export(pool.error, &plan) : SL_OK);
     sl_index index = {&plan, .on_gpu = devices.on_gpu, runs};
+    index.hashes_late = runs && devices.on_gpu && !devices.failure.status;
     index.batch = SL_OR(s->batch, index.on_gpu ? GPU_BATCH : 1);
     SL_TRY(find_shard(&pool, s->shard, &index));
     SL_TRY(check_usage(&pool, &plan));
@@ -183,6 +183,9 @@ static sl_status sweep(sl_context *context, const void *inputs, sl_result *resul
     SL_TRY(dry                  ? sl_list_cells(&index, result)
            : index.wanted_count ? run_cells(&pool, &queue, &devices)
                                 : SL_OK);
+    for (int i = 0; i < plan.input_count; i++) /* a shard may hold only twins of an input's cells */
+        sl_index_hash(&(sl_error){0}, &index, i);
+    index.wanted_count -= queue.found_stored;
     const long part = index.end - index.first, cells = part - index.twin_count;
     /* Of several shards, the last to finish reports. */
     const bool reports =

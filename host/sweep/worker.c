@@ -1,13 +1,17 @@
 #include "sweep/worker.h"
 
-#include "api/scan.h"
 #include "api/task.h"
 #include "io/store.h"
 #include "sweep/kept.h"
-#include "sweep/screen.h"
+#include "sweep/reader.h"
+#include "sweep/writer.h"
 
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* The most slices that are read ahead of a GPU, and cells that are written behind it. */
+enum { MOST_ASIDE = 4 };
 
 typedef struct {
     sl_pool pool;
@@ -18,14 +22,6 @@ typedef struct {
     sl_own_rule rule; /* the caller's, if it has one */
 } cell;
 
-/* The slice in hand. */
-typedef struct {
-    int input, number;
-    const sl_scan *scan;
-    sl_error unread; /* why there is no scan */
-    bool is_blank;
-} slice;
-
 typedef struct {
     sl_queue *queue;
     const sl_sweep_plan *plan;
@@ -34,34 +30,16 @@ typedef struct {
     cell *waiting[SL_MAX_SAMPLES]; /* for their final samples, which they draw as one batch */
     int waiting_count, waiting_samples;
     int *order; /* of the points */
+    sl_writer *writer;
 } worker;
 
-static bool is_fatal(sl_status status) {
-    return status == SL_CANCELLED || status == SL_WRITE_FAILED || status == SL_DEVICE_FAILED;
-}
-
-/* Stores the cell, or the failure that the context holds, and frees it. */
+/* Hands over the cell, or the failure that the context holds, and frees it. */
 static sl_status close_cell(worker *w, cell *c) {
-    sl_error *error = &w->context->error;
-    if (error->status == SL_OK && c->job.result) {
-        sl_keep_files(c->job.result, &w->context->settings, c->folder);
-        if (sl_result_seal(c->job.result) == SL_OK)
-            sl_result_write(w->context, c->job.result, c->folder);
-    }
-    if (error->status == SL_OK)
-        remove(sl_format(&c->pool, "%s/failure.json", c->folder));
-    const sl_error outcome = *error;
-    if (outcome.status != SL_OK && !is_fatal(outcome.status))
-        sl_store_write(
-            sl_begin(w->context), c->folder, "failure.json",
-            sl_json_own(&c->pool, json_pack("{so}", "problem", sl_json_text(outcome.message))));
-    if (error->status == SL_OK)
-        sl_queue_finish(w->queue, c->name, c->entry->operations,
-                        outcome.status ? outcome.message : NULL);
-    sl_result_free(c->job.result);
+    sl_writer_put(w->writer, w->context,
+                  (sl_finished_cell){c->name, c->folder, c->entry->operations, c->job.result});
     sl_pool_release(&c->pool);
     free(c);
-    return error->status;
+    return w->context->error.status;
 }
 
 static sl_status finish_cell(worker *w, cell *c) {
@@ -123,21 +101,24 @@ static sl_status begin_cell(worker *w, cell *c, int point) {
 }
 
 /* With `shares_lines`, a neighbour among the slice's cells takes the same lines. */
-static sl_status run_cell(worker *w, const slice *at, int point, sl_shared_slice *shared,
+static sl_status run_cell(worker *w, const sl_read_slice *at, int point, sl_shared_slice *shared,
                           bool shares_lines) {
     sl_error *error = &w->context->error;
     const sl_settings *s = &w->context->settings;
     cell *c = malloc(sizeof *c);
     if (!c)
         SL_REFUSE(error, SL_NO_MEMORY, "out of memory");
-    *c = (cell){{error},
-                &w->queue->index->inputs[at->input].entries[point],
-                .job = {&c->pool, s, sl_point_prior(w->plan, point), at->scan, shared},
-                w->queue};
+    *c = (cell){
+        {error},
+        &w->queue->index->inputs[at->input].entries[point],
+        .job = {&c->pool, s, sl_point_prior(w->plan, point), at->scan, shared, .defers = true},
+        w->queue};
     c->name = sl_cell_name(&c->pool, w->plan, &w->plan->inputs[at->input], at->number, point);
     c->folder = sl_store_cell(&c->pool, w->plan->folder, c->entry->key.text, at->number);
-    if (sl_cell_is_stored(s, c->folder)) /* by another input or shard */
+    if (sl_cell_is_stored(s, c->folder)) { /* by another input or shard, or its key came late */
+        w->queue->found_stored += w->queue->index->inputs[at->input].is_late;
         return close_cell(w, c);
+    }
     if (at->is_blank)
         sl_store_blank(error, c->folder, at->number);
     else if (at->unread.status != SL_OK)
@@ -189,37 +170,13 @@ static void retire(worker *w, void (*release)(void *), void *thing) {
         release(thing);
 }
 
-/* NULL if the slice is blank, or cannot be read. */
-static sl_scan *read_slice(worker *w, slice *at) {
-    SL_SCOPED_POOL(reading, &at->unread);
-    const char *path = w->plan->inputs[at->input].path;
-    const sl_indexed *indexed = &w->queue->index->inputs[at->input];
-    sl_settings *s = &w->context->settings;
-    sl_volume volume;
-    sl_scan *scan = NULL;
-    s->slice = at->number;
-    if (sl_volume_open(&reading, path, s->kind, s->axes, &volume) != SL_OK)
-        return NULL;
-    if (sl_scan_prepare(&at->unread, &volume, indexed->hash, s, &scan) != SL_OK)
-        at->is_blank = sl_judge_slice(&volume, at->number) == SL_SLICE_BLANK;
-    if (strcmp(sl_file_stamp(&w->context->error, volume.data_path).text, indexed->stamp.text) !=
-        0) {
-        at->unread = (sl_error){0};
-        at->is_blank = false;
-        sl_fail(&at->unread, SL_BAD_INPUT, "%s changed during the sweep", path);
-    }
-    return scan;
-}
-
-static sl_status run_slice(worker *w, int input, int position) {
-    const sl_indexed *indexed = &w->queue->index->inputs[input];
+static sl_status run_slice(worker *w, sl_read_slice at) {
+    const sl_indexed *indexed = &w->queue->index->inputs[at.input];
     sl_error *error = &w->context->error;
-    slice at = {input, sl_input_slice(&w->plan->inputs[input], position)};
-    sl_scan *scan = read_slice(w, &at);
-    at.scan = scan;
+    w->context->settings.slice = at.number;
     int count = 0;
     for (int point = 0; point < w->plan->point_count; point++)
-        if (sl_queue_wants(w->queue, input, position, point))
+        if (sl_queue_wants(w->queue, at.input, at.position, point))
             w->order[count++] = point;
     qsort_r(w->order, count, sizeof *w->order, by_shared_work,
             &(sorting){indexed->entries, w->queue->index->lines});
@@ -237,7 +194,7 @@ static sl_status run_slice(worker *w, int input, int position) {
             run_cell(w, &at, w->order[i], shared, shares_lines(w, i, count));
         retire(w, free_shared, shared);
     }
-    retire(w, free_scan, scan);
+    retire(w, free_scan, at.scan);
     return error->status;
 }
 
@@ -247,16 +204,23 @@ void sl_work(sl_queue *queue, const char *device, const char *fallback) {
     const sl_sweep_plan *plan = queue->index->plan;
     worker w = {queue, plan, sl_context_for_many(&pool, plan->context, plan->priors[0], device),
                 .order = SL_NEW(&pool, int, plan->point_count)};
-    if (opening.status != SL_OK) {
+    /* The CPU's cores are busy already, and its memory limit is one thread's. */
+    const int aside = w.context && !sl_device_is_host(w.context->backend)
+                          ? SL_MIN(omp_get_max_threads(), MOST_ASIDE)
+                          : 0;
+    sl_reader *reader = sl_reader_new(&pool, queue, aside);
+    w.writer = sl_writer_new(&pool, queue, aside);
+    if (!w.context || !w.writer) {
         sl_queue_stop(queue, &opening);
         return;
     }
+    sl_error *error = &w.context->error;
     w.context->backend->fallback = fallback;
     w.context->monitor = sl_queue_monitor(queue);
-    w.retired.error = &w.context->error;
-    for (int input = 0, position = 0;
-         w.context->error.status == SL_OK && sl_queue_take(queue, &input, &position);)
-        run_slice(&w, input, position);
-    if (draw_waiting(&w) != SL_OK)
-        sl_queue_stop(queue, &w.context->error);
+    w.retired.error = error;
+    for (sl_read_slice at; error->status == SL_OK && sl_reader_take(reader, &at);)
+        run_slice(&w, at);
+    draw_waiting(&w);
+    if (sl_writer_flush(w.writer, error) != SL_OK)
+        sl_queue_stop(queue, error);
 }

@@ -30,6 +30,7 @@ $(call objects,tests/emulation/cost/jobs.c): EXTRA_CFLAGS := $(CUDA_CFLAGS)
 gpu-cost: $(FAST_EMULATOR)/cost-jobs $(BUILD)/paper-network/model.safetensors $(VENV)/ready
 	$(VENV)/bin/python tests/emulation/cost/count.py --build $(BUILD) $(if $(RECORD),--record)
 
+test-emulated: export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/emulation/leaks.txt:print_suppressions=0
 test-emulated: emulator $(FAST_EMULATOR)/cost-jobs test-plans $(VENV)/ready
 	@rm -f $(EMULATED_BUILD)/kernels.log
 	+@$(EMULATED_MAKE) emulated-runs

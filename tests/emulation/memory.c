@@ -17,9 +17,8 @@ static const uintptr_t LOWEST_HOST_ADDRESS = (uintptr_t)0x5 << 44;
 typedef struct {
     char *start;
     size_t bytes;
-    bool live;
     int card;
-    bool retired;
+    bool live, retired;
 } allocation;
 
 static allocation allocations[MOST_ALLOCATIONS];
@@ -72,7 +71,7 @@ cudaError_t cudaMalloc(void **devPtr, size_t size) {
     }
     ASAN_POISON_MEMORY_REGION(top, ALIGNMENT);
     ASAN_POISON_MEMORY_REGION(start + size, span - ALIGNMENT - size);
-    allocations[allocation_count++] = (allocation){start, size, true, emulator_card()};
+    allocations[allocation_count++] = (allocation){start, size, emulator_card(), true};
     top += span;
     used += size;
     emulator_count(emulator_stage(), EMULATOR_ALLOCATIONS, 1);

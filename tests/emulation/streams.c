@@ -174,10 +174,32 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph) {
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
                                  unsigned long long flags) {
+    emulator_count(emulator_stage(), EMULATOR_ALLOCATIONS, 1);
     *pGraphExec = calloc(1, sizeof **pGraphExec);
     (*pGraphExec)->card = emulator_card();
     for (size_t i = 0; i < graph->nodes.count; i++)
         append(&(*pGraphExec)->nodes, graph->nodes.items[i]);
+    return cudaSuccess;
+}
+
+cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes) {
+    EMULATOR_REQUIRE(!nodes, "only the count of a graph's nodes is emulated");
+    *numNodes = graph->nodes.count;
+    return cudaSuccess;
+}
+
+/* It takes new arguments for the same kernels. Earlier launches keep the old ones. */
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph,
+                                cudaGraphExecUpdateResultInfo *resultInfo) {
+    emulator_require_card(hGraphExec->card, "the graph");
+    bool same = hGraphExec->nodes.count == hGraph->nodes.count;
+    for (size_t i = 0; same && i < hGraph->nodes.count; i++)
+        same = hGraphExec->nodes.items[i].work.run == hGraph->nodes.items[i].work.run;
+    if (!same)
+        return cudaErrorGraphExecUpdateFailure;
+    clear(&hGraphExec->nodes);
+    for (size_t i = 0; i < hGraph->nodes.count; i++)
+        append(&hGraphExec->nodes, hGraph->nodes.items[i]);
     return cudaSuccess;
 }
 

@@ -118,8 +118,9 @@ TEST(line_blocks_are_the_real_form_of_each_line) {
         const array maps = random_array(2 * bands * g->coils * width, 0, 1);
         double *expected = NEW(double, count);
         for (size_t i = 0; i < count; i++) {
-            const size_t column = i % (2 * width), row = i / (2 * width) % (2 * g->coils);
-            const size_t line = i / (4 * width * g->coils) % width, band = i / (count / bands);
+            const size_t column = i % (2 * width), rows = i / (2 * width),
+                         row = rows % (2 * g->coils);
+            const size_t lines = rows / (2 * g->coils), line = lines % width, band = lines / width;
             const double complex response =
                 at(maps, (band * g->coils + row / 2) * width + column / 2) *
                 wave(line, column / 2, width) * (column % 2 ? I : 1);

@@ -109,7 +109,7 @@ static void conjugate_step(sl_backend *backend, const sl_conjugate *c, int itera
     double *curvature = c->dots[2];
     if (iteration == 0)
         dot(backend, energy, r, r, c->batch, c->size);
-    combine(backend, q, c->batch * c->size, SL_SUM_BY(c->ridge, {1, q}, {1, p}));
+    SL_DO(backend, combine, q, c->batch * c->size, SL_SUM_BY(c->ridge, {1, q}, {1, p}));
     dot(backend, curvature, p, q, c->batch, c->size);
     add_ratio(backend, v, v, (sl_term){1, p}, energy, curvature, c->batch, c->size);
     if (last)

@@ -36,6 +36,7 @@ static void close_cuda(sl_backend *backend) {
     SL_ON_CARD(cuda->ordinal);
     if (cuda->stream)
         cudaStreamSynchronize(cuda->stream);
+    sl_cuda_forget_recordings(cuda);
     sl_cuda_forget_plans(cuda);
     if (cuda->cublas)
         cublasDestroy(cuda->cublas);

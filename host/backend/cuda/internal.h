@@ -29,6 +29,7 @@ typedef struct {
     void *conv_workspace; /* shared by every convolution, and grown as they are planned */
     size_t conv_workspace_bytes, most_workspace;
     struct sl_cuda_plan *plans; /* one for each shape of convolution so far */
+    sl_recording *recordings;   /* that are kept */
     struct sl_cuda_block *lent, *kept;
     size_t most_lent; /* bytes at once */
     void *staging;
@@ -47,6 +48,8 @@ void sl_cuda_fill_attention(sl_operations *table);
 void sl_cuda_fill_coils(sl_operations *table);
 void sl_cuda_fill_sense(sl_operations *table);
 void sl_cuda_fill_algebra(sl_operations *table);
+
+void sl_cuda_forget_recordings(sl_cuda *cuda);
 
 /* The table's gemm, with a and b of type `in` and c of type `out`. Sums are float. */
 void sl_cuda_gemm(sl_backend *backend, const sl_gemm *g, sl_type in, sl_type out);

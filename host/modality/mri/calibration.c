@@ -60,7 +60,7 @@ static sl_coils filled_columns(sl_pool *pool, sl_acs acs) {
     const int rows = acs.rows;
     SL_SCOPED_POOL(scratch, pool->error);
     const sl_coils all = sl_coils_centre(&scratch, k, rows, k.width);
-    const double *energy = all.values ? sl_sample_energies(&scratch, all) : NULL;
+    const double *energy = sl_sample_energies(&scratch, all);
     int *columns = SL_NEW(&scratch, int, k.width), count = 0;
     for (int x = 0; columns && x < k.width; x++) {
         bool any = false;
@@ -70,8 +70,9 @@ static sl_coils filled_columns(sl_pool *pool, sl_acs acs) {
         count += any;
     }
     const sl_coils to = sl_coils_like(pool, (sl_coils){NULL, k.coils, rows, count});
-    for (size_t i = 0; to.values && i < to.coils * sl_coil_size(to); i++)
-        to.values[i] = all.values[i / count * k.width + columns[i % count]];
+    for (size_t row = 0; to.values && row < (size_t)k.coils * rows; row++)
+        for (int i = 0; i < count; i++)
+            to.values[row * count + i] = all.values[row * k.width + columns[i]];
     return to;
 }
 

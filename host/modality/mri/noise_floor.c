@@ -52,7 +52,7 @@ sl_status sl_noise_floor(sl_error *error, sl_coils kspace, const sl_measurements
                          double *power) {
     SL_SCOPED_POOL(pool, error);
     const sl_coils lines = outermost_lines(&pool, kspace, m);
-    const double *stored = lines.values ? sl_sample_energies(&pool, lines) : NULL;
+    const double *stored = sl_sample_energies(&pool, lines);
     SL_TRY(error->status);
     SL_TRY(sl_fourier_to_hybrid(error, lines));
     const double *hybrid = sl_sample_energies(&pool, lines);

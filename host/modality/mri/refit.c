@@ -10,7 +10,7 @@
 #include <math.h>
 
 #define ORDERS (SL_TUNED.refit_orders)
-#define TERMS (ORDERS * ORDERS)
+#define TERMS ((size_t)ORDERS * ORDERS)
 
 /* On the device. Term (p, q) is cosine p down the image times cosine q across it. */
 typedef struct {
@@ -51,7 +51,7 @@ static void project(const basis *b, float *products, const float *images, int co
     SL_DO(b->op->backend, gemm,
           &(sl_gemm){products,
                      2 * ORDERS,
-                     (size_t)2 * TERMS,
+                     2 * TERMS,
                      {b->half, row, (size_t)ORDERS * row},
                      {b->across, row, 0, true},
                      ORDERS,
@@ -114,7 +114,7 @@ static sl_status normal_equations(const basis *b, float *system, const float *ma
     const sl_operator *op = b->op;
     SL_SCOPED_POOL(pool, op->backend->error);
     const size_t size = sl_size(op->image), measured = op->candidates * op->block * coils,
-                 column = (size_t)2 * TERMS;
+                 column = 2 * TERMS;
     float *terms = SL_DEVICE_NEW(&pool, op->backend, float, ORDERS *size);
     float *seen = SL_DEVICE_NEW(&pool, op->backend, float, SL_MAX(ORDERS, coils) * size);
     float *missed = SL_DEVICE_NEW(&pool, op->backend, float, measured);
@@ -134,18 +134,19 @@ static sl_status normal_equations(const basis *b, float *system, const float *ma
 /* Replaces the right sides by the weights. */
 static sl_status solve(sl_error *error, float complex *system, int coils, double noise) {
     SL_SCOPED_POOL(pool, error);
-    const size_t matrix = (size_t)TERMS * TERMS, count = matrix + (size_t)coils * TERMS;
+    const size_t matrix = TERMS * TERMS, count = matrix + (size_t)coils * TERMS;
     double complex *wide = SL_NEW(&pool, double complex, count);
     SL_TRY(error->status);
     for (size_t i = 0; i < count; i++)
         wide[i] = system[i];
-    for (int term = 0; term < TERMS; term++) {
-        const int p = term / ORDERS, q = term % ORDERS;
+    for (size_t term = 0; term < TERMS; term++) {
+        const int p = (int)term / ORDERS, q = (int)term % ORDERS;
         const double expected =
             SL_TUNED.refit_change / (1 + (p * p + q * q) / pow(SL_TUNED.refit_knee, 2));
-        wide[(size_t)term * (TERMS + 1)] += 2 * pow(noise / expected, 2);
+        wide[term * (TERMS + 1)] += 2 * pow(noise / expected, 2);
     }
-    if (LAPACKE_zposv(LAPACK_COL_MAJOR, 'U', TERMS, coils, wide, TERMS, wide + matrix, TERMS) != 0)
+    const int n = (int)TERMS;
+    if (LAPACKE_zposv(LAPACK_COL_MAJOR, 'U', n, coils, wide, n, wide + matrix, n) != 0)
         SL_REFUSE(error, SL_DIVERGED, "LAPACK could not refit the coil maps");
     for (size_t i = matrix; i < count; i++)
         system[i] = (float complex)wide[i];
@@ -156,7 +157,7 @@ sl_status sl_refit_maps(const sl_operator *by_image, const float *y, double nois
                         sl_device_coils maps) {
     sl_backend *be = by_image->backend;
     SL_SCOPED_POOL(scratch, be->error);
-    const size_t matrix = (size_t)TERMS * TERMS, weights = (size_t)maps.coils * TERMS,
+    const size_t matrix = TERMS * TERMS, weights = (size_t)maps.coils * TERMS,
                  entry = sizeof(float complex);
     const basis b = {by_image, cosines(&scratch, be, maps.height, 1),
                      cosines(&scratch, be, maps.width, 2),

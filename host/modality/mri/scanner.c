@@ -9,6 +9,25 @@ typedef struct {
     sl_coils kspace;
 } mri_scanner;
 
+typedef struct {
+    sl_warning_log flaws;
+    bool is_flawed;
+    const float *full_image;
+} inspection;
+
+void sl_mri_inspect(sl_scan *scan) {
+    inspection *found = scan->is_kspace ? SL_NEW(&scan->pool, inspection, 1) : NULL;
+    if (found) {
+        found->flaws.pool = &scan->pool;
+        const sl_monitor log = sl_log_monitor(&found->flaws);
+        sl_find_flaws(&scan->error, &log, scan->data, &found->is_flawed);
+        found->full_image =
+            scan->reference ? NULL : sl_root_sum_of_squares(&scan->pool, scan->data);
+    }
+    scan->inspection = scan->error.status == SL_OK ? found : NULL;
+    scan->error = (sl_error){0};
+}
+
 static sl_readout read_line(const sl_scanner *scanner, sl_pool *pool, int line) {
     const mri_scanner *s = (const mri_scanner *)scanner;
     const sl_coils k = s->kspace;
@@ -25,8 +44,10 @@ static sl_readout read_line(const sl_scanner *scanner, sl_pool *pool, int line) 
 static float *reference(const sl_scanner *scanner, sl_pool *pool, const sl_geometry *g) {
     SL_SCOPED_POOL(scratch, pool->error);
     const sl_scan *scan = ((const mri_scanner *)scanner)->scan;
+    const inspection *found = scan->inspection;
     if (scan->is_kspace && !scan->reference)
-        return sl_crop(pool, g, sl_root_sum_of_squares(&scratch, scan->data));
+        return sl_crop(pool, g,
+                       found ? found->full_image : sl_root_sum_of_squares(&scratch, scan->data));
     float *picture = SL_NEW(pool, float, sl_pixels(g->picture));
     for (size_t i = 0; picture && i < sl_pixels(g->picture); i++)
         picture[i] = scan->reference ? scan->reference[i] : cabsf(scan->data.values[i]);
@@ -44,8 +65,14 @@ sl_status sl_mri_scanner(const sl_setup *setup, const sl_scan *scan, sl_scanner 
     if (!scan->is_kspace)
         return sl_simulate(setup->pool, scan->data, sl_mri_settings_of(setup->protocol)->simulation,
                            &s->kspace);
-    SL_TRY(
-        sl_find_flaws(setup->pool->error, setup->monitor, scan->data, &s->base.prescan.is_flawed));
+    const inspection *found = scan->inspection;
+    if (found) {
+        sl_log_replay(&found->flaws, setup->monitor);
+        s->base.prescan.is_flawed = found->is_flawed;
+    } else {
+        SL_TRY(sl_find_flaws(setup->pool->error, setup->monitor, scan->data,
+                             &s->base.prescan.is_flawed));
+    }
     if (scan->reads_every_line)
         sl_warn(setup->monitor,
                 "--prepare paper takes the noise, maps and scale from lines that a real "

@@ -235,11 +235,12 @@ static void multiply_point(const sl_winograd *w, size_t point, float *to, int pa
 static void convolve_patches(const sl_winograd *w, const target *t, const float *x,
                              const float *zeros, float *points, size_t first, int count) {
     const size_t in = whole_vectors(w->in.channels), out = whole_vectors(w->out.channels);
-    float units[PATCHES], *unrounded = points + (POINTS + 1) * t->lead;
+    float units[PATCHES];
     for (int i = 0; i < count; i++) {
         float *to = points + t->lead + i * in;
-        read_patch(IS_ROUNDED(w) ? unrounded : to, IS_ROUNDED(w) ? in : t->lead, x, w->in,
-                   place_of(w->in, first + i), zeros);
+        float *unrounded = IS_ROUNDED(w) ? points + (POINTS + 1) * t->lead : to;
+        read_patch(unrounded, IS_ROUNDED(w) ? in : t->lead, x, w->in, place_of(w->in, first + i),
+                   zeros);
         units[i] = IS_ROUNDED(w) ? SL_WIDE(sl_round_rows)(to, t->lead, unrounded, POINTS, in) : 1;
     }
     for (int point = 0; point < POINTS; point++)
