@@ -88,10 +88,10 @@ template <typename F> cudaError_t by_type(sl_type type, F start) {
     return type == SL_BF16 ? start(layout<bf16, 1>{}) : start(layout<float, 1>{});
 }
 
-template <typename F> cudaError_t by_layout(sl_type type, bool packed, F start) {
+template <int BF16_PACK = 8, typename F> cudaError_t by_layout(sl_type type, bool packed, F start) {
     if (!packed)
         return by_type(type, start);
-    return type == SL_BF16 ? start(layout<bf16, 8>{}) : start(layout<float, 4>{});
+    return type == SL_BF16 ? start(layout<bf16, BF16_PACK>{}) : start(layout<float, 4>{});
 }
 
 /* Converts to a pointer of whatever type a kernel takes. */

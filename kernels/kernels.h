@@ -141,8 +141,8 @@ cudaError_t sl_launch_local_gain(double *gains, const float *s, const float *q, 
 /* ---- pick.cu ---- */
 cudaError_t sl_launch_pick(int *index, double *score, int *taken, const double *scores, int terms,
                            int count, cudaStream_t);
-cudaError_t sl_launch_gather(float *to, const float *from, const int *index, int batch, int count,
-                             size_t size, cudaStream_t);
+cudaError_t sl_launch_gather(float *to, const float *from, const int *index, int n, int batch,
+                             int count, size_t size, cudaStream_t);
 
 #ifdef __cplusplus
 }

@@ -139,8 +139,9 @@ __global__ void apply_gradient(stored<L> *__restrict__ dx, const stored<L> *__re
     }
 }
 
-/* Calls start(layout, part, i) for each input. `whole` is as wide as both. */
-template <typename F>
+/* Calls start(layout, part, i) for each input. `whole` is as wide as both. The gradient holds six
+ * constants for each channel of a pack, so packs of 8 would halve the threads that fit. */
+template <int BF16_PACK, typename F>
 cudaError_t for_inputs(const sl_norm &norm, const void *whole, const sl_gradient *dx, F start) {
     for (int i = 0; i < 2; i++) {
         part in = {norm.shape, i * norm.in[0].channels};
@@ -149,7 +150,8 @@ cudaError_t for_inputs(const sl_norm &norm, const void *whole, const sl_gradient
                                      whole, norm.in[i].values, dx ? dx[i].values : nullptr,
                                      dx ? dx[i].extra.values : nullptr, norm.gain, norm.shift,
                                      norm.moments, norm.scratch);
-        LAUNCH_TRY(by_layout(in.shape.type, packed, [&](auto l) { return start(l, in, i); }));
+        LAUNCH_TRY(
+            by_layout<BF16_PACK>(in.shape.type, packed, [&](auto l) { return start(l, in, i); }));
     }
     return cudaSuccess;
 }
@@ -159,7 +161,7 @@ cudaError_t for_inputs(const sl_norm &norm, const void *whole, const sl_gradient
 cudaError_t sl_launch_norm_forward(void *y, const sl_norm *norm, cudaStream_t stream) {
     LAUNCH_TRY(launch(finish_groups<false>, static_cast<size_t>(norm->shape.batch) * norm->groups,
                       THREADS, stream, *norm));
-    return for_inputs(*norm, y, nullptr, [&](auto l, part in, int i) {
+    return for_inputs<8>(*norm, y, nullptr, [&](auto l, part in, int i) {
         return launch_tiles(l, apply_norm<decltype(l)>, in.shape, stream, typed{y},
                             typed{norm->in[i].values}, in, *norm);
     });
@@ -167,13 +169,13 @@ cudaError_t sl_launch_norm_forward(void *y, const sl_norm *norm, cudaStream_t st
 
 cudaError_t sl_launch_norm_backward(const sl_gradient dx[2], const void *dy, const sl_norm *norm,
                                     cudaStream_t stream) {
-    LAUNCH_TRY(for_inputs(*norm, dy, dx, [&](auto l, part in, int i) {
+    LAUNCH_TRY(for_inputs<4>(*norm, dy, dx, [&](auto l, part in, int i) {
         return launch_tiles(l, sum_gradient<decltype(l)>, in.shape, stream, typed{dy},
                             typed{norm->in[i].values}, in, *norm);
     }));
     LAUNCH_TRY(launch(finish_groups<true>, static_cast<size_t>(norm->shape.batch) * norm->groups,
                       THREADS, stream, *norm));
-    return for_inputs(*norm, dy, dx, [&](auto l, part in, int i) {
+    return for_inputs<4>(*norm, dy, dx, [&](auto l, part in, int i) {
         return launch_tiles(l, apply_gradient<decltype(l)>, in.shape, stream, typed{dx[i].values},
                             typed{dy}, typed{norm->in[i].values}, typed{dx[i].extra.values},
                             dx[i].extra.weight, in, *norm);

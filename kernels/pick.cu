@@ -39,10 +39,10 @@ __global__ void pick(int *index, double *score, int *taken, const double *scores
     }
 }
 
-__global__ void gather(float *to, const float *from, const int *index, size_t batch, size_t count,
-                       size_t size) {
-    FOR_EACH(i, batch * size) {
-        to[i] = from[(i / size * count + *index) * size + i % size];
+__global__ void gather(float *to, const float *from, const int *index, size_t n, size_t batch,
+                       size_t count, size_t size) {
+    FOR_EACH(i, batch * n * size) {
+        to[i] = from[(i / size / n * count + index[i / size % n]) * size + i % size];
     }
 }
 
@@ -53,7 +53,7 @@ cudaError_t sl_launch_pick(int *index, double *score, int *taken, const double *
     return launch(pick, 1, THREADS, stream, index, score, taken, scores, terms, count);
 }
 
-cudaError_t sl_launch_gather(float *to, const float *from, const int *index, int batch, int count,
-                             size_t size, cudaStream_t stream) {
-    return launch_over(gather, batch * size, stream, to, from, index, batch, count, size);
+cudaError_t sl_launch_gather(float *to, const float *from, const int *index, int n, int batch,
+                             int count, size_t size, cudaStream_t stream) {
+    return launch_over(gather, size * n * batch, stream, to, from, index, n, batch, count, size);
 }

@@ -1,5 +1,5 @@
-/* How the layers' kernels share out an NHWC tensor. A block takes a tile of pixels and 128 bytes of
- * channels, so one sample fills a card. A thread keeps to one pack of channels, whose constants
+/* How the layers' kernels share out an NHWC tensor. A block takes a tile of pixels and eight packs
+ * of channels, so one sample fills a card. A thread keeps to one pack of channels, whose constants
  * stay in its registers, and takes every 32nd pixel. */
 #pragma once
 

@@ -1,5 +1,6 @@
 #include "api/context.h"
 
+#include "api/engines.h"
 #include "api/rules.h"
 #include "backend/gpu.h"
 #include "core/home.h"
@@ -135,6 +136,8 @@ sl_status sl_context_device(sl_context *context, sl_pool *pool, sl_backend **bac
     SL_TRY(sl_device_open(pool, *s->device ? s->device : "auto", SL_OR(s->threads, 0), backend));
     if (SL_GIVEN(s->memory))
         SL_DO(*backend, set_memory, memory_limit(s));
+    if (s->engines == SL_ENGINES_TIMED)
+        sl_time_engines(*backend);
     sl_resident_set(sl_device_is_host(*backend) ? context->resident : (sl_resident_limit){0});
     return SL_OK;
 }

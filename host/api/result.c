@@ -24,6 +24,8 @@ void sl_result_stamp(sl_result *result, const sl_backend *backend) {
     sl_result_set(result, "tuning", json_string(sl_tuning_hash(result->pool.error).text));
     sl_result_set(result, "device", json_string(backend->device));
     sl_result_set(result, "hardware", sl_json_text(backend->hardware));
+    if (backend->recall_engine && !sl_device_is_host(backend))
+        sl_result_set(result, "engines", json_string("timed"));
     sl_result_set(result, "warnings", json_array());
     sl_result_note_fallback(result, backend->fallback);
 }
@@ -51,8 +53,10 @@ static void keep_warning(void *user, const char *text) {
 
 sl_type sl_choose_precision(sl_result *result, const sl_settings *settings,
                             const sl_backend *backend, bool exact) {
-    if (settings->precision == SL_BF16 && backend->fastest != SL_BF16)
-        sl_warn(&result->monitor, "bf16 is for GPUs: the CPU computes in f32");
+    if ((settings->precision == SL_BF16 || settings->precision == SL_TF32) &&
+        backend->fastest != SL_BF16)
+        sl_warn(&result->monitor, "%s is for GPUs: the CPU computes in f32",
+                sl_choice_name(&result->pool, SL_TYPES, settings->precision));
     if (settings->precision == SL_I16 && backend->fastest != SL_I16)
         sl_warn(&result->monitor,
                 "i16 is for CPUs with AVX2 or AVX-512 VNNI: this device computes in f32");

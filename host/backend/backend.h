@@ -191,8 +191,8 @@ typedef struct {
     /* Replaces R by the factor of R'R + G_index. Scratch holds n doubles. */
     void (*logdet_absorb)(sl_backend *, double *factor, const double *roots, const int *index,
                           int n, double *scratch);
-    /* to [batch, size] = from [batch, count, size] at `index` on the middle axis. */
-    void (*gather)(sl_backend *, float *to, const float *from, const int *index, int batch,
+    /* to [batch, n, size] = from [batch, count, size] at n indices on the middle axis. */
+    void (*gather)(sl_backend *, float *to, const float *from, const int *index, int n, int batch,
                    int count, size_t size);
     /* p = inverse(L) p, where L L' = s + ridge I, for s [batch, m, m] and p [batch, m, length]. */
     void (*whiten)(sl_backend *, float *p, const float *s, float ridge, int batch, int m,
@@ -215,6 +215,10 @@ struct sl_backend {
     size_t cache;    /* the bytes of one tensor that stay in cache; 0 if larger is always faster */
     sl_type fastest; /* the one type that it has beside f32, or f32 */
     const char *fallback; /* a warning, if this stands in for a GPU that did not open; or NULL */
+    /* If these are set, a GPU times a few of its library's engines for each layer, unless the
+     * choice can be recalled. */
+    bool (*recall_engine)(sl_backend *, const char *layer, int *choice);
+    void (*remember_engine)(sl_backend *, const char *layer, int choice);
 };
 
 #define SL_DO(backend, operation, ...) (backend)->operations->operation(backend, ##__VA_ARGS__)

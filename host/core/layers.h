@@ -22,6 +22,8 @@ typedef struct {
     sl_shape in, out;
     int kernel, stride, pad_before, pad_after;
     bool gradient; /* conv_backward will be called */
+    /* Unless it is 0, every epilogue has one residual, of this weight, and the same biases. */
+    float residual;
 } sl_conv_shape;
 
 /* Statistics are summed over tiles of this many pixels in float, and across tiles in double. */

@@ -8,9 +8,10 @@
 #include <stddef.h>
 
 /* Only a network's activations are ever other than f32. bf16 is how they are stored, with float
- * sums. With i16 they are stored as floats, and a convolution may round them and its weights. */
-#define SL_TYPES "f32|bf16|i16"
-typedef enum { SL_F32, SL_BF16, SL_I16 } sl_type;
+ * sums. With i16 and tf32 they are stored as floats, and a product may round them and its weights.
+ */
+#define SL_TYPES "f32|bf16|i16|tf32"
+typedef enum { SL_F32, SL_BF16, SL_I16, SL_TF32 } sl_type;
 
 SL_PORTABLE size_t sl_type_bytes(sl_type type) {
     return type == SL_BF16 ? 2 : 4;

@@ -13,20 +13,27 @@
 
 #include <stdlib.h>
 
+/* Lines that were measured go into the covariance this many at a time, which halves its traffic. */
+enum { TOGETHER = 2 };
+
+/* On a CPU, one band at a time stays nearer the cache. */
+enum { GPU_GROUP = 9 };
+
 struct sl_local {
     const sl_operator *op;
     sl_backend *backend;
     sl_bands bands;
     int d, m, candidates;
-    const float *taper;   /* [d, d] */
-    float *covariance;    /* [bands, d, d] */
-    float *s, *q;         /* [bands, candidates, m, m] */
-    float *block, *z, *y; /* [bands, m, d] */
-    float *small;         /* [bands, m, m] */
-    float *both;          /* [bands, 2m, d]: Z above Y, so that the blocks are read once */
-    float *seen;          /* [bands, candidates, m, 2m]: B_j Z' beside B_j Y' */
-    float *spread;        /* [candidates, m, d]: B_j C for one band */
-    double *gains;        /* [bands, candidates] */
+    int group;          /* bands whose scores are computed together */
+    const float *taper; /* [d, d] */
+    float *covariance;  /* [bands, d, d] */
+    float *s, *q;       /* [bands, candidates, m, m] */
+    float *block, *z;   /* [bands, m, d], for each of the lines that are taken together */
+    float *small;       /* [bands, m, m], likewise */
+    float *both;        /* [bands, 2m, d]: Z above Y, so that the blocks are read once */
+    float *seen;        /* [bands, candidates, m, 2m]: B_j Z' beside B_j Y' */
+    float *spread;      /* [group, candidates, m, d]: B_j C for a few bands */
+    double *gains;      /* [bands, candidates] */
 };
 
 static const float *make_taper(sl_pool *pool, const sl_operator *op, sl_shape unit, double length,
@@ -39,12 +46,17 @@ static const float *make_taper(sl_pool *pool, const sl_operator *op, sl_shape un
         return NULL;
     for (int apart = 0; apart < side; apart++)
         along[apart] = (float)exp(-pow(apart / length, 2) / 2);
-    for (size_t i = 0; i < d * d; i++) {
-        const int p = (int)(i / d) / unit.channels, q = (int)(i % d) / unit.channels;
-        const double weight = (double)along[abs(p / unit.width - q / unit.width)] *
-                              along[abs(p % unit.width - q % unit.width)] *
-                              (i / d % unit.channels ? w : 1) * (i % unit.channels ? w : 1);
-        taper[i] = weight < 1e-9 ? 0 : (float)weight; /* subnormal products are slow */
+    for (int i = 0; i < (int)d; i++) {
+        const int p = i / unit.channels, row = p / unit.width, column = p % unit.width;
+        const double own = i % unit.channels ? w : 1;
+        float *to = taper + i * d;
+        for (int y = 0; y < unit.height; y++) {
+            for (int x = 0; x < unit.width; x++) {
+                const double near = (double)along[abs(row - y)] * along[abs(column - x)] * own;
+                for (int c = 0; c < unit.channels; c++) /* subnormal products are slow */
+                    *to++ = near * (c ? w : 1) < 1e-9 ? 0 : (float)(near * (c ? w : 1));
+            }
+        }
     }
     return sl_to_device(pool, op->backend, taper, d * d, sizeof *taper);
 }
@@ -74,24 +86,25 @@ sl_status sl_local_create(sl_pool *pool, const sl_operator *op, sl_local_setting
     SL_TRY(scale_blocks(op, bands, sqrt(settings.imaginary)));
     const size_t d = sl_sample_size(bands.unit), m = bands.rows;
     const size_t n = bands.count, pairs = n * op->candidates;
+    const int group = be->cache ? 1 : SL_MIN(bands.count, GPU_GROUP);
     *l = (sl_local){op,
                     be,
                     bands,
                     (int)d,
                     (int)m,
                     op->candidates,
+                    group,
                     .taper =
                         make_taper(pool, op, bands.unit, settings.length, sqrt(settings.imaginary)),
                     .covariance = SL_DEVICE_NEW(pool, be, float, n *d *d),
                     .s = SL_DEVICE_NEW(pool, be, float, pairs *m *m),
                     .q = SL_DEVICE_NEW(pool, be, float, pairs *m *m),
-                    .block = SL_DEVICE_NEW(pool, be, float, n *m *d),
-                    .z = SL_DEVICE_NEW(pool, be, float, n *m *d),
-                    .y = SL_DEVICE_NEW(pool, be, float, n *m *d),
-                    .small = SL_DEVICE_NEW(pool, be, float, n *m *m),
+                    .block = SL_DEVICE_NEW(pool, be, float, TOGETHER *n *m *d),
+                    .z = SL_DEVICE_NEW(pool, be, float, TOGETHER *n *m *d),
+                    .small = SL_DEVICE_NEW(pool, be, float, n *m *m *TOGETHER *TOGETHER),
                     .both = SL_DEVICE_NEW(pool, be, float, 2 * n * m * d),
                     .seen = SL_DEVICE_NEW(pool, be, float, 2 * pairs * m * m),
-                    .spread = SL_DEVICE_NEW(pool, be, float, op->candidates *m *d),
+                    .spread = SL_DEVICE_NEW(pool, be, float, m *d *group * op->candidates),
                     .gains = SL_DEVICE_NEW(pool, be, double, pairs)};
     *local = l;
     return pool->error->status;
@@ -100,7 +113,7 @@ sl_status sl_local_create(sl_pool *pool, const sl_operator *op, sl_local_setting
 size_t sl_local_bytes(sl_bands bands, int candidates) {
     const size_t d = sl_sample_size(bands.unit), m = bands.rows, n = bands.count;
     return sizeof(float) * (n + 1) * d * (d + candidates * m) +
-           sizeof(float) * n * (5 * m * d + candidates * (4 * m * m + 2));
+           sizeof(float) * n * (6 * m * d + candidates * (4 * m * m + 2));
 }
 
 /* Matrices, one after another, whose rows are `lead` apart. */
@@ -119,23 +132,23 @@ static stack flipped(stack s) {
     return s;
 }
 
-/* c = alpha a b + beta c, for `batch` products. */
-static void product(const sl_local *l, float *c, int batch, float alpha, stack a, stack b,
-                    float beta) {
+static sl_matrices matrices_of(stack s) {
+    return (sl_matrices){s.values, s.lead, (size_t)s.rows * s.lead, s.transposed};
+}
+
+/* c = alpha a b + beta c, for `batch` products. The results are `gap` floats apart. */
+static void spaced_product(const sl_local *l, float *c, size_t gap, int batch, float alpha, stack a,
+                           stack b, float beta) {
     const int m = a.transposed ? a.columns : a.rows, k = a.transposed ? a.rows : a.columns;
     const int n = b.transposed ? b.rows : b.columns;
     SL_DO(l->backend, gemm,
-          &(sl_gemm){c,
-                     n,
-                     (size_t)m * n,
-                     {a.values, a.lead, (size_t)a.rows * a.lead, a.transposed},
-                     {b.values, b.lead, (size_t)b.rows * b.lead, b.transposed},
-                     m,
-                     n,
-                     k,
-                     batch,
-                     alpha,
-                     beta});
+          &(sl_gemm){c, n, (size_t)m * n + gap, matrices_of(a), matrices_of(b), m, n, k, batch,
+                     alpha, beta});
+}
+
+static void product(const sl_local *l, float *c, int batch, float alpha, stack a, stack b,
+                    float beta) {
+    spaced_product(l, c, 0, batch, alpha, a, b, beta);
 }
 
 /* to [count, candidates, m, n] = the blocks of `count` bands times the transposes of x [n, d]. */
@@ -172,12 +185,12 @@ static sl_status estimate_covariance(const sl_local *l, const float *samples, in
 static void compute_scores(const sl_local *l) {
     const size_t rows = (size_t)l->candidates * l->m;
     const stack spread = dense(l->spread, l->m, l->d);
-    for (size_t b = 0; b < (size_t)l->bands.count; b++) {
+    for (size_t b = 0; b < (size_t)l->bands.count; b += l->group) {
+        const int count = SL_MIN(l->group, l->bands.count - (int)b), pairs = count * l->candidates;
         const float *blocks = l->bands.blocks + b * rows * l->d;
-        measure(l, l->spread, blocks, 1, l->covariance + b * l->d * l->d, l->d);
-        product(l, l->s + b * rows * l->m, l->candidates, 1, spread,
-                flipped(dense(blocks, l->m, l->d)), 0);
-        product(l, l->q + b * rows * l->m, l->candidates, 1, spread, flipped(spread), 0);
+        measure(l, l->spread, blocks, count, l->covariance + b * l->d * l->d, l->d);
+        product(l, l->s + b * rows * l->m, pairs, 1, spread, flipped(dense(blocks, l->m, l->d)), 0);
+        product(l, l->q + b * rows * l->m, pairs, 1, spread, flipped(spread), 0);
     }
 }
 
@@ -188,26 +201,26 @@ static void update_scores(const sl_local *l) {
     const stack seen_z = {l->seen, l->m, l->m, 2 * l->m},
                 seen_y = {l->seen + l->m, l->m, l->m, 2 * l->m};
     const size_t size = (size_t)l->m * l->d, bytes = sizeof(float) * size;
-    product(l, l->y, n, 1, z, dense(l->covariance, l->d, l->d), 0);
+    spaced_product(l, l->both + size, size, n, 1, z, dense(l->covariance, l->d, l->d), 0);
     product(l, l->small, n, 1, z, flipped(z), 0);
-    product(l, l->y, n, -0.5f, dense(l->small, l->m, l->m), z, 1);
+    spaced_product(l, l->both + size, size, n, -0.5f, dense(l->small, l->m, l->m), z, 1);
     SL_DO(l->backend, copy_rows, l->both, 2 * bytes, l->z, bytes, n, bytes);
-    SL_DO(l->backend, copy_rows, l->both + size, 2 * bytes, l->y, bytes, n, bytes);
     measure(l, l->seen, l->bands.blocks, n, l->both, 2 * l->m);
     product(l, l->s, pairs, -1, seen_z, flipped(seen_z), 1);
     product(l, l->q, pairs, -2, seen_y, flipped(seen_z), 1);
 }
 
-static void condition(const sl_local *l, const int *index, float ridge, bool scored) {
-    const int n = l->bands.count;
-    const stack block = dense(l->block, l->m, l->d), z = dense(l->z, l->m, l->d);
-    SL_DO(l->backend, gather, l->block, l->bands.blocks, index, n, l->candidates,
+/* On `count` lines. Only one at a time can be `scored`. */
+static void condition(const sl_local *l, const int *index, int count, float ridge, bool scored) {
+    const int n = l->bands.count, m = count * l->m;
+    const stack block = dense(l->block, m, l->d), z = dense(l->z, m, l->d);
+    SL_DO(l->backend, gather, l->block, l->bands.blocks, index, count, n, l->candidates,
           (size_t)l->m * l->d);
     product(l, l->z, n, 1, block, dense(l->covariance, l->d, l->d), 0);
     product(l, l->small, n, 1, z, flipped(block), 0);
-    SL_DO(l->backend, whiten, l->z, l->small, ridge, n, l->m, l->d);
+    SL_DO(l->backend, whiten, l->z, l->small, ridge, n, m, l->d);
     if (l->bands.fraction < 1)
-        SL_DO(l->backend, combine, l->z, (size_t)n * l->m * l->d,
+        SL_DO(l->backend, combine, l->z, (size_t)n * m * l->d,
               SL_SUM({sqrtf(l->bands.fraction), l->z}));
     if (scored)
         update_scores(l);
@@ -220,8 +233,9 @@ sl_status sl_local_choose(sl_local *l, const float *samples, int count, double r
     sl_greedy greedy;
     SL_TRY(sl_greedy_start(&pool, l->backend, lines, &greedy));
     SL_TRY(estimate_covariance(l, samples, count));
-    for (int i = 0; i < lines->count; i++)
-        condition(l, greedy.order + i, (float)ridge, false);
+    const int step = l->bands.fraction == 1 && TOGETHER * l->m <= SL_MAX_BLOCK ? TOGETHER : 1;
+    for (int i = 0; i < lines->count; i += step)
+        condition(l, greedy.order + i, SL_MIN(step, lines->count - i), (float)ridge, false);
     compute_scores(l);
     for (int i = 0; i < added; i++) {
         int *index = greedy.order + lines->count + i;
@@ -230,7 +244,7 @@ sl_status sl_local_choose(sl_local *l, const float *samples, int count, double r
         SL_DO(l->backend, pick, index, greedy.gains + lines->count + i, greedy.closed, l->gains,
               l->bands.count, l->candidates);
         if (i + 1 < added)
-            condition(l, index, (float)ridge, true);
+            condition(l, index, 1, (float)ridge, true);
     }
     SL_TRY(sl_greedy_finish(l->backend, greedy, lines, added));
     for (int i = lines->count - added; i < lines->count; i++)

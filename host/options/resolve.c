@@ -10,6 +10,8 @@ enum { DIGIT_SIDE = 28 };
 
 sl_type sl_precision_for(const sl_settings *settings, sl_type fastest, bool exact) {
     const int asked = SL_OR(settings->precision, SL_PRECISION_AUTO);
+    if (asked == SL_TF32 && fastest == SL_BF16) /* a GPU has both */
+        return SL_TF32;
     return asked == (int)fastest || (asked == SL_PRECISION_AUTO && !exact) ? fastest : SL_F32;
 }
 

@@ -198,6 +198,8 @@ static const entry TABLE[] = {
      DEVICE, AT(device)},
     {{"precision", SL_PRECISIONS, "of the network (default auto); verify uses f32", WORK},
      CHOICE, AT(precision)},
+    {{"engines", SL_ENGINES, "on a GPU, cuDNN's first engine (default), or the fastest of a few", WORK},
+     CHOICE, AT(engines)},
     {{"threads", "N", "CPU threads (default: every core allowed)", WORK},
      INTEGER, AT(threads), 1, 1024},
     {{"memory", "GB", "limit on the device's memory; samples are drawn in batches to fit", WORK},

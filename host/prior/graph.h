@@ -76,13 +76,23 @@ static inline sl_shape sl_node_shape(const sl_graph *graph, int node, int batch)
     return shape;
 }
 
+/* Whether a convolution's bias follows the noise level. */
+static inline bool sl_has_timed_bias(const sl_graph *graph, const sl_node *node) {
+    return node->kind == SL_NODE_CONV && node->vector[0] != SL_NONE &&
+           graph->vectors[node->vector[0]].timed.weight;
+}
+
 /* Of a convolution's node, without a gradient. */
 static inline sl_conv_shape sl_node_conv(const sl_graph *graph, int node, int batch) {
     const sl_node *n = &graph->nodes[node];
+    const bool steady = n->in[1] != SL_NONE && n->in[2] == SL_NONE &&
+                        !sl_has_timed_bias(graph, n) &&
+                        !sl_has_timed_bias(graph, &graph->nodes[n->in[1]]);
     return (sl_conv_shape){sl_node_shape(graph, n->in[0], batch),
                            sl_node_shape(graph, node, batch),
                            n->kernel,
                            n->stride,
                            n->pad_before,
-                           n->pad_after};
+                           n->pad_after,
+                           .residual = steady ? n->scale[1] : 0};
 }

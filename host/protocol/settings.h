@@ -20,7 +20,10 @@ typedef struct {
 enum { SL_PRESET_FAST, SL_PRESET_PAPER };
 
 #define SL_PRECISIONS SL_TYPES "|auto"
-enum { SL_PRECISION_AUTO = SL_I16 + 1 };
+enum { SL_PRECISION_AUTO = SL_TF32 + 1 };
+
+#define SL_ENGINES "first|timed"
+enum { SL_ENGINES_FIRST, SL_ENGINES_TIMED };
 
 enum { SL_PREPARE_ACQUIRED, SL_PREPARE_PAPER };
 
@@ -47,7 +50,7 @@ typedef struct {
     sl_named_row policy, prefix_policy, budget_of, solver;
     sl_own_rule own_rule;
     int modality, sampler; /* rows of their tables */
-    int preset, kind, precision;
+    int preset, kind, precision, engines;
     int budget, acs, prefix, cloud, cloud_steps, rounds, samples, steps, mask_gap, mask_base, add;
     int coils, slice, threads, height, width, bins, first_line, last_line;
     int neighbours, tangent, anchors, whiten, refit_maps, virtual_coils, prepare, convention,

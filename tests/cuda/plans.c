@@ -37,10 +37,10 @@ typedef struct {
     bool is_last_resort;
 } outcome;
 
-static outcome planned(sl_dnn_target card, sl_conv_shape shape, bool backward) {
+static outcome planned(sl_dnn_target card, sl_conv_shape shape, sl_dnn_kind kind) {
     sl_dnn_pass pass = {0};
     shape = sl_dnn_shape(shape);
-    cudnnStatus_t status = sl_dnn_describe(&pass, NULL, &shape, backward);
+    cudnnStatus_t status = sl_dnn_describe(&pass, NULL, &shape, kind);
     status = status ? status : sl_dnn_plan(&pass, &card);
     sl_dnn_destroy(&pass);
     return (outcome){status, pass.workspace_bytes, pass.is_last_resort};
@@ -64,6 +64,8 @@ static void add_layers(shape_set *set, const sl_prior *prior, sl_shape input) {
         while (memcmp(&set->shapes[same], &set->shapes[set->count],
                       offsetof(sl_conv_shape, gradient)) != 0)
             same++;
+        if (set->shapes[set->count].residual != 0)
+            set->shapes[same].residual = set->shapes[set->count].residual;
         set->count += same == set->count;
         assert_true(set->count < MOST_SHAPES);
     }
@@ -96,7 +98,16 @@ static void check_network(const char *folder, int height, int width) {
                 fail_msg("%s, %s: status %d, last resort %d, workspace %zu", CARDS[c],
                          layer_name(s, i % 2), found.status, found.is_last_resort, found.workspace);
         }
-        print_message("%s, %d x %d: %d plans\n", CARDS[c], height, width, 2 * set.count);
+        int fused = 0;
+        for (const sl_conv_shape *s = set.shapes; s < set.shapes + set.count; s++) {
+            const outcome found = s->residual != 0 ? planned(card, *s, SL_DNN_FUSED) : (outcome){0};
+            if (found.status || found.is_last_resort)
+                fail_msg("%s, %s: no fused engine", CARDS[c], layer_name(s, false));
+            fused += s->residual != 0;
+        }
+        assert_true(fused > 0);
+        print_message("%s, %d x %d: %d plans, and %d fused\n", CARDS[c], height, width,
+                      2 * set.count, fused);
     }
 }
 
@@ -132,10 +143,25 @@ static const sl_conv_shape HUNGRY = {{8, 384, 320, 256}, {8, 384, 320, 128}, 3, 
 
 TEST(a_small_memory_limit_still_gives_a_plan_within_its_cap) {
     sl_dnn_target card = card_named("a100");
-    assert_true(planned(card, HUNGRY, false).workspace > (size_t)1 << 30);
+    assert_true(planned(card, HUNGRY, SL_DNN_FORWARD).workspace > (size_t)1 << 30);
     card.most_workspace = sl_dnn_most_workspace((size_t)8e9);
-    const outcome found = planned(card, HUNGRY, false);
+    const outcome found = planned(card, HUNGRY, SL_DNN_FORWARD);
     assert_true(found.status == 0 && found.workspace <= card.most_workspace);
+}
+
+TEST(tf32_gets_other_engines_than_f32_and_a_timed_choice_has_several) {
+    sl_conv_shape shape = HUNGRY;
+    shape.in.type = shape.out.type = SL_TF32;
+    shape.residual = 1;
+    sl_dnn_target card = card_named("a100");
+    assert_true(planned(card, shape, SL_DNN_FORWARD).workspace !=
+                planned(card, HUNGRY, SL_DNN_FORWARD).workspace);
+    for (card.least_rank = 0; card.least_rank < 4; card.least_rank++) {
+        for (int kind = 0; kind < SL_DNN_KINDS; kind++) {
+            const outcome found = planned(card, shape, kind);
+            assert_true(found.status == 0 && !found.is_last_resort);
+        }
+    }
 }
 
 static cudnnStatus_t fail_at_first(const sl_dnn_pass *pass, void *trials) {
@@ -147,12 +173,12 @@ TEST(an_engine_that_fails_its_trial_gives_way_to_the_next) {
     sl_dnn_target card = card_named("a100");
     card.trial = fail_at_first;
     card.user = &trials;
-    assert_int_equal(planned(card, HUNGRY, false).status, 0);
+    assert_int_equal(planned(card, HUNGRY, SL_DNN_FORWARD).status, 0);
     assert_int_equal(trials, 2);
 }
 
 TEST(cudnn_refuses_a_wrong_output_height) {
     sl_conv_shape wrong = HUNGRY;
     wrong.out.height--;
-    assert_int_not_equal(planned(card_named("a100"), wrong, false).status, 0);
+    assert_int_not_equal(planned(card_named("a100"), wrong, SL_DNN_FORWARD).status, 0);
 }

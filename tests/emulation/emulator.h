@@ -77,6 +77,8 @@ void emulator_charge(emulator_cost cost);
 void emulator_enqueue(cudaStream_t stream, emulator_work work);
 /* Queues work that is no launch. */
 void emulator_defer(cudaStream_t stream, emulator_work work);
+/* Advances the made-up clock that events read. Nothing else does. */
+void emulator_pass_time(float milliseconds);
 void emulator_finish_card(void);
 void emulator_forbid_in_capture(const char *call);
 

@@ -96,9 +96,9 @@ FAULTS = {
         ("test-unit", "mri_passes*random*", "FAILED"),
     ),
     "host read of a device pointer": (
-        "host/backend/cuda/algebra.c",
-        ("SL_DO(backend, download, &info, device_info, sizeof info)", "info = *device_info"),
-        ("test-operations", "eigen*", "host code touched device memory"),
+        "host/backend/device.c",
+        ("SL_DO(backend, fetch, host, device, block->bytes)", "memcpy(host, device, block->bytes)"),
+        ("test-operations", "fetches*", "host code touched device memory"),
     ),
     "allocation during capture": (
         "host/sampler/forward.c",

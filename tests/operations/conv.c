@@ -111,6 +111,39 @@ TYPED_TEST(conv_and_its_gradient_match_direct_sums) {
     check_conv(*s);
 }
 
+/* A GPU may add such a residual and the biases inside the convolution. */
+static void check_steady_residual(sl_conv_shape s) {
+    s.in.type = s.out.type = precision;
+    const size_t in = sl_size(s.in), out = sl_size(s.out), channels = s.out.channels;
+    const array x = random_tensor(in, 0, 1), z = random_tensor(out, 0, 1);
+    const array w = random_tensor(channels * s.kernel * s.kernel * s.in.channels, 0, 1);
+    const array bias = random_array(channels, 0, 1), owed = random_array(channels, 0, 1);
+    double *y = NEW(double, out);
+    convolve(y, NEW(double, in), &s, x.host, w.host, z.host);
+    for (size_t i = 0; i < out; i++)
+        y[i] += bias.host[i % channels] + s.residual * (z.host[i] + owed.host[i % channels]);
+    sl_conv *conv = SL_DO(backend, conv_create, &s, w.host);
+    expect_no_error();
+    sl_own(pool, backend->operations->conv_destroy, conv);
+    sl_epilogue e = {bias.device, {{s.residual, z.device, owed.device}}};
+    check_modulated(conv, s.out, x.device, e, y);
+    float *found = blank(out);
+    e.statistics = blank(sl_statistics_size(s.out));
+    SL_DO(backend, conv_forward, conv, found, x.device, &e);
+    EXPECT_TENSOR(found, y, out, 2e-6, 2);
+    check_statistics(e.statistics, found, s.out);
+}
+
+TYPED_TEST(conv_adds_a_steady_residual_whether_or_not_it_can_be_fused) {
+    static const sl_conv_shape CASES[] = {
+        {{2, 9, 7, 16}, {2, 9, 7, 24}, 3, 1, 1, 1, .residual = 1},
+        {{2, 9, 7, 16}, {2, 9, 7, 24}, 3, 1, 1, 1, .residual = 0.75f},
+        {{1, 4, 5, 3}, {1, 4, 5, 8}, 1, 1, 0, 0, .residual = -2},
+        {{2, 7, 5, 8}, {2, 7, 5, 5}, 3, 1, 1, 1, .residual = 0.5f}};
+    EACH(sl_conv_shape, s, CASES)
+    check_steady_residual(*s);
+}
+
 /* Over n channels a weight is rounded by 1.5e-5 sqrt(n) of its size, which the transforms amplify
  * tenfold at a patch's worst corner; the inputs' rounding adds less. This allows twice that. */
 static void check_rounded(sl_conv_shape s, double mean, double deviation, double size) {

@@ -118,11 +118,12 @@ TEST(pick_takes_the_best_free_index_and_the_lower_of_a_tie) {
 
 TEST(gather_reads_its_index_from_the_device) {
     const size_t batch = 3, count = 5, size = 257;
-    const int index = 4;
+    const int indices[] = {4, 1};
     const array from = random_array(batch * count * size, 0, 1);
-    float *to = blank(batch * size);
-    SL_DO(backend, gather, to, from.device, to_device(&index, 1, sizeof index), batch, count, size);
-    for (size_t b = 0; b < batch; b++)
-        EXPECT_DEVICE(to + b * size, widened(from.host + (b * count + index) * size, size), size,
-                      0);
+    float *to = blank(2 * batch * size);
+    SL_DO(backend, gather, to, from.device, to_device(indices, 2, sizeof *indices), 2, batch, count,
+          size);
+    for (size_t i = 0; i < 2 * batch; i++)
+        EXPECT_DEVICE(to + i * size,
+                      widened(from.host + (i / 2 * count + indices[i % 2]) * size, size), size, 0);
 }

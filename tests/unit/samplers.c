@@ -214,9 +214,11 @@ TEST(a_shelf_keeps_the_last_three_networks_while_they_fit) {
     assert_true(found[3]->nodes == nodes && found[1]->nodes && !found[2]->nodes);
 }
 
-/* Each layer rounds by up to 2^-8, and these networks are some tens of layers deep. */
-TEST(bf16_follows_f32_through_each_family_of_network) {
+/* Each layer rounds by up to 2^-8 in bf16 and 2^-11 in tf32, and these networks are some tens of
+ * layers deep. */
+TEST(bf16_and_tf32_follow_f32_through_each_family_of_network) {
     static const char *const NAMES[] = {"edm-tiny", "edm-bilinear", "edm-gated", "diffusers-odd"};
+    static const sl_type TYPES[] = {SL_F32, SL_BF16, SL_TF32};
     if (backend->fastest != SL_BF16)
         skip();
     for (int i = 0; i < SL_COUNT(NAMES); i++) {
@@ -224,8 +226,9 @@ TEST(bf16_follows_f32_through_each_family_of_network) {
         sl_shape shape = {2, 12, 8, prior->channels};
         const size_t count = sl_size(shape);
         const array x = random_array(count, 0, 1), v = random_array(count, 0, 1);
-        float *results[2][2];
-        for (shape.type = SL_F32; shape.type <= SL_BF16; shape.type++) {
+        float *results[SL_TF32 + 1][2];
+        EACH(sl_type, type, TYPES) {
+            shape.type = *type;
             sl_denoiser *d = NULL;
             sl_denoiser_create(pool, network_for((sl_network_key){prior, shape, true}),
                                &(sl_level){1, 1, 0, 1}, 1, &d);
@@ -234,9 +237,11 @@ TEST(bf16_follows_f32_through_each_family_of_network) {
             sl_denoise(d, results[shape.type][0] = blank(count), x.device);
             sl_denoise_gradient(d, results[shape.type][1] = blank(count), v.device);
         }
-        for (int pass = 0; pass < 2; pass++)
-            EXPECT_DEVICE(results[SL_BF16][pass], host_copy(results[SL_F32][pass], count), count,
-                          0.05);
+        for (int pass = 0; pass < 2; pass++) {
+            const double *exact = host_copy(results[SL_F32][pass], count);
+            EXPECT_DEVICE(results[SL_BF16][pass], exact, count, 0.05);
+            EXPECT_DEVICE(results[SL_TF32][pass], exact, count, 0.05 / 8);
+        }
     }
 }
 

@@ -73,10 +73,12 @@ static void logdet_absorb(sl_backend *backend, double *factor, const double *roo
     update_factor(factor, roots + (size_t)*index * n * n, n, scratch);
 }
 
-static void gather(sl_backend *backend, float *to, const float *from, const int *index, int batch,
-                   int count, size_t size) {
+static void gather(sl_backend *backend, float *to, const float *from, const int *index, int n,
+                   int batch, int count, size_t size) {
     const size_t bytes = sizeof(float) * size;
-    SL_DO(backend, copy_rows, to, bytes, from + *index * size, count * bytes, batch, bytes);
+    for (int i = 0; i < n; i++)
+        SL_DO(backend, copy_rows, to + i * size, n * bytes, from + index[i] * size, count * bytes,
+              batch, bytes);
 }
 
 typedef double small_matrix[SL_MAX_BLOCK][SL_MAX_BLOCK];

@@ -16,7 +16,8 @@ void sl_cuda_gemm(sl_backend *backend, const sl_gemm *g, sl_type in, sl_type out
         ((sl_cuda *)backend)->cublas, operation(g->b), operation(g->a), g->n, g->m, g->k, &g->alpha,
         g->b.values, data_type(in), g->b.lead, (long long)g->b.stride, g->a.values, data_type(in),
         g->a.lead, (long long)g->a.stride, &g->beta, g->c, data_type(out), g->c_lead,
-        (long long)g->c_stride, g->batch, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+        (long long)g->c_stride, g->batch,
+        in == SL_TF32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
     sl_cuda_check_library(backend, status, "cublasGemmStridedBatchedEx");
 }
 

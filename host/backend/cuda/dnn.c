@@ -18,7 +18,7 @@ enum { MOST_ENGINES = 128 };
     { .count = 0 }
 #endif
 
-static const int64_t IDS[SL_DNN_TENSORS] = {'x', 'w', 'y'};
+static const int64_t IDS[SL_DNN_TENSORS] = {'x', 'w', 'y', 'z', 'b'};
 
 typedef struct {
     cudnnBackendAttributeName_t name;
@@ -74,8 +74,9 @@ sl_conv_shape sl_dnn_shape(sl_conv_shape shape) {
 
 /* Sizes are listed as N, C, H, W, and the strides say NHWC; a filter's N is its outputs. The parts
  * of a split batch follow one another, so their size bounds their alignment. */
-static cudnnStatus_t describe_tensor(sl_dnn_pass *pass, sl_shape s, int64_t id) {
-    const cudnnDataType_t type = pass->type == SL_BF16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
+static cudnnStatus_t describe_tensor(sl_dnn_pass *pass, sl_shape s, int64_t id, bool is_virtual) {
+    const cudnnDataType_t type =
+        pass->type == SL_BF16 && !is_virtual ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
     const int64_t sizes[] = {s.batch, s.channels, s.height, s.width};
     const int64_t strides[] = {(int64_t)sl_sample_size(s), 1, (int64_t)s.width * s.channels,
                                s.channels};
@@ -85,6 +86,7 @@ static cudnnStatus_t describe_tensor(sl_dnn_pass *pass, sl_shape s, int64_t id) 
         {CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64, 4, sizes},
         {CUDNN_ATTR_TENSOR_STRIDES, CUDNN_TYPE_INT64, 4, strides},
         {CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64, 1, &id},
+        {CUDNN_ATTR_TENSOR_IS_VIRTUAL, CUDNN_TYPE_BOOLEAN, is_virtual, &is_virtual},
         {CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, CUDNN_TYPE_INT64, 1, &alignment}};
     return make(&pass->held[pass->held_count++], CUDNN_BACKEND_TENSOR_DESCRIPTOR, attributes,
                 SL_COUNT(attributes));
@@ -107,8 +109,14 @@ static cudnnStatus_t describe_convolution(sl_dnn_pass *pass, const sl_conv_shape
                 SL_COUNT(attributes));
 }
 
-static cudnnStatus_t describe_operation(sl_dnn_pass *pass, bool backward) {
-    /* In the order of the held descriptors, then alpha and beta. */
+static descriptor newest(const sl_dnn_pass *pass) {
+    return pass->held[pass->held_count - 1];
+}
+
+/* Of the newest convolution. */
+static cudnnStatus_t describe_operation(sl_dnn_pass *pass, descriptor y, bool backward) {
+    const descriptor parts[] = {pass->held[SL_DNN_X], pass->held[SL_DNN_W], y, newest(pass)};
+    /* In the order of the parts, then alpha and beta. */
     static const cudnnBackendAttributeName_t NAMES[2][6] = {
         {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W,
          CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y,
@@ -125,31 +133,68 @@ static cudnnStatus_t describe_operation(sl_dnn_pass *pass, bool backward) {
                                [5] = {NAMES[backward][5], CUDNN_TYPE_FLOAT, 1, &beta}};
     for (int i = 0; i < 4; i++)
         attributes[i] =
-            (attribute){NAMES[backward][i], CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &pass->held[i]};
+            (attribute){NAMES[backward][i], CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &parts[i]};
     return make(&pass->held[pass->held_count++],
                 backward ? CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR
                          : CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
                 attributes, SL_COUNT(attributes));
 }
 
-cudnnStatus_t sl_dnn_describe(sl_dnn_pass *pass, cudnnHandle_t handle, const sl_conv_shape *shape,
-                              bool backward) {
-    const sl_shape filter = {shape->out.channels, shape->kernel, shape->kernel, shape->in.channels};
-    pass->type = shape->in.type;
-    DNN_TRY(describe_tensor(pass, shape->in, IDS[SL_DNN_X]));
-    DNN_TRY(describe_tensor(pass, filter, IDS[SL_DNN_W]));
-    DNN_TRY(describe_tensor(pass, shape->out, IDS[SL_DNN_Y]));
-    DNN_TRY(describe_convolution(pass, shape));
-    DNN_TRY(describe_operation(pass, backward));
+/* y = x + weight * b. */
+static cudnnStatus_t describe_sum(sl_dnn_pass *pass, descriptor y, descriptor x, float weight,
+                                  descriptor b) {
+    const cudnnPointwiseMode_t mode = CUDNN_POINTWISE_ADD;
+    const cudnnDataType_t type = CUDNN_DATA_FLOAT;
+    const attribute arithmetic[] = {
+        {CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, 1, &mode},
+        {CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_TYPE_DATA_TYPE, 1, &type}};
+    DNN_TRY(make(&pass->held[pass->held_count++], CUDNN_BACKEND_POINTWISE_DESCRIPTOR, arithmetic,
+                 SL_COUNT(arithmetic)));
+    descriptor sum = newest(pass);
     const attribute attributes[] = {
-        {CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
-         &pass->held[pass->held_count - 1]},
+        {CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &sum},
+        {CUDNN_ATTR_OPERATION_POINTWISE_XDESC, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &x},
+        {CUDNN_ATTR_OPERATION_POINTWISE_BDESC, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &b},
+        {CUDNN_ATTR_OPERATION_POINTWISE_YDESC, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &y},
+        {CUDNN_ATTR_OPERATION_POINTWISE_ALPHA2, CUDNN_TYPE_FLOAT, 1, &weight}};
+    return make(&pass->held[pass->held_count++], CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR,
+                attributes, SL_COUNT(attributes));
+}
+
+cudnnStatus_t sl_dnn_describe(sl_dnn_pass *pass, cudnnHandle_t handle, const sl_conv_shape *shape,
+                              sl_dnn_kind kind) {
+    const bool fused = kind == SL_DNN_FUSED;
+    const sl_shape tensors[] = {
+        shape->in,
+        {shape->out.channels, shape->kernel, shape->kernel, shape->in.channels},
+        shape->out,
+        shape->out,
+        {1, 1, 1, shape->out.channels}};
+    const descriptor *held = pass->held, *between = held + SL_DNN_TENSORS;
+    descriptor operations[3];
+    pass->type = shape->in.type;
+    pass->tensor_count = fused ? SL_DNN_TENSORS : SL_DNN_Z;
+    for (int i = 0; i < pass->tensor_count; i++)
+        DNN_TRY(describe_tensor(pass, tensors[i], IDS[i], false));
+    for (int i = 0; fused && i < 2; i++)
+        DNN_TRY(describe_tensor(pass, shape->out, i, true));
+    DNN_TRY(describe_convolution(pass, shape));
+    DNN_TRY(describe_operation(pass, fused ? between[0] : held[SL_DNN_Y], kind == SL_DNN_BACKWARD));
+    operations[0] = newest(pass);
+    if (fused) {
+        DNN_TRY(describe_sum(pass, between[1], between[0], shape->residual, held[SL_DNN_Z]));
+        operations[1] = newest(pass);
+        DNN_TRY(describe_sum(pass, held[SL_DNN_Y], between[1], 1, held[SL_DNN_BIAS]));
+        operations[2] = newest(pass);
+    }
+    const attribute attributes[] = {
+        {CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, fused ? 3 : 1, operations},
         {CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, handle != NULL, &handle}};
     return make(&pass->held[pass->held_count++], CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR,
                 attributes, SL_COUNT(attributes));
 }
 
-/* Tensor cores would round floats to TF32, though not bf16, and large Winograd tiles lose digits.
+/* Tensor cores round floats to TF32, and large Winograd tiles lose digits.
  * An engine whose notes cannot be read is not trusted. */
 static bool is_exact(descriptor configuration, sl_type type) {
     cudnnBackendNumericalNote_t notes[CUDNN_NUMERICAL_NOTE_TYPE_COUNT];
@@ -162,7 +207,7 @@ static bool is_exact(descriptor configuration, sl_type type) {
         !cudnnBackendGetAttribute(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
                                   CUDNN_TYPE_NUMERICAL_NOTE, SL_COUNT(notes), &count, notes);
     for (int i = 0; exact && i < SL_MIN(count, SL_COUNT(notes)); i++)
-        exact = (type == SL_BF16 || notes[i] != CUDNN_NUMERICAL_NOTE_TENSOR_CORE) &&
+        exact = (type != SL_F32 || notes[i] != CUDNN_NUMERICAL_NOTE_TENSOR_CORE) &&
                 notes[i] != CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS &&
                 notes[i] != CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION &&
                 notes[i] != CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC &&
@@ -189,7 +234,9 @@ static void try_engine(sl_dnn_pass *pass, const sl_dnn_target *target, descripto
                                   CUDNN_TYPE_INT64, 1, &count, &bytes) &&
         (size_t)bytes <= target->most_workspace;
     pass->workspace_bytes = bytes;
-    if (!fits || (target->trial && target->trial(pass, target->user))) {
+    pass->rank += fits;
+    if (!fits || pass->rank < target->least_rank ||
+        (target->trial && target->trial(pass, target->user))) {
         forget(&pass->plan);
         return;
     }
@@ -201,7 +248,7 @@ static void try_heuristics(sl_dnn_pass *pass, const sl_dnn_target *target,
                            cudnnBackendHeurMode_t mode) {
     const attribute attributes[] = {{CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH,
                                      CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
-                                     &pass->held[SL_DNN_HELD - 1]},
+                                     &pass->held[pass->held_count - 1]},
                                     PROPERTIES_FOR(ENGINEHEUR, target),
                                     {CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, 1, &mode}};
     descriptor heuristics = NULL, configurations[MOST_ENGINES] = {0};
@@ -230,6 +277,7 @@ static void try_heuristics(sl_dnn_pass *pass, const sl_dnn_target *target,
 /* Mode A is quick, but for some 1 x 1 gradients in f32 on an A100 it offers only engines that
  * round. */
 cudnnStatus_t sl_dnn_plan(sl_dnn_pass *pass, const sl_dnn_target *target) {
+    pass->rank = -1;
     try_heuristics(pass, target, CUDNN_HEUR_MODE_A);
     if (!pass->plan)
         try_heuristics(pass, target, CUDNN_HEUR_MODE_B);
@@ -242,12 +290,13 @@ cudnnStatus_t sl_dnn_plan(sl_dnn_pass *pass, const sl_dnn_target *target) {
 /* A layer's buffers stay put in the arena, so its pack is made once. */
 cudnnStatus_t sl_dnn_execute(const sl_dnn_pass *pass, sl_dnn_binding *binding, cudnnHandle_t handle,
                              void *const tensors[SL_DNN_TENSORS], void *workspace) {
-    void *const wanted[] = {tensors[SL_DNN_X], tensors[SL_DNN_W], tensors[SL_DNN_Y], workspace};
+    void *wanted[] = {[SL_DNN_TENSORS] = workspace};
+    memcpy(wanted, tensors, sizeof *tensors * pass->tensor_count);
     if (!binding->pack || memcmp(binding->bound, wanted, sizeof wanted) != 0) {
         memcpy(binding->bound, wanted, sizeof wanted);
         const attribute attributes[] = {
-            {CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, SL_DNN_TENSORS, IDS},
-            {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, SL_DNN_TENSORS,
+            {CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, pass->tensor_count, IDS},
+            {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, pass->tensor_count,
              binding->bound},
             {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1,
              &binding->bound[SL_DNN_TENSORS]}};

@@ -137,9 +137,9 @@ static void logdet_absorb(sl_backend *backend, double *factor, const double *roo
     SL_LAUNCH(backend, logdet_absorb, factor, roots, index, n, scratch);
 }
 
-static void gather(sl_backend *backend, float *to, const float *from, const int *index, int batch,
-                   int count, size_t size) {
-    SL_LAUNCH(backend, gather, to, from, index, batch, count, size);
+static void gather(sl_backend *backend, float *to, const float *from, const int *index, int n,
+                   int batch, int count, size_t size) {
+    SL_LAUNCH(backend, gather, to, from, index, n, batch, count, size);
 }
 
 static void whiten(sl_backend *backend, float *p, const float *s, float ridge, int batch, int m,

@@ -5,8 +5,9 @@
 #include "backend/cuda/dnn.h"
 #include "backend/cuda/internal.h"
 
-/* For a shape from sl_dnn_shape, and a layer's weights to try the plan on. NULL on failure. */
-const sl_dnn_pass *sl_cuda_find_plan(sl_cuda *cuda, const sl_conv_shape *shape, bool backward,
+/* For a shape from sl_dnn_shape, and a layer's weights to try the plan on. NULL on failure, and for
+ * a fusion that cuDNN lacks or that is slower. */
+const sl_dnn_pass *sl_cuda_find_plan(sl_cuda *cuda, const sl_conv_shape *shape, sl_dnn_kind kind,
                                      void *weights);
 
 void sl_cuda_forget_plans(sl_cuda *cuda);

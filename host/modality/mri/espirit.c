@@ -32,6 +32,35 @@ static float complex *patches_of(sl_pool *pool, sl_coils kspace, region r, int *
     return matrix;
 }
 
+/* The eigenvectors [kept, n] whose values pass the threshold and that floor, or else the first one;
+ * `scaled`, each is divided by the root of its value. Returns their count, which is 0 on failure.
+ */
+static int find_strongest(sl_pool *pool, float complex *gram, int n, double floor, bool scaled,
+                          float complex **strongest) {
+    float complex *vectors = SL_NEW(pool, float complex, (size_t)n *n);
+    float *values = SL_NEW(pool, float, n), diagonal = 0; /* which the largest value is not below */
+    int *support = SL_NEW(pool, int, (size_t)2 * n), found = 0;
+    for (size_t i = 0; i < (size_t)n; i++)
+        diagonal = fmaxf(diagonal, crealf(gram[i * n + i]));
+    const double low = fmin(fmax(SL_TUNED.espirit_threshold * diagonal, floor), diagonal / 2);
+    if (!support ||
+        LAPACKE_cheevr(LAPACK_COL_MAJOR, 'V', 'V', 'U', n, gram, n, (float)low - FLT_MIN,
+                       2 * diagonal * (float)n + 1, 0, 0, 0, &found, values, vectors, n,
+                       support) != 0 ||
+        found == 0) {
+        sl_fail(pool->error, SL_DIVERGED, "LAPACK could not factor the calibration data");
+        return 0;
+    }
+    int first = found - 1;
+    while (first > 0 &&
+           values[first - 1] > fmax(SL_TUNED.espirit_threshold * values[found - 1], floor))
+        first--;
+    for (size_t k = first; scaled && k < (size_t)found; k++)
+        cblas_csscal(n, values[k] > 0 ? 1 / sqrtf(values[k]) : 0, vectors + k * n, 1);
+    *strongest = vectors + (size_t)first * n;
+    return found - first;
+}
+
 /* The projector [size, size] onto the patches' subspace, by columns; its upper triangle. It comes
  * from the eigenvectors of their smaller Gram matrix. */
 static float complex *projector(sl_pool *pool, sl_coils kspace, region r, double noise) {
@@ -42,25 +71,17 @@ static float complex *projector(sl_pool *pool, sl_coils kspace, region r, double
     float complex *gram = SL_NEW(pool, float complex, (size_t)n *n);
     float complex *basis = SL_NEW(pool, float complex, (size_t)n *r.size);
     float complex *result = SL_NEW(pool, float complex, (size_t)r.size *r.size);
-    float *values = SL_NEW(pool, float, n);
-    if (!values)
+    if (!result)
         return NULL;
     const float unit = fmaxf(sl_peak((float *)patches, (size_t)2 * count * r.size), FLT_MIN);
     cblas_csscal(count * r.size, 1 / unit, patches, 1); /* or the squares could overflow */
     cblas_cherk(CblasColMajor, CblasUpper, few ? CblasConjTrans : CblasNoTrans, n,
                 few ? r.size : count, 1, patches, r.size, 0, gram, n);
-    if (LAPACKE_cheevd(LAPACK_COL_MAJOR, 'V', 'U', n, gram, n, values) != 0) {
-        sl_fail(pool->error, SL_DIVERGED, "LAPACK could not factor the calibration data");
-        return NULL;
-    }
     const double of_noise = 2 * pow(noise / unit * (sqrt(count) + sqrt(r.size)), 2);
-    int kept = 1;
-    while (kept < n &&
-           values[n - 1 - kept] > fmax(SL_TUNED.espirit_threshold * values[n - 1], of_noise))
-        kept++;
-    float complex *strongest = gram + (size_t)(n - kept) * n;
-    for (int k = n - kept; few && k < n; k++)
-        cblas_csscal(n, values[k] > 0 ? 1 / sqrtf(values[k]) : 0, gram + (size_t)k * n, 1);
+    float complex *strongest = NULL;
+    const int kept = find_strongest(pool, gram, n, of_noise, few, &strongest);
+    if (!kept)
+        return NULL;
     if (few)
         cblas_cgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, r.size, kept, n, &(float complex){1},
                     patches, r.size, strongest, n, &(float complex){0}, basis, r.size);

@@ -31,24 +31,48 @@ static float hann(int offset, int count) {
     return 2 * abs(offset) > count ? 0 : (float)pow(cos(SL_PI * offset / (count + 1)), 2);
 }
 
-/* The central lines under a Hann window. The values are NULL on failure. */
-static sl_coils windowed_centre(sl_pool *pool, const survey *s, int lines) {
-    const sl_coils k = sl_coils_only_centre(pool, s->kspace, s->height, lines);
-    for (int x = 0; k.values && x < s->width; x++) {
-        const float window = hann(x - s->width / 2, lines);
-        for (size_t i = x; i < k.coils * sl_coil_size(k); i += s->width)
-            k.values[i] *= window;
-    }
-    return k;
+/* The weights of a window on k-space, down it and across it. */
+typedef struct {
+    float *down, *across;
+} window;
+
+/* A Hann window of that many rows and lines; over all the rows, if they are 0. Check the error. */
+static window central_window(sl_pool *pool, const survey *s, int rows, int lines) {
+    const window w = {SL_NEW(pool, float, s->height), SL_NEW(pool, float, s->width)};
+    const int first = sl_central_first(s->width, lines);
+    for (int y = 0; w.across && y < s->height; y++)
+        w.down[y] = rows ? hann(y - s->height / 2, rows) : 1;
+    for (int x = first; w.across && x < first + lines; x++)
+        w.across[x] = hann(x - s->width / 2, lines);
+    return w;
 }
 
-/* Their squared image [height, width]. NULL on failure. */
+/* One coil at a time stays in cache. */
+static sl_status coil_image(sl_coils to, const survey *s, size_t coil, window w) {
+    SL_TRY(s->pool->error->status);
+    const float complex *from = s->kspace.values + coil * sl_coil_size(to);
+    for (size_t y = 0, i = 0; y < (size_t)s->height; y++)
+        for (int x = 0; x < s->width; x++, i++)
+            to.values[i] = from[i] * w.across[x] * w.down[y];
+    return sl_fourier(s->pool->error, to, true);
+}
+
+static sl_coils one_coil(sl_pool *pool, const survey *s) {
+    return sl_coils_like(pool, (sl_coils){NULL, 1, s->height, s->width});
+}
+
+/* The squared image [height, width] of the central lines. NULL on failure. */
 static float *central_image(const survey *s, int lines) {
     SL_SCOPED_POOL(scratch, s->pool->error);
-    const sl_coils k = windowed_centre(&scratch, s, lines);
-    float *image = k.values ? sl_root_sum_of_squares(s->pool, k) : NULL;
-    for (size_t i = 0; image && i < sl_coil_size(k); i++)
-        image[i] *= image[i];
+    const window w = central_window(&scratch, s, 0, lines);
+    const sl_coils one = one_coil(&scratch, s);
+    float *image = SL_NEW(s->pool, float, sl_coil_size(one));
+    for (int c = 0; image && c < s->kspace.coils; c++) {
+        if (coil_image(one, s, c, w) != SL_OK)
+            return NULL;
+        for (size_t p = 0; p < sl_coil_size(one); p++)
+            image[p] += (float)sl_energy(one.values[p]);
+    }
     return image;
 }
 
@@ -111,27 +135,24 @@ static bool has_bright_air(const survey *s, int lines) {
 static bool has_phase_step(const survey *s, int lines) {
     SL_SCOPED_POOL(pool, s->pool->error);
     const size_t pixels = sl_coil_size(s->kspace);
-    const sl_coils smooth = windowed_centre(&pool, s, lines),
-                   detail = sl_coils_centre(&pool, s->kspace, s->height, s->width);
-    for (size_t row = 0; detail.values && row < (size_t)detail.coils * s->height; row++) {
-        const float window = hann((int)(row % s->height) - s->height / 2, SL_TUNED.espirit_region);
-        for (int x = 0; x < s->width; x++) {
-            smooth.values[row * s->width + x] *= window;
-            if (2 * abs(x - s->width / 2) <= lines)
-                detail.values[row * s->width + x] = 0;
-        }
-    }
-    if (!detail.values || sl_fourier(pool.error, smooth, true) != SL_OK ||
-        sl_fourier(pool.error, detail, true) != SL_OK)
-        return false;
-    double complex squares = 0;
+    const window inner = central_window(&pool, s, SL_TUNED.espirit_region, lines),
+                 outer = central_window(&pool, s, 0, 0);
+    const sl_coils smooth = one_coil(&pool, s), detail = one_coil(&pool, s);
+    double complex *products = SL_NEW(&pool, double complex, pixels), squares = 0;
     double energy = 0;
+    if (!products)
+        return false;
+    for (int x = 0; x < s->width; x++)
+        outer.across[x] = 2 * abs(x - s->width / 2) > lines ? 1.0f : 0.0f;
+    for (int c = 0; c < s->kspace.coils; c++) {
+        if (coil_image(smooth, s, c, inner) != SL_OK || coil_image(detail, s, c, outer) != SL_OK)
+            return false;
+        for (size_t p = 0; p < pixels; p++)
+            products[p] += conj((double complex)smooth.values[p]) * detail.values[p];
+    }
     for (size_t p = 0; p < pixels; p++) {
-        double complex product = 0;
-        for (size_t i = p; i < detail.coils * pixels; i += pixels)
-            product += conj((double complex)smooth.values[i]) * detail.values[i];
-        squares += product * product;
-        energy += creal(product * conj(product));
+        squares += products[p] * products[p];
+        energy += creal(products[p] * conj(products[p]));
     }
     const double step = fabs(carg(squares)) / 2;
     if (cabs(squares) <= SL_TUNED.least_phase_coherence * energy || step < SL_TUNED.most_phase_step)

@@ -218,8 +218,9 @@ RULE(whiten, (float *p, const float *s, float ridge, int batch, int m, int lengt
 RULE(local_gain, (double *gains, const float *s, const float *q, float ridge, int count, int m),
      (gains, s, q, ridge, count, m), (2.0 * FLOAT * m * m + DOUBLE) * count,
      5 * cube(m) / 3 * count)
-RULE(gather, (float *to, const float *from, const int *index, int batch, int count, size_t size),
-     (to, from, index, batch, count, size), 2.0 * FLOAT * batch * size)
+RULE(gather,
+     (float *to, const float *from, const int *index, int n, int batch, int count, size_t size),
+     (to, from, index, n, batch, count, size), 2.0 * FLOAT * n * batch * size)
 /* The host needs distinct lines, so this one is never skipped. */
 RULE(pick, (int *index, double *score, int *taken, const double *scores, int terms, int count),
      (index, score, taken, scores, terms, count), (double)DOUBLE *terms *count,

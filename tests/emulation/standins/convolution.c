@@ -10,7 +10,8 @@ enum { N, C, H, W };
 
 bool dnn_is_consistent(const dnn_convolution *c) {
     bool fits = c->x.sizes[N] == c->y.sizes[N] && c->x.sizes[C] == c->w.sizes[C] &&
-                c->y.sizes[C] == c->w.sizes[N] && c->x.bf16 == c->w.bf16 && c->x.bf16 == c->y.bf16;
+                c->y.sizes[C] == c->w.sizes[N] && c->x.bf16 == c->w.bf16 &&
+                (c->y.is_virtual || c->x.bf16 == c->y.bf16);
     for (int axis = 0; axis < 2; axis++) {
         const int64_t reach = (c->w.sizes[H + axis] - 1) * c->dilations[axis] + 1;
         const int64_t room = c->x.sizes[H + axis] + c->before[axis] + c->after[axis] - reach;
@@ -60,6 +61,16 @@ static void exchange_patches(const dnn_convolution *c, float *patches, float *im
     }
 }
 
+/* z is laid out as y is, densely. */
+static void add_residual(const dnn_convolution *c, int64_t n, float *out) {
+    const int64_t channels = c->y.sizes[C], size = c->y.strides[N];
+    for (int64_t first = 0; first < size; first += channels)
+        for (int64_t i = 0; i < channels; i++)
+            out[first + i] +=
+                c->residual * element_at(c->z.values, n * size + first + i, c->z.bf16) +
+                element_at(c->bias.values, i, c->bias.bf16);
+}
+
 void dnn_convolve(void *convolution) {
     const dnn_convolution *c = convolution;
     const int64_t *x = c->x.sizes, *w = c->w.sizes, *y = c->y.sizes;
@@ -84,6 +95,8 @@ void dnn_convolve(void *convolution) {
             exchange_patches(c, patches, in);
             cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, pixels, outputs, patch, 1, patches,
                         patch, filters, patch, 0, out, outputs);
+            if (c->fused)
+                add_residual(c, n, out);
             move_image(c, &c->y, n, out, true);
         }
     }

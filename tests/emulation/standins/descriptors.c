@@ -16,6 +16,7 @@ typedef struct {
     RULE(OPERATION_CONVOLUTION_FORWARD, OPERATION_CONVOLUTION_FORWARD_##name, type, true)
 #define BACKWARD(name, type)                                                                       \
     RULE(OPERATION_CONVOLUTION_BACKWARD_DATA, OPERATION_CONVOLUTION_BWD_DATA_##name, type, true)
+#define POINTWISE(name, type) RULE(OPERATION_POINTWISE, OPERATION_POINTWISE_##name, type, true)
 
 static const rule RULES[] = {
     RULE(TENSOR, TENSOR_DATA_TYPE, DATA_TYPE, true),
@@ -23,6 +24,14 @@ static const rule RULES[] = {
     RULE(TENSOR, TENSOR_STRIDES, INT64, true),
     RULE(TENSOR, TENSOR_UNIQUE_ID, INT64, true),
     RULE(TENSOR, TENSOR_BYTE_ALIGNMENT, INT64, true),
+    RULE(TENSOR, TENSOR_IS_VIRTUAL, BOOLEAN, false),
+    RULE(POINTWISE, POINTWISE_MODE, POINTWISE_MODE, true),
+    RULE(POINTWISE, POINTWISE_MATH_PREC, DATA_TYPE, true),
+    POINTWISE(PW_DESCRIPTOR, BACKEND_DESCRIPTOR),
+    POINTWISE(XDESC, BACKEND_DESCRIPTOR),
+    POINTWISE(BDESC, BACKEND_DESCRIPTOR),
+    POINTWISE(YDESC, BACKEND_DESCRIPTOR),
+    POINTWISE(ALPHA2, FLOAT),
     RULE(CONVOLUTION, CONVOLUTION_COMP_TYPE, DATA_TYPE, true),
     RULE(CONVOLUTION, CONVOLUTION_CONV_MODE, CONVOLUTION_MODE, true),
     RULE(CONVOLUTION, CONVOLUTION_SPATIAL_DIMS, INT64, true),
@@ -64,7 +73,7 @@ static const rule *rule_for(cudnnBackendAttributeName_t name) {
 static size_t bytes_of(cudnnBackendAttributeType_t type) {
     const bool wide = type == CUDNN_TYPE_INT64 || type == CUDNN_TYPE_BACKEND_DESCRIPTOR ||
                       type == CUDNN_TYPE_HANDLE || type == CUDNN_TYPE_VOID_PTR;
-    return wide ? 8 : 4;
+    return wide ? 8 : type == CUDNN_TYPE_BOOLEAN ? 1 : 4;
 }
 
 /* The attribute of that name, or else the first free place. */

@@ -16,9 +16,9 @@ typedef struct dnn_descriptor {
     cudnnBackendDescriptorType_t type;
     bool finalized;
     dnn_attribute attributes[DNN_MOST_ATTRIBUTES];
-    /* Of what the heuristics give out: the engine's number, and the operation that it is for. */
+    /* Of what the heuristics give out: the engine's number, and the graph that it is for. */
     int engine;
-    const struct dnn_descriptor *operation;
+    const struct dnn_descriptor *graph;
 } dnn_descriptor;
 
 /* Whether every attribute that the descriptor's type requires has been set. */
