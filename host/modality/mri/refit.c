@@ -4,14 +4,13 @@
 #include "modality/mri/refit.h"
 
 #include "core/portable.h"
-#include "modality/mri/levels.h"
 #include "protocol/tuning.h"
 
 #include <lapacke.h>
 #include <math.h>
 
 #define ORDERS (SL_TUNED.refit_orders)
-#define TERMS (ORDERS * ORDERS)
+#define TERMS ((size_t)ORDERS * ORDERS)
 
 /* On the device. Term (p, q) is cosine p down the image times cosine q across it. */
 typedef struct {
@@ -52,7 +51,7 @@ static void project(const basis *b, float *products, const float *images, int co
     SL_DO(b->op->backend, gemm,
           &(sl_gemm){products,
                      2 * ORDERS,
-                     (size_t)2 * TERMS,
+                     2 * TERMS,
                      {b->half, row, (size_t)ORDERS * row},
                      {b->across, row, 0, true},
                      ORDERS,
@@ -114,10 +113,10 @@ static sl_status normal_equations(const basis *b, float *system, const float *ma
                                   int coils) {
     const sl_operator *op = b->op;
     SL_SCOPED_POOL(pool, op->backend->error);
-    const size_t size = sl_size(op->image), measured = op->candidates * op->block,
-                 column = (size_t)2 * TERMS;
+    const size_t size = sl_size(op->image), measured = op->candidates * op->block * coils,
+                 column = 2 * TERMS;
     float *terms = SL_DEVICE_NEW(&pool, op->backend, float, ORDERS *size);
-    float *seen = SL_DEVICE_NEW(&pool, op->backend, float, ORDERS *size);
+    float *seen = SL_DEVICE_NEW(&pool, op->backend, float, SL_MAX(ORDERS, coils) * size);
     float *missed = SL_DEVICE_NEW(&pool, op->backend, float, measured);
     SL_TRY(pool.error->status);
     for (size_t p = 0; p < (size_t)ORDERS; p++, system += ORDERS * column) {
@@ -125,58 +124,53 @@ static sl_status normal_equations(const basis *b, float *system, const float *ma
         op->normal(op, seen, terms, ORDERS);
         project(b, system, seen, ORDERS);
     }
-    for (size_t c = 0; c < (size_t)coils; c++, system += column) {
-        op->forward(op, missed, maps + c * size, 1);
-        SL_DO(op->backend, combine, missed, measured, SL_SUM({1, y + c * measured}, {-1, missed}));
-        op->adjoint(op, seen, missed, 1);
-        project(b, system, seen, 1);
-    }
+    op->forward(op, missed, maps, coils);
+    SL_DO(op->backend, combine, missed, measured, SL_SUM({1, y}, {-1, missed}));
+    op->adjoint(op, seen, missed, coils);
+    project(b, system, seen, coils);
     return pool.error->status;
 }
 
 /* Replaces the right sides by the weights. */
 static sl_status solve(sl_error *error, float complex *system, int coils, double noise) {
     SL_SCOPED_POOL(pool, error);
-    const size_t matrix = (size_t)TERMS * TERMS, count = matrix + (size_t)coils * TERMS;
+    const size_t matrix = TERMS * TERMS, count = matrix + (size_t)coils * TERMS;
     double complex *wide = SL_NEW(&pool, double complex, count);
     SL_TRY(error->status);
     for (size_t i = 0; i < count; i++)
         wide[i] = system[i];
-    for (int term = 0; term < TERMS; term++) {
-        const int p = term / ORDERS, q = term % ORDERS;
+    for (size_t term = 0; term < TERMS; term++) {
+        const int p = (int)term / ORDERS, q = (int)term % ORDERS;
         const double expected =
             SL_TUNED.refit_change / (1 + (p * p + q * q) / pow(SL_TUNED.refit_knee, 2));
-        wide[(size_t)term * (TERMS + 1)] += 2 * pow(noise / expected, 2);
+        wide[term * (TERMS + 1)] += 2 * pow(noise / expected, 2);
     }
-    if (LAPACKE_zposv(LAPACK_COL_MAJOR, 'U', TERMS, coils, wide, TERMS, wide + matrix, TERMS) != 0)
+    const int n = (int)TERMS;
+    if (LAPACKE_zposv(LAPACK_COL_MAJOR, 'U', n, coils, wide, n, wide + matrix, n) != 0)
         SL_REFUSE(error, SL_DIVERGED, "LAPACK could not refit the coil maps");
     for (size_t i = matrix; i < count; i++)
         system[i] = (float complex)wide[i];
     return SL_OK;
 }
 
-sl_status sl_refit_maps(sl_pool *pool, const sl_operator *by_image, const float *y, double noise,
-                        sl_coils maps, sl_coils *refitted) {
-    SL_SCOPED_POOL(scratch, pool->error);
+sl_status sl_refit_maps(const sl_operator *by_image, const float *y, double noise,
+                        sl_device_coils maps) {
     sl_backend *be = by_image->backend;
-    const size_t values = maps.coils * sl_coil_size(maps), matrix = (size_t)TERMS * TERMS,
-                 weights = (size_t)maps.coils * TERMS, entry = sizeof(float complex);
+    SL_SCOPED_POOL(scratch, be->error);
+    const size_t matrix = TERMS * TERMS, weights = (size_t)maps.coils * TERMS,
+                 entry = sizeof(float complex);
     const basis b = {by_image, cosines(&scratch, be, maps.height, 1),
                      cosines(&scratch, be, maps.width, 2),
                      SL_DEVICE_NEW(&scratch, be, float,
                                    (size_t)2 * SL_MAX(maps.coils, ORDERS) * ORDERS * maps.width)};
-    float *changed = sl_to_device(&scratch, be, maps.values, values, entry);
     float *system = SL_DEVICE_NEW(&scratch, be, float, 2 * (matrix + weights));
-    SL_TRY(pool->error->status);
-    SL_TRY(normal_equations(&b, system, changed, y, maps.coils));
+    SL_TRY(be->error->status);
+    SL_TRY(normal_equations(&b, system, maps.values, y, maps.coils));
     float complex *host = sl_to_host(&scratch, be, system, matrix + weights, entry);
-    SL_TRY(pool->error->status);
-    SL_TRY(solve(pool->error, host, maps.coils, noise));
+    SL_TRY(be->error->status);
+    SL_TRY(solve(be->error, host, maps.coils, noise));
     SL_DO(be, upload, system, host + matrix, weights * entry);
-    add_terms(&b, changed, system, maps.coils);
-    *refitted = maps;
-    refitted->values = sl_to_host(pool, be, changed, values, entry);
-    SL_TRY(pool->error->status);
-    sl_normalise_maps(*refitted);
-    return SL_OK;
+    add_terms(&b, maps.values, system, maps.coils);
+    SL_DO(be, normalise_coils, maps.values, maps.coils, sl_plane_size(maps));
+    return be->error->status;
 }
