@@ -61,7 +61,16 @@ __global__ void add_noise(float *x, size_t batch, size_t size, float deviation, 
 /* From here on, a block takes one of the SL_DOT_PARTS parts of a sample. */
 #define FOR_EACH_IN_PART(i, size)                                                                  \
     for (size_t i = (size)*blockIdx.x / SL_DOT_PARTS + threadIdx.x;                                \
-         (i) < (size) * (blockIdx.x + 1) / SL_DOT_PARTS; (i) += THREADS)
+         (i) < (size) * (blockIdx.x + 1) / SL_DOT_PARTS; (i) += blockDim.x)
+
+/* A small part gets no more warps than it fills. */
+template <typename... Parameters, typename... Arguments>
+cudaError_t launch_parts(void (*kernel)(Parameters...), size_t batch, size_t size,
+                         cudaStream_t stream, Arguments... arguments) {
+    const size_t warps = SL_MIN(size / SL_DOT_PARTS / WARP + 1, size_t{WARPS});
+    return launch(kernel, batch * SL_DOT_PARTS, static_cast<int>(warps) * WARP, stream,
+                  arguments...);
+}
 
 __global__ void dot(double *dots, const float *x, const float *y, size_t size) {
     double sum = 0;
@@ -113,7 +122,7 @@ __global__ void conjugate_dots(sl_conjugate c, const float *residual) {
 __global__ void conjugate_update(sl_conjugate c, const float *residual, bool last) {
     __shared__ double dots[SL_CONJUGATE_DOTS];
     for (unsigned k = 0; k < SL_CONJUGATE_DOTS; k++)
-        if (threadIdx.x == k * WARP)
+        if (threadIdx.x == k * blockDim.x / SL_CONJUGATE_DOTS)
             dots[k] = sl_dot_total(c.dots[k], blockIdx.x / SL_DOT_PARTS);
     __syncthreads();
     const float step = dots[PQ] == 0 ? 0 : static_cast<float>(dots[RR] / dots[PQ]);
@@ -162,20 +171,17 @@ cudaError_t sl_launch_add_noise(float *x, int batch, size_t size, float deviatio
 
 cudaError_t sl_launch_dot(double *dots, const float *x, const float *y, int batch, size_t size,
                           cudaStream_t stream) {
-    return launch(dot, static_cast<size_t>(batch) * SL_DOT_PARTS, THREADS, stream, dots, x, y,
-                  size);
+    return launch_parts(dot, batch, size, stream, dots, x, y, size);
 }
 
 cudaError_t sl_launch_add_ratio(float *to, const float *x, sl_term y, const double *above,
                                 const double *below, int batch, size_t size, cudaStream_t stream) {
-    return launch(add_ratio, static_cast<size_t>(batch) * SL_DOT_PARTS, THREADS, stream, to, x, y,
-                  above, below, size);
+    return launch_parts(add_ratio, batch, size, stream, to, x, y, above, below, size);
 }
 
 cudaError_t sl_launch_conjugate_step(const sl_conjugate *c, bool first, bool last,
                                      cudaStream_t stream) {
-    const size_t blocks = static_cast<size_t>(c->batch) * SL_DOT_PARTS;
     const float *residual = first ? c->direction : c->residual;
-    LAUNCH_TRY(launch(conjugate_dots, blocks, THREADS, stream, *c, residual));
-    return launch(conjugate_update, blocks, THREADS, stream, *c, residual, last);
+    LAUNCH_TRY(launch_parts(conjugate_dots, c->batch, c->size, stream, *c, residual));
+    return launch_parts(conjugate_update, c->batch, c->size, stream, *c, residual, last);
 }

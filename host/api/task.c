@@ -5,20 +5,46 @@
 #include "options/resolve.h"
 #include "sampler/chain.h"
 
+static sl_status open_scanner(sl_shared_slice *s, sl_setup setup, const sl_scan *scan) {
+    const double start = sl_now();
+    const sl_monitor log = sl_log_monitor(&s->warnings);
+    sl_scanner *scanner = NULL;
+    s->warnings = (sl_warning_log){&s->pool};
+    setup.monitor = &log;
+    SL_TRY(setup.protocol->modality->open_scanner(&setup, scan, &scanner));
+    s->scanner = scanner;
+    s->seconds = sl_now() - start;
+    return SL_OK;
+}
+
+sl_status sl_shared_slice_prepare(sl_shared_slice *s, const sl_settings *settings,
+                                  const sl_prior *prior, const sl_scan *scan) {
+    SL_SCOPED_POOL(scratch, s->pool.error);
+    const double start = sl_now();
+    const sl_monitor log = sl_log_monitor(&s->warnings);
+    sl_protocol p;
+    SL_TRY(sl_protocol_resolve(&(sl_request){&scratch, settings, prior, scan}, SL_TASK_RUN, &p));
+    if (!p.modality->examine || p.acs < SL_TUNED.least_calibration_lines)
+        return SL_OK;
+    const sl_setup setup = {&s->pool, NULL, prior, &p, &log};
+    const sl_measurements acs = {.readouts = SL_NEW(&scratch, sl_readout, p.geometry.candidates)};
+    if (!acs.readouts || open_scanner(s, setup, scan) != SL_OK || !s->scanner)
+        return scratch.error->status;
+    for (int i = 0, first = sl_central_first(p.geometry.candidates, p.acs); i < p.acs; i++)
+        acs.readouts[first + i] = s->scanner->read(s->scanner, &scratch, first + i);
+    SL_TRY(scratch.error->status);
+    SL_TRY(p.modality->examine(&setup, &s->scanner->prescan, &acs, &s->scanner->prescan.findings));
+    s->seconds = sl_now() - start;
+    return SL_OK;
+}
+
 static sl_status open_slice(sl_job *job, sl_backend *backend) {
     sl_shared_slice *s = job->shared;
     const sl_protocol *p = &job->protocol;
-    if (!s->scanner) {
-        const double start = sl_now();
-        const sl_monitor log = sl_log_monitor(&s->warnings);
-        sl_scanner *scanner = NULL;
-        s->warnings = (sl_warning_log){&s->pool};
+    SL_TRY(s->scanner ? SL_OK
+                      : open_scanner(s, (sl_setup){&s->pool, backend, job->prior, p}, job->scan));
+    if (!s->cache)
         s->cache = sl_slice_cache_new(&s->pool);
-        SL_TRY(p->modality->open_scanner(&(sl_setup){&s->pool, backend, job->prior, p, &log},
-                                         job->scan, &scanner));
-        s->scanner = scanner;
-        s->seconds = sl_now() - start;
-    }
     sl_log_replay(&s->warnings, &job->result->monitor);
     if (p->train && !s->training.images)
         return sl_training_load(&s->pool, p->train, p->geometry.image, job->prior,
@@ -89,7 +115,7 @@ sl_status sl_job_begin(sl_job *job, sl_context *context, sl_task task) {
     sl_result_set(result, "prior", sl_prior_record(job->prior));
     sl_result_set(result, "settings", sl_protocol_record(pool, p));
     SL_TRY(pool->error->status);
-    SL_TRY(job->shared->scanner ? SL_OK : check_memory(job, backend, context->networks));
+    SL_TRY(job->shared->cache ? SL_OK : check_memory(job, backend, context->networks));
     SL_TRY(open_slice(job, backend));
     p->training.images = job->shared->training.images;
     p->training.count = job->shared->training.count;

@@ -16,6 +16,11 @@ typedef struct {
     sl_slice_cache *cache;
 } sl_shared_slice;
 
+/* Does ahead what runs with those settings can do without a device, on any thread. Afterwards the
+ * pool may be given another error. */
+sl_status sl_shared_slice_prepare(sl_shared_slice *shared, const sl_settings *settings,
+                                  const sl_prior *prior, const sl_scan *scan);
+
 /* It must stay in its place once it has begun. */
 typedef struct {
     sl_pool *pool; /* owns the acquisition */

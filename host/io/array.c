@@ -86,11 +86,18 @@ void sl_array_read(float *to, const sl_array *array) {
     const size_t parts = array->element.kind == 'c' ? 2 : 1, count = sl_array_count(array);
     sl_element part = array->element;
     part.bytes /= (int)parts;
+    /* Rows of our own floats are copied whole. */
+    const int last = array->axes - 1;
+    const bool by_rows = last >= 0 && (part.kind == 'f' || part.kind == 'c') && part.bytes == 4 &&
+                         !part.big_endian && array->stride[last] == (size_t)array->element.bytes;
+    const size_t run = by_rows ? array->shape[last] : 1;
     size_t index[SL_MAX_AXES] = {0}, offset = 0;
-    for (size_t i = 0; i < count; i++) {
-        for (size_t p = 0; p < parts; p++)
-            *to++ = decode(array->data + offset + p * part.bytes, part);
-        for (int axis = array->axes - 1; axis >= 0; axis--) {
+    for (size_t i = 0; i < count; i += run, to += run * parts) {
+        if (by_rows)
+            memcpy(to, array->data + offset, sizeof *to * run * parts);
+        for (size_t p = 0; !by_rows && p < parts; p++)
+            to[p] = decode(array->data + offset + p * part.bytes, part);
+        for (int axis = last - by_rows; axis >= 0; axis--) {
             offset += array->stride[axis];
             if (++index[axis] < array->shape[axis])
                 break;

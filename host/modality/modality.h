@@ -48,6 +48,7 @@ typedef struct {
     sl_coils calibration; /* the fully sampled k-space centre of a separate scan */
     bool keeps_samples;   /* pictures should hold the acquired samples, as a full scan's would */
     bool is_flawed;       /* the scanner has warned that the data contradict the model */
+    const void *findings; /* the modality's `examine` of the ACS, if that was done ahead; or NULL */
 } sl_prescan;
 
 /* It stands between a scan and an acquisition, and is the only one of the two that holds the truth.
@@ -161,6 +162,10 @@ typedef struct sl_modality {
      * an ACS needless and the protocol has too little of one, from its given lines. */
     sl_status (*calibrate)(const sl_setup *, const sl_prescan *, const sl_measurements *,
                            sl_calibration **);
+    /* The host's half of that. It may be NULL; otherwise neither it nor the scanner uses a backend.
+     */
+    sl_status (*examine)(const sl_setup *, const sl_prescan *, const sl_measurements *,
+                         const void **findings);
     sl_to_prior training_image;
     void (*mark_line)(sl_mask_picture, const sl_protocol *, const sl_measurements *, int line,
                       unsigned char mark);

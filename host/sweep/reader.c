@@ -5,12 +5,13 @@
 #include "options/resolve.h"
 #include "sweep/screen.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
     const sl_index *index;
     sl_read_slice slice;
-    bool inspects;
+    bool prepares;
     sl_errand errand;
 } reading;
 
@@ -47,11 +48,77 @@ static sl_status load(const sl_index *index, sl_read_slice *at) {
     SL_REFUSE(pool.error, SL_BAD_INPUT, "%s changed during the sweep", path);
 }
 
+void sl_shared_free(void *shared) {
+    if (shared)
+        sl_pool_release(&((sl_shared_slice *)shared)->pool);
+    free(shared);
+}
+
+/* That key's place, or else the first free one; SL_MOST_PREPARED if there is neither. */
+static int place_of(const sl_read_slice *at, const char *key) {
+    int i = 0;
+    while (i < SL_MOST_PREPARED && at->prepared[i].cache_key &&
+           strcmp(at->prepared[i].cache_key, key) != 0)
+        i++;
+    return i;
+}
+
+sl_shared_slice *sl_take_shared(sl_error *error, sl_read_slice *at, const char *cache_key) {
+    const int i = place_of(at, cache_key);
+    sl_shared_slice *shared = i < SL_MOST_PREPARED ? at->prepared[i].shared : NULL;
+    if (shared)
+        at->prepared[i].shared = NULL;
+    else
+        shared = calloc(1, sizeof *shared);
+    if (shared)
+        shared->pool.error = error;
+    else
+        sl_fail(error, SL_NO_MEMORY, "out of memory");
+    return shared;
+}
+
+void sl_drop_prepared(sl_read_slice *at) {
+    for (int i = 0; i < SL_MOST_PREPARED; i++)
+        sl_shared_free(at->prepared[i].shared);
+}
+
+/* What fails here is left to the cell, which then says why. */
+static void prepare(const sl_index *index, sl_read_slice *at, int point) {
+    const sl_sweep_plan *plan = index->plan;
+    const char *key = index->inputs[at->input].entries[point].cache_key;
+    const int i = place_of(at, key);
+    if (i == SL_MOST_PREPARED || at->prepared[i].cache_key)
+        return;
+    sl_error error = {0};
+    SL_SCOPED_POOL(pool, &error);
+    sl_shared_slice *shared = sl_take_shared(&error, at, key);
+    sl_settings *s = SL_NEW(&pool, sl_settings, 1);
+    if (s) {
+        *s = plan->context->settings;
+        s->slice = at->number;
+        sl_point_apply(plan, point, s);
+        sl_shared_slice_prepare(shared, s, sl_point_prior(plan, point), at->scan);
+    }
+    at->prepared[i].cache_key = key;
+    if (error.status == SL_OK)
+        at->prepared[i].shared = shared;
+    else
+        sl_shared_free(shared);
+}
+
 static void *read_slice(void *thing) {
     reading *r = thing;
-    const sl_modality *modality = sl_modality_of(&r->index->plan->context->settings);
-    if (load(r->index, &r->slice) == SL_OK && r->inspects && modality->inspect)
-        modality->inspect(r->slice.scan);
+    sl_read_slice *at = &r->slice;
+    const sl_sweep_plan *plan = r->index->plan;
+    const sl_modality *modality = sl_modality_of(&plan->context->settings);
+    if (load(r->index, at) != SL_OK || !r->prepares)
+        return NULL;
+    if (modality->inspect)
+        modality->inspect(at->scan);
+    for (int point = 0; point < plan->point_count; point++)
+        if (sl_is_wanted(r->index,
+                         sl_cell_number(plan, &plan->inputs[at->input], at->position, point)))
+            prepare(r->index, at, point);
     return NULL;
 }
 
@@ -96,8 +163,11 @@ bool sl_reader_take(sl_reader *reader, sl_read_slice *slice) {
 
 static void close_reader(void *thing) {
     sl_reader *reader = thing;
-    while (reader->count)
-        sl_scan_free(take_oldest(reader).scan);
+    while (reader->count) {
+        sl_read_slice unused = take_oldest(reader);
+        sl_drop_prepared(&unused);
+        sl_scan_free(unused.scan);
+    }
     sl_errand_finish(&reader->hashing.errand, true);
 }
 

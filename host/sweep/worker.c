@@ -158,11 +158,6 @@ static void free_scan(void *scan) {
     sl_scan_free(scan);
 }
 
-static void free_shared(void *shared) {
-    sl_pool_release(&((sl_shared_slice *)shared)->pool);
-    free(shared);
-}
-
 static void retire(worker *w, void (*release)(void *), void *thing) {
     if (w->waiting_count)
         sl_own(&w->retired, release, thing);
@@ -182,18 +177,16 @@ static sl_status run_slice(worker *w, sl_read_slice at) {
             &(sorting){indexed->entries, w->queue->index->lines});
     for (int i = 0; i < count && error->status == SL_OK;) {
         const char *key = indexed->entries[w->order[i]].cache_key;
-        sl_shared_slice *shared = calloc(1, sizeof *shared);
-        if (!shared) {
-            sl_fail(error, SL_NO_MEMORY, "out of memory");
+        sl_shared_slice *shared = sl_take_shared(error, &at, key);
+        if (!shared)
             break;
-        }
-        shared->pool.error = error;
         for (; i < count && error->status == SL_OK &&
                strcmp(indexed->entries[w->order[i]].cache_key, key) == 0;
              i++)
             run_cell(w, &at, w->order[i], shared, shares_lines(w, i, count));
-        retire(w, free_shared, shared);
+        retire(w, sl_shared_free, shared);
     }
+    sl_drop_prepared(&at);
     retire(w, free_scan, at.scan);
     return error->status;
 }

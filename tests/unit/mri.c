@@ -141,7 +141,7 @@ static findings calibrated(sl_coils kspace) {
     sl_signal_level(pool->error, acs, &calibration.scale);
     sl_noise_level(pool->error, acs, &calibration.noise);
     sl_eigenmaps found;
-    assert_int_equal(sl_espirit(pool, backend, acs, 0, false, &found), SL_OK);
+    assert_int_equal(sl_espirit(pool, backend, sl_fit_espirit(pool, acs, 0), false, &found), SL_OK);
     calibration.maps = sl_fetch_coils(pool, found.maps);
     SL_DO(backend, wait);
     expect_no_error();

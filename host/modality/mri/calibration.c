@@ -1,132 +1,24 @@
-/* The scale, the whitening, the noise and the coil maps, from the fully sampled centre or from a
- * separate scan of it. */
+/* The coil maps and the operator, on the device, from the host's findings. */
+#include "modality/mri/findings.h"
 #include "modality/mri/levels.h"
-#include "modality/mri/model.h"
 #include "modality/mri/unfolding.h"
 
-typedef struct {
-    int rows, columns;
-} centre;
-
-/* The fully sampled centre of a pattern, of at most that many columns, whose patches are most. */
-static centre find_centre(const sl_measurements *m, sl_coils k, int most) {
-    const int useful = SL_TUNED.espirit_region;
-    centre found = {k.height, most};
-    int tallest = k.height, best = 0;
-    for (int count = 1; count <= most; count++) {
-        int run = 0;
-        while (run < tallest && sl_is_acquired(m, sl_central_newest(k.width, count),
-                                               sl_central_newest(k.height, run + 1)))
-            run++;
-        tallest = run;
-        if (SL_MIN(count, useful) * SL_MIN(tallest, useful) >= best) {
-            best = SL_MIN(count, useful) * SL_MIN(tallest, useful);
-            found = (centre){tallest, count};
-        }
-    }
-    return found;
-}
-
-typedef struct {
-    sl_acs acs;
-    double filled; /* the share of it that was acquired */
-} block;
-
-/* The ACS; or, `with_gaps`, the given lines of a wider centre. */
-static sl_status read_block(sl_pool *pool, const sl_protocol *p, const sl_measurements *m,
-                            sl_coils sizes, centre at, bool with_gaps, block *b) {
-    sl_measurements part = *m;
-    if (with_gaps)
-        at = (centre){sizes.height, SL_MIN(sizes.width, SL_TUNED.espirit_region)};
-    const sl_coils lines =
-        sl_coils_like(pool, (sl_coils){NULL, sizes.coils, sizes.height, at.columns});
-    SL_TRY(sl_lines_create(pool, sizes.width, 0, sizes.width, &part.lines));
-    const int first = sl_central_first(sizes.width, at.columns);
-    for (int i = 0; i < (with_gaps ? p->given.count : at.columns); i++) {
-        const int line = with_gaps ? p->given.indices[i] : first + i;
-        if (line < first || line >= first + at.columns || !m->readouts[line].values)
-            continue;
-        sl_lines_take(&part.lines, line);
-        sl_copy_line(lines.values + line - first, at.columns, sizes, m, line, 1);
-    }
-    *b = (block){{lines, at.rows, sizes.width},
-                 with_gaps ? sl_lines_fitted(&part, &p->geometry) / at.columns : 1};
-    return pool->error->status;
-}
-
-/* The block without its empty columns. The values are NULL on failure. */
-static sl_coils filled_columns(sl_pool *pool, sl_acs acs) {
-    const sl_coils k = acs.lines;
-    const int rows = acs.rows;
-    SL_SCOPED_POOL(scratch, pool->error);
-    const sl_coils all = sl_coils_centre(&scratch, k, rows, k.width);
-    const double *energy = sl_sample_energies(&scratch, all);
-    int *columns = SL_NEW(&scratch, int, k.width), count = 0;
-    for (int x = 0; columns && x < k.width; x++) {
-        bool any = false;
-        for (size_t i = x; i < sl_coil_size(all); i += k.width)
-            any |= energy[i] > 0;
-        columns[count] = x;
-        count += any;
-    }
-    const sl_coils to = sl_coils_like(pool, (sl_coils){NULL, k.coils, rows, count});
-    for (size_t row = 0; to.values && row < (size_t)k.coils * rows; row++)
-        for (int i = 0; i < count; i++)
-            to.values[row * count + i] = all.values[row * k.width + columns[i]];
-    return to;
-}
-
-static sl_status find_mixing(sl_mri_model *s, const sl_setup *setup, const sl_prescan *prescan,
-                             block b) {
-    SL_SCOPED_POOL(scratch, s->pool->error);
-    const sl_mri_settings *own = sl_mri_settings_of(setup->protocol);
-    sl_coils quiet = prescan->noise_samples;
-    bool whiten = own->whiten;
-    s->base.whitening = whiten ? "by the noise scan" : "off";
-    if (whiten && !quiet.values) {
-        const sl_coils lines = filled_columns(&scratch, b.acs);
-        SL_TRY(scratch.error->status);
-        quiet = sl_quiet_samples(&scratch, lines);
-        SL_TRY(sl_check_noise(scratch.error, quiet, &whiten));
-        s->base.whitening = whiten ? "by quiet samples" : "left out: no samples behave as noise";
-    }
-    SL_TRY(sl_mixing_create(setup->pool, b.acs.lines, whiten ? &quiet : NULL, own->virtual_coils,
-                            &s->mixing));
-    s->base.coils = s->mixing.kept;
-    const char *remark = s->mixing.kept < own->virtual_coils
-                             ? sl_format(&scratch, "only %d of the %d coils are independent",
-                                         s->mixing.kept, own->coils)
-                         : whiten != own->whiten
-                             ? "no samples behave as noise, so it is not whitened"
-                             : NULL;
-    return remark ? sl_progress(setup->monitor, scratch.error, remark, 0, 0) : SL_OK;
-}
-
-static sl_status find_noise(sl_error *error, block b, double *noise) {
-    SL_SCOPED_POOL(pool, error);
-    if (b.filled == 1)
-        return sl_noise_level(error, b.acs, noise);
-    const sl_coils lines = filled_columns(&pool, b.acs);
-    SL_TRY(error->status);
-    return sl_noise_level(error, (sl_acs){lines, lines.height}, noise);
-}
-
 /* Makes the operator for those maps, in place of any that there was, and judges them. */
-static sl_status use_maps(sl_mri_model *s, sl_device_coils maps, block b, double noise) {
+static sl_status use_maps(sl_mri_model *s, sl_device_coils maps, const sl_mri_findings *f) {
     sl_pool_release(s->pool);
     s->maps = maps;
     s->base.maps_misfit = NAN;
     SL_TRY(sl_mri_model_finish(s));
-    return b.filled == 1 ? sl_maps_misfit(b.acs, maps, noise, &s->base.maps_misfit) : SL_OK;
+    return f->has_gaps ? SL_OK : sl_maps_misfit(f->acs, maps, f->noise, &s->base.maps_misfit);
 }
 
 /* Takes the wider maps for two sets, if the object does fold over. Ghosts also put two points of it
  * on one pixel, but they need not reach the sides. */
-static sl_status unfold(sl_mri_model *s, const sl_setup *setup, block b, double noise) {
+static sl_status unfold(sl_mri_model *s, const sl_setup *setup, const sl_mri_findings *f) {
     SL_SCOPED_POOL(scratch, s->pool->error);
     sl_calibration *c = &s->base;
     sl_eigenmaps sets;
-    SL_TRY(sl_espirit(&scratch, setup->backend, b.acs, noise, true, &sets));
+    SL_TRY(sl_espirit(&scratch, setup->backend, f->fit, true, &sets));
     SL_DO(setup->backend, wait);
     SL_TRY(scratch.error->status);
     if (!sl_touches_sides(&sets)) {
@@ -159,7 +51,7 @@ static sl_status unfold(sl_mri_model *s, const sl_setup *setup, block b, double 
         image[i] = visibility[i] = (float)sqrt(energy[i]);
     c->visibility = visibility;
     s->visibility = sl_to_device(setup->pool, setup->backend, image, pixels, sizeof *image);
-    return use_maps(s, sl_coils_to_device(setup->pool, setup->backend, maps), b, noise);
+    return use_maps(s, sl_coils_to_device(setup->pool, setup->backend, maps), f);
 }
 
 static void warn_of_misfit(sl_calibration *c, const sl_monitor *monitor) {
@@ -170,97 +62,41 @@ static void warn_of_misfit(sl_calibration *c, const sl_monitor *monitor) {
     c->is_poor |= c->maps_misfit > SL_TUNED.most_maps_misfit;
 }
 
-static sl_status estimate_maps(sl_mri_model *s, const sl_setup *setup, sl_acs acs, double noise) {
-    const block b = {acs, 1};
-    const int side = SL_MIN(acs.rows, acs.lines.width);
+static sl_status estimate_maps(sl_mri_model *s, const sl_setup *setup, const sl_mri_findings *f) {
     sl_eigenmaps found;
-    if (acs.lines.coils > 1 && side < SL_TUNED.least_calibration_lines)
-        sl_warn(setup->monitor, "%d calibration lines give poor coil maps; use %d or more", side,
-                SL_TUNED.least_calibration_lines);
-    SL_TRY(sl_espirit(setup->pool, setup->backend, acs, noise, false, &found));
-    SL_TRY(use_maps(s, found.maps, b, noise));
+    SL_TRY(sl_espirit(setup->pool, setup->backend, f->fit, false, &found));
+    SL_TRY(use_maps(s, found.maps, f));
     s->base.folded_fraction = sl_folded_fraction(&found);
-    return s->base.folded_fraction > SL_TUNED.most_folded ? unfold(s, setup, b, noise) : SL_OK;
+    return s->base.folded_fraction > SL_TUNED.most_folded ? unfold(s, setup, f) : SL_OK;
 }
 
-/* `own` is of the virtual coils. Another scan's maps carry its phase, and not this one's. */
-static sl_status find_maps(sl_mri_model *s, const sl_setup *setup, const sl_prescan *prescan,
-                           block own) {
+static sl_status take_maps(sl_mri_model *s, const sl_setup *setup, const sl_mri_findings *f,
+                           sl_coils given) {
     SL_SCOPED_POOL(scratch, s->pool->error);
-    if (prescan->maps.values) {
-        const sl_device_coils maps =
-            sl_mix_on_device(setup->pool, s->mixing.forward, s->mixing.kept,
-                             sl_coils_to_device(&scratch, setup->backend, prescan->maps));
-        SL_TRY(scratch.error->status);
-        SL_DO(setup->backend, normalise_coils, maps.values, maps.coils, sl_plane_size(maps));
-        return use_maps(s, maps, own, s->base.noise);
-    }
-    s->base.carries_phase = !prescan->calibration.values;
-    if (s->base.carries_phase)
-        return estimate_maps(s, setup, own.acs, s->base.noise);
-    const sl_coils other = sl_mix(&scratch, &s->mixing, prescan->calibration, false);
-    const sl_acs acs = {sl_coils_padded(&scratch, other, s->sizes.height, other.width),
-                        other.height, s->sizes.width};
-    double noise = 0;
-    SL_TRY(sl_noise_level(scratch.error, (sl_acs){other, other.height}, &noise));
-    return estimate_maps(s, setup, acs, noise);
-}
-
-/* Gaps spread the image's energy over its aliases, and lose some of it. */
-static sl_status find_scale(sl_calibration *c, const sl_setup *setup, const sl_prescan *prescan,
-                            block b) {
-    double level = 0, noise = 0;
-    SL_TRY(sl_signal_level(setup->pool->error, b.acs, &level));
-    SL_TRY(find_noise(setup->pool->error, b, &noise));
-    const double given = prescan->units.scale,
-                 own = fmax(level / sqrt(b.filled) / setup->prior->signal_level,
-                            noise / SL_TUNED.most_scaled_noise);
-    c->units.scale = given > 0 ? given : own;
-    if (given > 0 && fmax(given / own, own / given) > SL_TUNED.most_scale_ratio) {
-        sl_warn(setup->monitor,
-                "--scale is %.3g, but the data's own scale is about %.3g, so the prior sees an "
-                "image that is far too %s",
-                given, own, given > own ? "dark" : "bright");
-        c->is_flawed = true;
-    }
-    return SL_OK;
+    const sl_device_coils maps =
+        sl_mix_on_device(setup->pool, s->mixing.forward, s->mixing.kept,
+                         sl_coils_to_device(&scratch, setup->backend, given));
+    SL_TRY(scratch.error->status);
+    SL_DO(setup->backend, normalise_coils, maps.values, maps.coils, sl_plane_size(maps));
+    return use_maps(s, maps, f);
 }
 
 sl_status sl_mri_calibrate(const sl_setup *setup, const sl_prescan *prescan,
                            const sl_measurements *m, sl_calibration **calibration) {
-    SL_SCOPED_POOL(scratch, setup->pool->error);
-    const sl_protocol *p = setup->protocol;
-    const sl_geometry *g = &p->geometry;
-    const sl_coils sizes = {NULL, sl_mri_settings_of(p)->coils, g->image.height, g->image.width};
-    const centre at =
-        g->is_pattern ? find_centre(m, sizes, p->acs) : (centre){sizes.height, p->acs};
-    const int side = SL_MIN(at.rows, at.columns);
-    const bool with_gaps = (prescan->maps.values || prescan->calibration.values) &&
-                           p->given.count && side < SL_TUNED.least_calibration_lines;
-    if (side < 2 && !with_gaps)
-        SL_REFUSE(scratch.error, SL_BAD_INPUT,
-                  "%s has no fully sampled centre to calibrate on; give --maps or --calibration",
-                  prescan->name);
-    block b;
+    const void *findings = prescan->findings;
+    if (!findings)
+        sl_mri_examine(setup, prescan, m, &findings);
+    const sl_mri_findings *f = findings;
     sl_mri_model *s = SL_NEW(setup->pool, sl_mri_model, 1);
-    const sl_waves readout = sl_inverse_waves(setup->pool, setup->backend, NULL, sizes.height,
-                                              sizes.height, sizes.height);
-    sl_pool *of_operator = sl_inner_pool(setup->pool);
-    SL_TRY(read_block(&scratch, p, m, sizes, at, with_gaps, &b));
-    *s = (sl_mri_model){{.is_flawed = prescan->is_flawed},
-                        of_operator,
-                        sizes,
-                        g->is_pattern,
-                        prescan->keeps_samples,
-                        .readout = readout};
-    SL_TRY(find_scale(&s->base, setup, prescan, b));
-    const sl_coils lines = b.acs.lines;
-    for (size_t i = 0; i < lines.coils * sl_coil_size(lines); i++)
-        lines.values[i] = (float complex)(lines.values[i] / s->base.units.scale);
-    SL_TRY(find_mixing(s, setup, prescan, b));
-    b.acs.lines = sl_mix(&scratch, &s->mixing, lines, false);
-    SL_TRY(find_noise(scratch.error, b, &s->base.noise));
-    SL_TRY(find_maps(s, setup, prescan, b));
+    if (!f || !s)
+        return setup->pool->error->status;
+    *s = f->model;
+    const int height = s->sizes.height;
+    s->readout = sl_inverse_waves(setup->pool, setup->backend, NULL, height, height, height);
+    s->pool = sl_inner_pool(setup->pool);
+    SL_TRY(setup->pool->error->status);
+    SL_TRY(prescan->maps.values ? take_maps(s, setup, f, prescan->maps)
+                                : estimate_maps(s, setup, f));
     warn_of_misfit(&s->base, setup->monitor);
     *calibration = &s->base;
     return SL_OK;

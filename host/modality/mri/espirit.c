@@ -17,6 +17,10 @@ typedef struct {
     int coils, size; /* a patch is [coils, kernel_rows, kernel_columns] */
 } region;
 
+static size_t kernel_size(region r) {
+    return (size_t)r.coils * r.coils * (2 * r.kernel_rows - 1) * (2 * r.kernel_columns - 1);
+}
+
 /* The patches as the columns of a matrix [size, count]. NULL on failure. */
 static float complex *patches_of(sl_pool *pool, sl_coils kspace, region r, int *count) {
     const int down = r.rows - r.kernel_rows + 1, across = r.columns - r.kernel_columns + 1;
@@ -91,12 +95,11 @@ static float complex *projector(sl_pool *pool, sl_coils kspace, region r, double
 }
 
 /* The convolution [2 kernel_rows - 1, coils, coils, 2 kernel_columns - 1] that averages the
- * projections of all the patches over a point, on the device. NULL on failure. */
-static float *convolution(sl_pool *pool, sl_backend *backend, const float complex *projection,
-                          region r) {
+ * projections of all the patches over a point. NULL on failure. */
+static float complex *convolution(sl_pool *pool, const float complex *projection, region r) {
     const int taps = r.kernel_rows * r.kernel_columns, span = 2 * r.kernel_columns - 1;
-    const size_t n = r.coils, size = (2 * r.kernel_rows - 1) * n * n * span;
-    float complex *kernel = SL_NEW(pool, float complex, size);
+    const size_t n = r.coils;
+    float complex *kernel = SL_NEW(pool, float complex, kernel_size(r));
     for (int pair = 0; kernel && pair < taps * taps; pair++) {
         const int a = pair / taps, b = pair % taps;
         const size_t dy = a / r.kernel_columns - b / r.kernel_columns + r.kernel_rows - 1;
@@ -107,7 +110,7 @@ static float *convolution(sl_pool *pool, sl_backend *backend, const float comple
                 *to += (i <= j ? projection[j * r.size + i] : conjf(projection[i * r.size + j])) /
                        (float)taps;
     }
-    return sl_to_device(pool, backend, kernel, size, sizeof *kernel);
+    return kernel;
 }
 
 /* The centred inverse transform's factors from `span` offsets around 0 to n positions, on the
@@ -168,14 +171,15 @@ static sl_device_coils middle_rows(sl_pool *pool, sl_device_coils data, int heig
     return to;
 }
 
-/* The maps keep the middle `height` rows. */
-static sl_status find_maps(sl_pool *pool, sl_backend *backend, sl_acs acs, int height, double noise,
-                           bool second_set, sl_eigenmaps *found) {
+sl_status sl_espirit(sl_pool *pool, sl_backend *backend, sl_espirit_fit fit, bool second_set,
+                     sl_eigenmaps *found) {
     SL_SCOPED_POOL(scratch, pool->error);
+    const sl_acs acs = fit.acs;
+    const int height = fit.height;
     const region r = region_of(acs);
     const sl_device_coils first = smooth_images(&scratch, backend, acs, r);
     sl_pixel_matrices m = {
-        convolution(&scratch, backend, projector(&scratch, acs.lines, r, noise), r),
+        sl_to_device(&scratch, backend, fit.kernel, kernel_size(r), sizeof *fit.kernel),
         .first = first.values,
         .coils = r.coils,
         .height = first.height,
@@ -235,16 +239,17 @@ static bool spans_readout(sl_coils hybrid) {
 
 /* The maps are periodic, so an object that spans the readout, as a knee does, would seem to fold
  * over at its ends. Empty rows keep them apart. */
-sl_status sl_espirit(sl_pool *pool, sl_backend *backend, sl_acs acs, double noise, bool second_set,
-                     sl_eigenmaps *maps) {
+sl_espirit_fit sl_fit_espirit(sl_pool *pool, sl_acs acs, double noise) {
     SL_SCOPED_POOL(scratch, pool->error);
     const int height = acs.lines.height;
     const sl_coils hybrid = sl_acs_block(&scratch, acs);
-    SL_TRY(sl_fourier_to_hybrid(pool->error, hybrid));
-    if (acs.rows == height && spans_readout(hybrid)) {
+    if (sl_fourier_to_hybrid(pool->error, hybrid) == SL_OK && acs.rows == height &&
+        spans_readout(hybrid)) {
         acs.rows += height / 4 * 2;
-        acs.lines = sl_coils_resized(&scratch, hybrid, acs.rows, hybrid.width);
-        SL_TRY(sl_fourier_from_hybrid(pool->error, acs.lines));
+        acs.lines = sl_coils_resized(pool, hybrid, acs.rows, hybrid.width);
+        sl_fourier_from_hybrid(pool->error, acs.lines);
     }
-    return find_maps(pool, backend, acs, height, noise, second_set, maps);
+    const region r = region_of(acs);
+    return (sl_espirit_fit){acs, height,
+                            convolution(pool, projector(&scratch, acs.lines, r, noise), r)};
 }

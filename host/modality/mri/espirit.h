@@ -4,6 +4,16 @@
 #include "modality/mri/acs.h"
 #include "modality/mri/device_coils.h"
 
+/* The host's half of the work: the convolution that the ACS gives. */
+typedef struct {
+    sl_acs acs;                  /* with empty rows added, if the object spans the readout */
+    int height;                  /* without them */
+    const float complex *kernel; /* NULL on failure */
+} sl_espirit_fit;
+
+/* The ACS must outlive the fit. */
+sl_espirit_fit sl_fit_espirit(sl_pool *pool, sl_acs acs, double noise);
+
 /* All but the first are in host memory, and are whole after the device's next wait. */
 typedef struct {
     sl_device_coils maps; /* uncropped, with unit norm, and the image's low-resolution phase */
@@ -15,8 +25,8 @@ typedef struct {
     sl_coils first, second, smooth;
 } sl_eigenmaps;
 
-sl_status sl_espirit(sl_pool *pool, sl_backend *backend, sl_acs acs, double noise, bool second_set,
-                     sl_eigenmaps *maps);
+sl_status sl_espirit(sl_pool *pool, sl_backend *backend, sl_espirit_fit fit, bool second_set,
+                     sl_eigenmaps *found);
 
 /* The fraction of the image's energy in pixels that need a second set. */
-double sl_folded_fraction(const sl_eigenmaps *maps);
+double sl_folded_fraction(const sl_eigenmaps *found);

@@ -25,9 +25,10 @@ static sl_coils maps_on_host(sl_pool *pool, sl_coils kspace, int rows, int colum
     SL_SCOPED_POOL(scratch, pool->error);
     sl_backend *cpu = NULL;
     sl_eigenmaps found;
+    const sl_espirit_fit fit =
+        sl_fit_espirit(&scratch, sl_acs_of(&scratch, kspace, rows, columns), 0);
     if (sl_device_open(&scratch, "cpu", 0, &cpu) != SL_OK ||
-        sl_espirit(&scratch, cpu, sl_acs_of(&scratch, kspace, rows, columns), 0, false, &found) !=
-            SL_OK)
+        sl_espirit(&scratch, cpu, fit, false, &found) != SL_OK)
         return (sl_coils){0};
     kspace.values =
         sl_to_host(pool, cpu, found.maps.values, sl_coil_floats(found.maps), sizeof(float));

@@ -197,6 +197,7 @@ const sl_modality SL_MRI = {.name = "mri",
                             .record = record,
                             .inspect = sl_mri_inspect,
                             .open_scanner = sl_mri_scanner,
+                            .examine = sl_mri_examine,
                             .calibrate = sl_mri_calibrate,
                             .training_image = training_image,
                             .mark_line = mark_line};

@@ -17,5 +17,7 @@ static inline const sl_mri_settings *sl_mri_settings_of(const sl_protocol *p) {
 
 void sl_mri_inspect(sl_scan *scan);
 sl_status sl_mri_scanner(const sl_setup *setup, const sl_scan *scan, sl_scanner **scanner);
+sl_status sl_mri_examine(const sl_setup *setup, const sl_prescan *prescan, const sl_measurements *m,
+                         const void **findings);
 sl_status sl_mri_calibrate(const sl_setup *setup, const sl_prescan *prescan,
                            const sl_measurements *measurements, sl_calibration **calibration);

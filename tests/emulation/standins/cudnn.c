@@ -253,8 +253,8 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
     if (e->workspace)
         emulator_require_device(c.workspace, e->workspace, 16, "cuDNN's workspace");
     EMULATOR_REQUIRE(c.x.values != c.y.values, "cuDNN cannot convolve in place");
-    /* Fusing pays, except for 1 x 1 kernels. */
-    emulator_pass_time(1 - e->saving + (c.fused && c.w.sizes[2] == 1 ? 1.0f : 0));
+    /* Fusing pays, except for 96 channels. */
+    emulator_pass_time(1 - e->saving + (!c.fused ? 0 : c.y.sizes[1] == 96 ? 0.25f : -0.25f));
     const int64_t products = elements_of(&c.y) * (elements_of(&c.w) / c.w.sizes[0]);
     emulator_charge((emulator_cost){(c.x.bf16 ? 2 : 4) * (double)elements, 2 * (double)products});
     emulator_enqueue(handle->stream, (emulator_work){dnn_convolve, &c, sizeof c});
