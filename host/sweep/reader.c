@@ -63,11 +63,11 @@ static int place_of(const sl_read_slice *at, const char *key) {
     return i;
 }
 
-sl_shared_slice *sl_take_shared(sl_error *error, sl_read_slice *at, const char *cache_key) {
-    const int i = place_of(at, cache_key);
-    sl_shared_slice *shared = i < SL_MOST_PREPARED ? at->prepared[i].shared : NULL;
+sl_shared_slice *sl_take_shared(sl_error *error, sl_read_slice *slice, const char *cache_key) {
+    const int i = place_of(slice, cache_key);
+    sl_shared_slice *shared = i < SL_MOST_PREPARED ? slice->prepared[i].shared : NULL;
     if (shared)
-        at->prepared[i].shared = NULL;
+        slice->prepared[i].shared = NULL;
     else
         shared = calloc(1, sizeof *shared);
     if (shared)
@@ -77,9 +77,9 @@ sl_shared_slice *sl_take_shared(sl_error *error, sl_read_slice *at, const char *
     return shared;
 }
 
-void sl_drop_prepared(sl_read_slice *at) {
+void sl_drop_prepared(sl_read_slice *slice) {
     for (int i = 0; i < SL_MOST_PREPARED; i++)
-        sl_shared_free(at->prepared[i].shared);
+        sl_shared_free(slice->prepared[i].shared);
 }
 
 /* What fails here is left to the cell, which then says why. */

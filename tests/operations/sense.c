@@ -117,15 +117,15 @@ TEST(line_blocks_are_the_real_form_of_each_line) {
                      count = bands * width * 4 * g->coils * width;
         const array maps = random_array(2 * bands * g->coils * width, 0, 1);
         double *expected = NEW(double, count);
-        for (size_t i = 0; i < count; i++) {
-            const size_t column = i % (2 * width), rows = i / (2 * width),
-                         row = rows % (2 * g->coils);
-            const size_t lines = rows / (2 * g->coils), line = lines % width, band = lines / width;
-            const double complex response =
-                at(maps, (band * g->coils + row / 2) * width + column / 2) *
-                wave(line, column / 2, width) * (column % 2 ? I : 1);
-            expected[i] = row % 2 ? cimag(response) : creal(response);
-        }
+        for (size_t band = 0, i = 0; band < bands; band++)
+            for (size_t line = 0; line < width; line++)
+                for (size_t row = 0; row < 2 * g->coils; row++)
+                    for (size_t column = 0; column < 2 * width; column++) {
+                        const double complex response =
+                            at(maps, (band * g->coils + row / 2) * width + column / 2) *
+                            wave(line, column / 2, width) * (column % 2 ? I : 1);
+                        expected[i++] = row % 2 ? cimag(response) : creal(response);
+                    }
         float *found = blank(count);
         SL_DO(backend, line_blocks, found, maps.device, (int)bands, (int)g->coils, (int)width);
         EXPECT_DEVICE(found, expected, count, 1e-6);

@@ -197,7 +197,7 @@ TEST(a_cloud_is_split_to_fit_or_its_need_is_stated) {
     assert_int_equal(sl_draw(&problem, &(sl_sampling){FORWARD, 12}, NULL), SL_NO_MEMORY);
 }
 
-TEST(a_shelf_keeps_the_last_three_networks_while_they_fit) {
+TEST(the_cache_keeps_the_last_three_networks_while_they_fit) {
     static const int BATCHES[] = {1, 2, 3, 1, 4, 3};
     sl_network_cache *networks = sl_network_cache_new(pool);
     const sl_prior *prior = golden_prior("edm-gated");
