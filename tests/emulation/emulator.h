@@ -86,6 +86,9 @@ void emulator_forbid_in_capture(const char *call);
 
 /* Device memory can be reached only while queued work runs. */
 void emulator_open_memory(bool open);
+/* Names the cause of a bad access. All queued work calls it, since cmocka sets its own handler
+ * before every test. */
+void emulator_watch_memory(void);
 
 /* A block that its owner keeps counts as freed from this point of the stream, and then as new. */
 void emulator_retire(void *memory, cudaStream_t stream);

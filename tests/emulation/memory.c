@@ -40,11 +40,13 @@ static void reserve(void) {
     madvise(base, RANGE, MADV_NOHUGEPAGE);
 }
 
-/* The handler is set each time, since cmocka sets its own before every test. */
-void emulator_open_memory(bool open) {
-    is_open = open;
+void emulator_watch_memory(void) {
     sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_bad_access, .sa_flags = SA_SIGINFO},
               NULL);
+}
+
+void emulator_open_memory(bool open) {
+    is_open = open;
     if (base)
         mprotect(base, top - base, open ? PROT_READ | PROT_WRITE : PROT_NONE);
 }

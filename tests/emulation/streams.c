@@ -68,6 +68,7 @@ static void require_stream(cudaStream_t stream) {
 static void submit(cudaStream_t stream, item next) {
     EMULATOR_LOCK;
     require_stream(stream);
+    emulator_watch_memory();
     if (stream == capturing) {
         append(&captured->nodes, next);
         return;

@@ -95,6 +95,13 @@ static void run_product(void *arguments) {
     free(a);
 }
 
+static void write_identity(void *arguments) {
+    const operand *c = &((const product *)arguments)->c;
+    for (size_t column = 0; column < c->columns; column++)
+        for (size_t row = 0; row < c->rows; row++)
+            blend(c->values, place(c, 0, row, column), c->bf16, (float)(row == column), 0);
+}
+
 /* A matrix that the whole batch shares is read once. */
 static double bytes_of(const operand *x, size_t batch) {
     return (double)((x->bf16 ? 2 : 4) * x->rows * x->columns * (x->stride ? batch : 1));
@@ -139,9 +146,12 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
         return CUBLAS_STATUS_INVALID_VALUE;
     EMULATOR_REQUIRE(C != A && C != B && (batchCount == 1 || strideC >= m),
                      "cuBLAS's C overlaps an input or itself");
+    /* The host's work follows the rank of a Gram matrix, so a skipped one has full rank. */
+    const bool steers = emulator_skips() && A == B && batchCount == 1 && k > m && p.beta == 0;
     emulator_charge((emulator_cost){bytes_of(&p.a, p.batch) + bytes_of(&p.b, p.batch) +
                                         bytes_of(&p.c, p.batch) * (p.beta == 0 ? 1 : 2),
-                                    2.0 * m * n * k * batchCount});
-    emulator_enqueue(handle->stream, (emulator_work){run_product, &p, sizeof p});
+                                    2.0 * m * n * k * batchCount, steers});
+    emulator_enqueue(handle->stream,
+                     (emulator_work){steers ? write_identity : run_product, &p, sizeof p});
     return CUBLAS_STATUS_SUCCESS;
 }
