@@ -67,8 +67,8 @@ __global__ void normalise_coils(float *maps, int coils, size_t pixels) {
 }
 
 /* A thread takes one line and one pixel, and writes their 2 x 2 entry for every band and coil. */
-__global__ void line_blocks(float *blocks, const float *maps, size_t bands, size_t coils,
-                            size_t width) {
+__global__ void line_blocks(float *blocks, const float *maps, float imaginary, size_t bands,
+                            size_t coils, size_t width) {
     FOR_EACH(i, width * width) {
         const size_t line = i / width, w = i % width, row = 2 * width;
         const double angle =
@@ -78,8 +78,8 @@ __global__ void line_blocks(float *blocks, const float *maps, size_t bands, size
             for (size_t c = 0; c < coils; c++) {
                 const complex entry = load<2>(maps + (b * coils + c) * row + 2 * w) * wave;
                 float *to = blocks + ((b * width + line) * coils + c) * 2 * row + 2 * w;
-                store(to, conjugate(entry));
-                store(to + row, complex{{entry.at[1], entry.at[0]}});
+                store(to, complex{{entry.at[0], -entry.at[1] * imaginary}});
+                store(to + row, complex{{entry.at[1], entry.at[0] * imaginary}});
             }
         }
     }
@@ -116,8 +116,8 @@ cudaError_t sl_launch_normalise_coils(float *maps, int coils, size_t pixels, cud
     return launch_over(normalise_coils, pixels, stream, maps, coils, pixels);
 }
 
-cudaError_t sl_launch_line_blocks(float *blocks, const float *maps, int bands, int coils, int width,
-                                  cudaStream_t stream) {
-    return launch_over(line_blocks, static_cast<size_t>(width) * width, stream, blocks, maps, bands,
-                       coils, width);
+cudaError_t sl_launch_line_blocks(float *blocks, const float *maps, float imaginary, int bands,
+                                  int coils, int width, cudaStream_t stream) {
+    return launch_over(line_blocks, static_cast<size_t>(width) * width, stream, blocks, maps,
+                       imaginary, bands, coils, width);
 }

@@ -79,7 +79,7 @@ cudaError_t sl_launch_dot(double *dots, const float *x, const float *y, int batc
                           cudaStream_t);
 cudaError_t sl_launch_add_ratio(float *to, const float *x, sl_term y, const double *above,
                                 const double *below, int batch, size_t size, cudaStream_t);
-cudaError_t sl_launch_conjugate_step(const sl_conjugate *, bool first, bool last, cudaStream_t);
+cudaError_t sl_launch_conjugate_step(const sl_conjugate *, int iteration, bool last, cudaStream_t);
 
 /* ---- sense.cu: transforms along each row alone ---- */
 /* Whether these serve that width: one from 2 to 1024, with no prime factor above 31. */
@@ -111,8 +111,8 @@ cudaError_t sl_launch_mix_coils(float *to, const float *matrix, const float *fro
 cudaError_t sl_launch_coil_norms(float *norms, const float *from, float scale, int coils,
                                  size_t pixels, cudaStream_t);
 cudaError_t sl_launch_normalise_coils(float *maps, int coils, size_t pixels, cudaStream_t);
-cudaError_t sl_launch_line_blocks(float *blocks, const float *maps, int bands, int coils, int width,
-                                  cudaStream_t);
+cudaError_t sl_launch_line_blocks(float *blocks, const float *maps, float imaginary, int bands,
+                                  int coils, int width, cudaStream_t);
 
 /* ---- eigenmaps.cu ---- */
 /* `rows` [height, coils, coils, span] is `down` times the kernel. Scratch is as large as `first`.

@@ -3,14 +3,14 @@
 
 namespace {
 
-static_assert(SL_MAX_BLOCK <= WARP, "a thread takes a row");
+static_assert(SL_MAX_BLOCK <= WARP && SL_MAX_WHITENED <= THREADS, "a thread takes a row");
 
 /* The extra column spreads the rows over the banks. */
-using small_matrix = double[SL_MAX_BLOCK][SL_MAX_BLOCK + 1];
+template <int N> using square = double[N][N + 1];
 
 /* L L' = s + ridge I. No exact pivot is below the ridge, so one that rounding puts there is raised.
  * Each thread computes the pivot for itself, which saves a barrier a column. */
-__device__ void cholesky(small_matrix l, const float *s, double ridge, int m) {
+template <int N> __device__ void cholesky(square<N> &l, const float *s, double ridge, int m) {
     const int i = static_cast<int>(threadIdx.x);
     for (int j = 0; j < m; j++) {
         if (i >= j && i < m) {
@@ -27,7 +27,7 @@ __device__ void cholesky(small_matrix l, const float *s, double ridge, int m) {
 }
 
 __global__ void whiten(float *p, const float *s, float ridge, int m, size_t length) {
-    __shared__ small_matrix l;
+    __shared__ square<SL_MAX_WHITENED> l;
     const size_t first_row = static_cast<size_t>(blockIdx.x) * m;
     cholesky(l, s + first_row * m, ridge, m);
     for (size_t column = threadIdx.x; column < length; column += THREADS) {
@@ -44,7 +44,7 @@ __global__ void whiten(float *p, const float *s, float ridge, int m, size_t leng
 /* trace(inverse(L L') q) is the sum of w q w' over the rows w of inverse(L). A thread solves for a
  * column of the inverse, and then takes a row of it. */
 __global__ void local_gain(double *gains, const float *s, const float *q, float ridge, int m) {
-    __shared__ small_matrix l, inverse;
+    __shared__ square<SL_MAX_BLOCK> l, inverse;
     const size_t offset = static_cast<size_t>(blockIdx.x) * m * m;
     const int own = static_cast<int>(threadIdx.x);
     cholesky(l, s + offset, ridge, m);

@@ -94,23 +94,41 @@ __global__ void add_ratio(float *to, const float *x, sl_term y, const double *ab
     }
 }
 
-/* With q the whole matrix times p. */
-enum { RR, PQ, RQ, QQ };
+/* Conjugate gradients keep the last two directions, and no residual: that is p less a turn of the
+ * one before, which the spare holds. So an iteration writes one vector, and the solution takes two
+ * steps at every other. With q the whole matrix times p, these are the dots. */
+enum { RR, PQ, RQ, QQ, LENGTHS };
+
+struct lengths {
+    double step, turn;
+};
+
+/* Iterations take two places in turn, since one's blocks read while its first writes. */
+__device__ lengths &lengths_of(const sl_conjugate &c, int iteration) {
+    double *own = c.dots[LENGTHS] + blockIdx.x / SL_DOT_PARTS * SL_DOT_PARTS;
+    return reinterpret_cast<lengths *>(own)[iteration % 2];
+}
+
+__device__ lengths lengths_before(const sl_conjugate &c, int iteration) {
+    return iteration ? lengths_of(c, iteration - 1) : lengths{};
+}
 
 __device__ float ridged(const sl_conjugate &c, size_t i) {
     return c.ridge[0] * c.product[i] + c.ridge[1] * c.direction[i];
 }
 
-__global__ void conjugate_dots(sl_conjugate c, const float *residual) {
-    double sums[SL_CONJUGATE_DOTS] = {};
+__global__ void conjugate_dots(sl_conjugate c, int iteration) {
+    const auto turned = static_cast<float>(lengths_before(c, iteration).turn);
+    double sums[LENGTHS] = {};
     FOR_EACH_IN_PART(i, c.size) {
-        const double r = residual[i], q = ridged(c, i);
+        const float p = c.direction[i];
+        const double r = iteration ? p - turned * c.spare[i] : p, q = ridged(c, i);
         sums[RR] += r * r;
-        sums[PQ] += c.direction[i] * q;
+        sums[PQ] += p * q;
         sums[RQ] += r * q;
         sums[QQ] += q * q;
     }
-    for (int k = 0; k < SL_CONJUGATE_DOTS; k++) {
+    for (int k = 0; k < LENGTHS; k++) {
         const double sum = block_sum(sums[k]);
         if (threadIdx.x == 0)
             c.dots[k][blockIdx.x] = sum;
@@ -119,23 +137,27 @@ __global__ void conjugate_dots(sl_conjugate c, const float *residual) {
 
 /* The next residual's energy is |r - step q|^2, which follows from the dots. So the direction turns
  * in this pass too. The next step sums that energy afresh, so its rounding does not add up. */
-__global__ void conjugate_update(sl_conjugate c, const float *residual, bool last) {
-    __shared__ double dots[SL_CONJUGATE_DOTS];
-    for (unsigned k = 0; k < SL_CONJUGATE_DOTS; k++)
-        if (threadIdx.x == k * blockDim.x / SL_CONJUGATE_DOTS)
+__global__ void conjugate_update(sl_conjugate c, int iteration, bool last) {
+    __shared__ double dots[LENGTHS];
+    for (unsigned k = 0; k < LENGTHS; k++)
+        if (threadIdx.x == k * blockDim.x / LENGTHS)
             dots[k] = sl_dot_total(c.dots[k], blockIdx.x / SL_DOT_PARTS);
     __syncthreads();
     const float step = dots[PQ] == 0 ? 0 : static_cast<float>(dots[RR] / dots[PQ]);
     const double energy = dots[RR] - step * (2 * dots[RQ] - step * dots[QQ]);
     const float turn = dots[RR] == 0 || energy < 0 ? 0 : static_cast<float>(energy / dots[RR]);
+    const lengths before = lengths_before(c, iteration);
+    const auto turned = static_cast<float>(before.turn);
+    const bool owes = iteration % 2;
+    const float owed = owes ? static_cast<float>(before.step) : 0;
+    if (threadIdx.x == 0 && blockIdx.x % SL_DOT_PARTS == 0)
+        lengths_of(c, iteration) = {step, turn};
     FOR_EACH_IN_PART(i, c.size) {
-        const float p = c.direction[i];
-        c.solution[i] += step * p;
-        if (last)
-            continue;
-        const float r = residual[i] - step * ridged(c, i);
-        c.residual[i] = r;
-        c.direction[i] = r + turn * p;
+        const float p = c.direction[i], earlier = owes || (iteration && !last) ? c.spare[i] : 0;
+        if (owes || last)
+            c.solution[i] += owed * earlier + step * p;
+        if (!last)
+            c.spare[i] = p - turned * earlier - step * ridged(c, i) + turn * p;
     }
 }
 
@@ -179,9 +201,8 @@ cudaError_t sl_launch_add_ratio(float *to, const float *x, sl_term y, const doub
     return launch_parts(add_ratio, batch, size, stream, to, x, y, above, below, size);
 }
 
-cudaError_t sl_launch_conjugate_step(const sl_conjugate *c, bool first, bool last,
+cudaError_t sl_launch_conjugate_step(const sl_conjugate *c, int iteration, bool last,
                                      cudaStream_t stream) {
-    const float *residual = first ? c->direction : c->residual;
-    LAUNCH_TRY(launch_parts(conjugate_dots, c->batch, c->size, stream, *c, residual));
-    return launch_parts(conjugate_update, c->batch, c->size, stream, *c, residual, last);
+    LAUNCH_TRY(launch_parts(conjugate_dots, c->batch, c->size, stream, *c, iteration));
+    return launch_parts(conjugate_update, c->batch, c->size, stream, *c, iteration, last);
 }

@@ -120,8 +120,9 @@ typedef struct {
     void (*add_ratio)(sl_backend *, float *to, const float *x, sl_term y, const double *above,
                       const double *below, int batch, size_t size);
     /* One iteration of conjugate gradients, given product = A'A direction, which it spoils. The
-     * first takes the direction for the residual, and the last moves only the solution. */
-    void (*conjugate_step)(sl_backend *, const sl_conjugate *, int iteration, bool last);
+     * first takes the direction for the residual, and only the last is sure to leave the solution
+     * whole. The next direction may be in what was the spare, and the two then change names. */
+    void (*conjugate_step)(sl_backend *, sl_conjugate *, int iteration, bool last);
 
     /* ---- Total variation of one image, with the gradient G of core/variation.h ---- */
     /* dual += step * G x, and then each pixel's part of it is shortened to at most `bound`. */
@@ -164,9 +165,10 @@ typedef struct {
     void (*sense_normal)(sl_backend *, sl_sense *, float *to, const float *x, const float *weights,
                          int batch);
     /* The real matrices of x -> the sum over w of maps[w] x[w] exp(-2 pi i j w / W), for each row
-     * of maps [bands, coils, W] and each j < W: blocks is [bands, W, 2 coils, 2W]. */
-    void (*line_blocks)(sl_backend *, float *blocks, const float *maps, int bands, int coils,
-                        int width);
+     * of maps [bands, coils, W] and each j < W: blocks is [bands, W, 2 coils, 2W]. The
+     * columns for the imaginary parts of x are multiplied by `imaginary`. */
+    void (*line_blocks)(sl_backend *, float *blocks, const float *maps, float imaginary, int bands,
+                        int coils, int width);
     /* to [bands, W, 2 coils, n] = such blocks, whose columns may be scaled, times the transpose of
      * x [bands, n, 2W]. */
     void (*line_product)(sl_backend *, float *to, const float *blocks, const float *x, int bands,

@@ -4,10 +4,10 @@
 
 #include "core/tensor.h"
 
-enum { SL_CONJUGATE_DOTS = 4 };
+enum { SL_CONJUGATE_DOTS = 5 };
 
 typedef struct {
-    float *solution, *residual, *direction, *product; /* [batch, size] each */
+    float *solution, *spare, *direction, *product; /* [batch, size] each */
     const float *ridge;
     double *dots[SL_CONJUGATE_DOTS]; /* [batch, SL_DOT_PARTS] each, for the backend's own use */
     int batch;

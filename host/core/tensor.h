@@ -60,8 +60,9 @@ SL_PORTABLE float sl_weight_of(sl_sum sum, int i) {
 /* A dot product is summed in this many parts; see the backend's `dot`. */
 enum { SL_DOT_PARTS = 64 };
 
-/* The most rows that a candidate's block may have in the backend's `whiten` and `local_gain`. */
-enum { SL_MAX_BLOCK = 32 };
+/* The most rows of a candidate's block in the backend's `local_gain`, and of several in `whiten`.
+ */
+enum { SL_MAX_BLOCK = 32, SL_MAX_WHITENED = 64 };
 
 /* Below this fraction of its trace, what remains of a float Gram matrix is rounding. */
 #define SL_GRAM_FLOOR 1e-7

@@ -13,8 +13,8 @@
 
 #include <stdlib.h>
 
-/* Lines that were measured go into the covariance this many at a time, which halves its traffic. */
-enum { TOGETHER = 2 };
+/* Lines that were measured go into the covariance this many at a time, in one pass over it. */
+enum { TOGETHER = 4 };
 
 /* On a CPU, one band at a time stays nearer the cache. */
 enum { GPU_GROUP = 9 };
@@ -65,6 +65,11 @@ static const float *make_taper(sl_pool *pool, const sl_operator *op, sl_shape un
  * and weights that channel's squared error by w^2. */
 static sl_status scale_blocks(const sl_operator *op, sl_bands bands, double w) {
     SL_SCOPED_POOL(pool, op->backend->error);
+    if (bands.line_maps) {
+        SL_DO(op->backend, line_blocks, bands.blocks, bands.line_maps, (float)(1 / w), bands.count,
+              bands.rows / 2, op->candidates);
+        return pool.error->status;
+    }
     const size_t d = sl_sample_size(bands.unit);
     float *factors = SL_NEW(&pool, float, d);
     for (size_t i = 0; factors && i < d; i++)
@@ -113,7 +118,7 @@ sl_status sl_local_create(sl_pool *pool, const sl_operator *op, sl_local_setting
 size_t sl_local_bytes(sl_bands bands, int candidates) {
     const size_t d = sl_sample_size(bands.unit), m = bands.rows, n = bands.count;
     return sizeof(float) * (n + 1) * d * (d + candidates * m) +
-           sizeof(float) * n * (6 * m * d + candidates * (4 * m * m + 2));
+           sizeof(float) * n * ((2 * TOGETHER + 2) * m * d + candidates * (4 * m * m + 2));
 }
 
 /* Matrices, one after another, whose rows are `lead` apart. */
@@ -154,7 +159,7 @@ static void product(const sl_local *l, float *c, int batch, float alpha, stack a
 /* to [count, candidates, m, n] = the blocks of `count` bands times the transposes of x [n, d]. */
 static void measure(const sl_local *l, float *to, const float *blocks, int count, const float *x,
                     int n) {
-    if (l->bands.are_lines)
+    if (l->bands.line_maps)
         SL_DO(l->backend, line_product, to, blocks, x, count, l->m / 2, l->candidates, n);
     else
         product(l, to, count, 1, dense(blocks, l->candidates * l->m, l->d),
@@ -233,7 +238,7 @@ sl_status sl_local_choose(sl_local *l, const float *samples, int count, double r
     sl_greedy greedy;
     SL_TRY(sl_greedy_start(&pool, l->backend, lines, &greedy));
     SL_TRY(estimate_covariance(l, samples, count));
-    const int step = l->bands.fraction == 1 && TOGETHER * l->m <= SL_MAX_BLOCK ? TOGETHER : 1;
+    const int step = l->bands.fraction == 1 ? SL_MIN(TOGETHER, SL_MAX_WHITENED / l->m) : 1;
     for (int i = 0; i < lines->count; i += step)
         condition(l, greedy.order + i, SL_MIN(step, lines->count - i), (float)ridge, false);
     compute_scores(l);

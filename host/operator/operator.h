@@ -18,7 +18,8 @@ typedef struct {
     const int *values; /* on the device: each unit's indices in the image; NULL if in order */
     float *blocks;     /* on the device: [count, candidates, rows, a unit's size] */
     float fraction;    /* of a measurement that is one unit's; below 1 where rays cross several */
-    bool are_lines;    /* whether the blocks come from `line_blocks` */
+    /* On the device: maps from which `line_blocks` is still to fill the blocks; or NULL. */
+    const float *line_maps;
 } sl_bands;
 
 typedef struct sl_operator sl_operator;

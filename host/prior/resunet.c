@@ -42,14 +42,16 @@ static int build(sl_builder *b, const sl_prior *prior) {
 
     int x = sl_add_shuffle(b, sl_add_padding(b, 0, 2 << deepest), false);
     x = modulation(b, conv(b, x, "stem"), "stem_level", false);
+    /* A skip is added on the coarse side of its shuffle, where it is a convolution's residual. */
     for (int level = 0; level < deepest; level++) {
-        x = sl_push_skip(b, blocks(b, x, names[level], "enc"));
-        x = conv(b, sl_add_shuffle(b, x, false), SL_NAME(b, "%s.down", names[level]));
+        x = sl_push_skip(b, sl_add_shuffle(b, blocks(b, x, names[level], "enc"), false));
+        x = conv(b, x, SL_NAME(b, "%s.down", names[level]));
     }
     x = blocks(b, x, names[deepest], "enc");
     for (int level = deepest - 1; level >= 0; level--) {
-        x = sl_add_shuffle(b, conv(b, x, SL_NAME(b, "%s.up", names[level])), true);
-        x = blocks(b, sl_add_sum(b, x, sl_pop_skip(b), 1), names[level], "dec");
+        sl_conv_layer up = sl_take_conv(b, SL_NAME(b, "%s.up", names[level]), x);
+        up.residual = sl_pop_skip(b);
+        x = blocks(b, sl_add_shuffle(b, sl_add_conv(b, x, up), true), names[level], "dec");
     }
     x = conv(b, modulation(b, x, "head_level", true), "head");
     return sl_add_crop(b, sl_add_shuffle(b, x, true));

@@ -7,7 +7,7 @@
 #include "sampler/chain.h"
 #include "sampler/solve.h"
 
-enum { ESTIMATE, RESIDUAL, DIRECTION, PRODUCT, ZERO_FILLED, PREVIOUS };
+enum { ESTIMATE, SPARE, DIRECTION, PRODUCT, ZERO_FILLED, PREVIOUS };
 
 /* A network's errors follow its grid and its handedness, so they add up over steps that share a
  * pose. Any 16 steps take every shift of a 4 x 4 grid, and the phase moves by the golden angle. */
@@ -51,7 +51,7 @@ static void solve(const sl_chain *chain) {
     float *const *x = chain->images;
     sl_solve_ridge(chain->problem->op, x[ESTIMATE], x[ZERO_FILLED], chain->now->ridge,
                    chain->sampler->solve.iterations, chain->batch,
-                   (sl_solve_scratch){x[RESIDUAL], x[DIRECTION], x[PRODUCT], chain->dots});
+                   (sl_solve_scratch){x[SPARE], x[DIRECTION], x[PRODUCT], chain->dots});
 }
 
 static void update(const sl_chain *chain) {
@@ -62,10 +62,12 @@ static void update(const sl_chain *chain) {
     SL_DO(be, begin_range, "data");
     solve(chain);
     SL_DO(be, end_range);
-    SL_DO(be, combine, chain->x, chain->count,
-          SL_SUM_BY(chain->now->advance, {1, chain->x}, {1, chain->images[ESTIMATE]},
-                    {1, chain->images[PREVIOUS]}));
-    SL_DO(be, combine, chain->images[PREVIOUS], chain->count, SL_SUM({1, chain->images[ESTIMATE]}));
+    float *previous = chain->sampler->extrapolation.momentum != 0 ? chain->images[PREVIOUS] : NULL;
+    SL_DO(
+        be, combine, chain->x, chain->count,
+        SL_SUM_BY(chain->now->advance, {1, chain->x}, {1, chain->images[ESTIMATE]}, {1, previous}));
+    if (previous)
+        SL_DO(be, combine, previous, chain->count, SL_SUM({1, chain->images[ESTIMATE]}));
 }
 
 const sl_method SL_FORWARD = {numbers, start, update};

@@ -3,8 +3,8 @@
 void sl_solve_ridge(const sl_operator *op, float *v, const float *b, const float *ridge,
                     int iterations, int n, sl_solve_scratch scratch) {
     sl_backend *be = op->backend;
-    sl_conjugate c = {v,     scratch.residual, scratch.direction,         scratch.product,
-                      ridge, .batch = n,       .size = sl_size(op->image)};
+    sl_conjugate c = {v,     scratch.spare, scratch.direction,         scratch.product,
+                      ridge, .batch = n,    .size = sl_size(op->image)};
     for (int i = 0; i < SL_CONJUGATE_DOTS; i++)
         c.dots[i] = scratch.dots[i];
     op->normal(op, c.product, v, n);

@@ -4,8 +4,8 @@
 #include "operator/operator.h"
 
 typedef struct {
-    float *residual, *direction, *product; /* a batch of images each */
-    double *const *dots;                   /* SL_CONJUGATE_DOTS of [batch, SL_DOT_PARTS] */
+    float *spare, *direction, *product; /* a batch of images each */
+    double *const *dots;                /* SL_CONJUGATE_DOTS of [batch, SL_DOT_PARTS] */
 } sl_solve_scratch;
 
 /* From v = d, solves (A'A + lambda I) v = b + lambda d for n images. `ridge` is {1, lambda}, on the

@@ -48,7 +48,8 @@ static const size_t BLOCKS[] = {1, 7, 16, SL_MAX_BLOCK};
 
 /* Z = inverse(L) P has Z'Z = P' inverse(S + ridge I) P, which is all that conditioning uses. */
 TEST(whiten_factors_the_conditioning_term) {
-    EACH(size_t, size, BLOCKS) {
+    static const size_t ROWS[] = {1, 7, SL_MAX_BLOCK, SL_MAX_WHITENED};
+    EACH(size_t, size, ROWS) {
         const size_t m = *size, length = m == 7 ? 257 : 5;
         const array s = grams_of(m, m / 2 + 1), p = random_array(COUNT * m * length, 0, 1);
         SL_DO(backend, whiten, p.device, s.device, 0.5f, COUNT, (int)m, (int)length);

@@ -123,11 +123,12 @@ TEST(line_blocks_are_the_real_form_of_each_line) {
                     for (size_t column = 0; column < 2 * width; column++) {
                         const double complex response =
                             at(maps, (band * g->coils + row / 2) * width + column / 2) *
-                            wave(line, column / 2, width) * (column % 2 ? I : 1);
+                            wave(line, column / 2, width) * (column % 2 ? 2.5 * I : 1);
                         expected[i++] = row % 2 ? cimag(response) : creal(response);
                     }
         float *found = blank(count);
-        SL_DO(backend, line_blocks, found, maps.device, (int)bands, (int)g->coils, (int)width);
+        SL_DO(backend, line_blocks, found, maps.device, 2.5f, (int)bands, (int)g->coils,
+              (int)width);
         EXPECT_DEVICE(found, expected, count, 1e-6);
     }
 }
@@ -141,7 +142,7 @@ TEST(line_product_matches_the_scaled_blocks) {
         const size_t n = g->height, d = 2 * g->width, rows = g->coils * d, all = bands * rows;
         const array maps = random_array(all, 0, 1), x = random_array(bands * n * d, 0, 1);
         float *blocks = blank(all * d), *found = blank(all * n);
-        SL_DO(backend, line_blocks, blocks, maps.device, bands, coils, width);
+        SL_DO(backend, line_blocks, blocks, maps.device, 1, bands, coils, width);
         SL_DO(backend, multiply, blocks, random_array(d, 0, 1).device, (int)all, d);
         const double *b = tensor_values(blocks, all * d);
         double *expected = NEW(double, all *n);

@@ -148,7 +148,7 @@ TEST(conjugate_steps_match_plain_conjugate_gradients) {
         double *matrix = NEW(double, *size);
         for (size_t i = 0; i < *size; i++)
             matrix[i] = (double)RIDGE[0] * diagonal.host[i] + RIDGE[1];
-        for (int iterations = 1; iterations <= 3; iterations += 2) {
+        for (int iterations = 1; iterations <= 4; iterations++) {
             const array v = random_array(BATCH * *size, 0, 0.1), r = random_array(v.count, 0, 1);
             for (size_t i = *size; i < 2 * *size; i++)
                 r.host[i] = 0;

@@ -81,7 +81,7 @@ static void gather(sl_backend *backend, float *to, const float *from, const int 
               batch, bytes);
 }
 
-typedef double small_matrix[SL_MAX_BLOCK][SL_MAX_BLOCK];
+typedef double small_matrix[SL_MAX_WHITENED][SL_MAX_WHITENED];
 
 /* L L' = s + ridge I. No exact pivot is below the ridge, so one that rounding puts there is raised.
  */

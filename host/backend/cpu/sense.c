@@ -201,8 +201,8 @@ static void sense_normal(sl_backend *backend, sl_sense *s, float *to, const floa
     }
 }
 
-static void line_blocks(sl_backend *backend, float *blocks, const float *maps, int bands, int coils,
-                        int width) {
+static void line_blocks(sl_backend *backend, float *blocks, const float *maps, float imaginary,
+                        int bands, int coils, int width) {
     const size_t row = (size_t)2 * width;
 #pragma omp parallel for
     for (int j = 0; j < width; j++) {
@@ -213,9 +213,10 @@ static void line_blocks(sl_backend *backend, float *blocks, const float *maps, i
                 for (size_t c = 0; c < (size_t)coils; c++) {
                     const float *map = maps + (b * coils + c) * row + 2 * w;
                     float *to = blocks + ((b * width + j) * coils + c) * 2 * row + 2 * w;
-                    to[0] = to[row + 1] = map[0] * cosine - map[1] * sine;
+                    to[0] = map[0] * cosine - map[1] * sine;
                     to[row] = map[0] * sine + map[1] * cosine;
-                    to[1] = -to[row];
+                    to[1] = -to[row] * imaginary;
+                    to[row + 1] = to[0] * imaginary;
                 }
             }
         }

@@ -102,9 +102,9 @@ static void add_ratio(sl_backend *backend, float *to, const float *x, sl_term y,
     }
 }
 
-static void conjugate_step(sl_backend *backend, const sl_conjugate *c, int iteration, bool last) {
+static void conjugate_step(sl_backend *backend, sl_conjugate *c, int iteration, bool last) {
     float *v = c->solution, *p = c->direction, *q = c->product;
-    const float *r = iteration == 0 ? p : c->residual;
+    const float *r = iteration == 0 ? p : c->spare;
     double *energy = c->dots[iteration % 2], *next = c->dots[1 - iteration % 2];
     double *curvature = c->dots[2];
     if (iteration == 0)
@@ -114,9 +114,9 @@ static void conjugate_step(sl_backend *backend, const sl_conjugate *c, int itera
     add_ratio(backend, v, v, (sl_term){1, p}, energy, curvature, c->batch, c->size);
     if (last)
         return;
-    add_ratio(backend, c->residual, r, (sl_term){-1, q}, energy, curvature, c->batch, c->size);
-    dot(backend, next, c->residual, c->residual, c->batch, c->size);
-    add_ratio(backend, p, c->residual, (sl_term){1, p}, next, energy, c->batch, c->size);
+    add_ratio(backend, c->spare, r, (sl_term){-1, q}, energy, curvature, c->batch, c->size);
+    dot(backend, next, c->spare, c->spare, c->batch, c->size);
+    add_ratio(backend, p, c->spare, (sl_term){1, p}, next, energy, c->batch, c->size);
 }
 
 static void variation_ascend(sl_backend *backend, float *dual, const float *x, sl_shape s,

@@ -105,13 +105,16 @@ static void add_ratio(sl_backend *backend, float *to, const float *x, sl_term y,
     SL_LAUNCH(backend, add_ratio, to, x, y, above, below, batch, size);
 }
 
-static void conjugate_step(sl_backend *backend, const sl_conjugate *c, int iteration, bool last) {
-    SL_LAUNCH(backend, conjugate_step, c, iteration == 0, last);
+static void conjugate_step(sl_backend *backend, sl_conjugate *c, int iteration, bool last) {
+    SL_LAUNCH(backend, conjugate_step, c, iteration, last);
+    float *next = c->spare;
+    c->spare = c->direction;
+    c->direction = next;
 }
 
-static void line_blocks(sl_backend *backend, float *blocks, const float *maps, int bands, int coils,
-                        int width) {
-    SL_LAUNCH(backend, line_blocks, blocks, maps, bands, coils, width);
+static void line_blocks(sl_backend *backend, float *blocks, const float *maps, float imaginary,
+                        int bands, int coils, int width) {
+    SL_LAUNCH(backend, line_blocks, blocks, maps, imaginary, bands, coils, width);
 }
 
 static void project(sl_backend *backend, float *y, const float *x, const sl_radon *radon) {

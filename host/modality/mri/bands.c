@@ -24,19 +24,17 @@ static sl_status virtual_coils(sl_error *error, float complex *to, sl_coils maps
 }
 
 /* `rows` are the maps [bands, coils, width], which this spoils. */
-static sl_status fill_line_blocks(const sl_operator *op, sl_bands bands, float complex *rows) {
-    SL_SCOPED_POOL(pool, op->backend->error);
-    const int width = op->image.width, coils = bands.rows / 2;
-    const size_t count = (size_t)bands.count * coils * width;
+static sl_status add_line_maps(const sl_operator *op, sl_pool *pool, sl_bands *bands,
+                               float complex *rows) {
+    const int width = op->image.width;
+    const size_t count = (size_t)bands->count * (bands->rows / 2) * width;
     for (int x = 0; x < width; x++) {
         const float complex phase = (float complex)(sl_phase_before(x, width) / sqrt(width));
         for (size_t i = x; i < count; i += width)
             rows[i] *= phase;
     }
-    const float *device_rows = sl_to_device(&pool, op->backend, rows, count, sizeof *rows);
-    SL_TRY(pool.error->status);
-    SL_DO(op->backend, line_blocks, bands.blocks, device_rows, bands.count, coils, width);
-    return pool.error->status;
+    bands->line_maps = sl_to_device(pool, op->backend, rows, count, sizeof *rows);
+    return pool->error->status;
 }
 
 static sl_status fill_unfolded_blocks(const sl_operator *op, sl_bands bands,
@@ -103,8 +101,7 @@ sl_status sl_mri_bands(const sl_operator *op, sl_pool *pool, sl_coils maps, sl_b
         first[b + 1] = first_row(b + 1, count, height);
         SL_TRY(virtual_coils(pool->error, rows + b * band, maps, b, kept, mix, values));
     }
-    *bands = (sl_bands){count,  2 * kept, {height, 1, maps.width, 2},  first, NULL,
-                        blocks, 1,        maps.width == op->candidates};
-    return bands->are_lines ? fill_line_blocks(op, *bands, rows)
-                            : fill_unfolded_blocks(op, *bands, rows);
+    *bands = (sl_bands){count, 2 * kept, {height, 1, maps.width, 2}, first, NULL, blocks, 1};
+    return maps.width == op->candidates ? add_line_maps(op, pool, bands, rows)
+                                        : fill_unfolded_blocks(op, *bands, rows);
 }

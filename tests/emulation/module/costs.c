@@ -128,9 +128,15 @@ RULE(add_ratio,
       size_t size),
      (to, x, y, above, below, batch, size), 3.0 * FLOAT * batch * size, 2.0 * batch * size)
 /* In arrays: the dots read two or three, and the update reads and writes three or up to seven. */
-RULE(conjugate_step, (const sl_conjugate *c, bool first, bool last), (c, first, last),
-     (3.0 - first + (last ? 3 : 7 - first)) * FLOAT * c->batch * c->size,
-     (last ? 13.0 : 20.0) * c->batch * c->size)
+/* The vectors that the dots read, then the update's. */
+static double conjugate_passes(int iteration, bool last) {
+    const int held = iteration ? 2 : 1, owes = iteration % 2;
+    return held + 1 + (last ? 3 + owes : held + 2 + 2 * owes);
+}
+
+RULE(conjugate_step, (const sl_conjugate *c, int iteration, bool last), (c, iteration, last),
+     conjugate_passes(iteration, last) * FLOAT * c->batch * c->size,
+     (last ? 17.0 : 24.0) * c->batch * c->size)
 RULE(variation_ascend, (float *dual, const float *x, sl_shape s, float step, float bound),
      (dual, x, s, step, bound), 5 * FLOAT * values(s), 12 * values(s))
 RULE(variation_descend, (float *to, const float *x, const float *dual, sl_shape s),
@@ -188,9 +194,10 @@ static emulator_cost eigenmaps_cost(const sl_pixel_matrices *m) {
 
 RULE(eigenmaps, (const sl_pixel_matrices *m, const float *rows, float *scratch), (m, rows, scratch),
      eigenmaps_cost(m).bytes, eigenmaps_cost(m).flops)
-RULE(line_blocks, (float *blocks, const float *maps, int bands, int coils, int width),
-     (blocks, maps, bands, coils, width), (2.0 * width + 1) * COMPLEX * bands * coils * width,
-     6.0 * bands * coils * width * width)
+RULE(line_blocks,
+     (float *blocks, const float *maps, float imaginary, int bands, int coils, int width),
+     (blocks, maps, imaginary, bands, coils, width),
+     (2.0 * width + 1) * COMPLEX * bands * coils * width, 6.0 * bands * coils * width * width)
 
 static emulator_cost radon_cost(const sl_radon *r) {
     const double rays = (double)r->image.batch * r->count * r->bins * r->image.channels;
