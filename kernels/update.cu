@@ -105,7 +105,7 @@ struct lengths {
 
 /* Iterations take two places in turn, since one's blocks read while its first writes. */
 __device__ lengths &lengths_of(const sl_conjugate &c, int iteration) {
-    double *own = c.dots[LENGTHS] + blockIdx.x / SL_DOT_PARTS * SL_DOT_PARTS;
+    double *own = c.dots[LENGTHS] + size_t{blockIdx.x} / SL_DOT_PARTS * SL_DOT_PARTS;
     return reinterpret_cast<lengths *>(own)[iteration % 2];
 }
 
