@@ -62,7 +62,7 @@ $(BUILD)/libsightline.so.0: $(LIBRARY_OBJECTS)
 
 $(BUILD)/sightline: $(call objects,$(CLI_SOURCES)) $(BUILD)/libsightline.so.0
 	@echo "link $@"
-	@$(CC) $(CFLAGS) $^ $(NEARBY) $(DEPS_LDFLAGS) -o $@
+	@$(CC) $(CFLAGS) $^ $(NEARBY) $(DEPS_LDFLAGS) -pthread -o $@
 
 # The library looks for the shipped priors beside itself.
 $(BUILD)/weights:
