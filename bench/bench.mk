@@ -26,7 +26,7 @@ bench: all $(BUILD)/bench-worker $(if $(filter $(BENCH_ENV)/%,$(BENCH_PYTHON)),$
 paper: all $(VENV)/ready
 	PYTHONPATH=bench $(VENV)/bin/python -m paper --build $(BUILD) --out $(BUILD)/paper \
 		$(if $(PRIOR),--prior '$(PRIOR)' --workers 1) $(if $(DIGIT_PRIOR),--digit-prior '$(DIGIT_PRIOR)') \
-		$(if $(SLICES),--slices '$(SLICES)') $(if $(CASES),--cases $(CASES)) $(if $(QUICK),--quick)
+		$(if $(SLICES),--slices '$(SLICES)') $(if $(CASES),--cases $(CASES)) $(if $(QUICK),--quick) $(ARGS)
 
 results: all $(VENV)/ready
 	PYTHONPATH=bench $(VENV)/bin/python -m results --build $(BUILD) --out $(BUILD)/results '$(SLICES)' '$(SCAN)' $(ARGS)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Result = dict[str, Any]
-Job = tuple[Array, Sequence[object]]  # the data, then the command and its options
+Job = tuple[Array | None, Sequence[object]]  # the data, then the command and its options
 
 
 def add_build_option(parser: argparse.ArgumentParser) -> None:

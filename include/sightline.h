@@ -45,7 +45,7 @@
 extern "C" {
 #endif
 
-#define SL_VERSION "0.4.0"
+#define SL_VERSION "0.5.0"
 #define SL_API __attribute__((visibility("default")))
 
 typedef enum {
@@ -90,7 +90,9 @@ enum {
     SL_FOR_NEXT = 32,
     SL_FOR_RECON = 64,
     SL_FOR_SWEEP = 128, /* which also reads those of sl_run and of a scan */
-    SL_FOR_REPORT = 256
+    SL_FOR_REPORT = 256,
+    SL_FOR_DESIGN = 512,
+    SL_FOR_CALIBRATE = 1024
 };
 
 typedef struct {
@@ -170,7 +172,8 @@ SL_API void sl_scan_free(sl_scan *scan);
 SL_API sl_status sl_run(sl_context *context, const sl_prior *prior, const sl_scan *scan,
                         sl_result **result);
 
-/* From k-space that holds only the acquired lines, names the next ones: the setting "add". */
+/* From k-space that holds only the acquired lines, names the next ones: the setting "add". Its
+ * "trust.predicted_nrmse" is that of an image from the lines so far. */
 SL_API sl_status sl_next(sl_context *context, const sl_prior *prior, const sl_scan *scan,
                          sl_result **result);
 
@@ -202,6 +205,16 @@ SL_API sl_status sl_sweep(sl_context *context, const sl_prior *prior, const char
 SL_API sl_status sl_sweep_priors(sl_context *context, const sl_prior *const *priors,
                                  size_t prior_count, const char *const *inputs, size_t count,
                                  const char *folder, sl_result **result);
+
+/* One mask for the fully sampled slices of the files and folders, from their summed gains: "lines".
+ * Where they differ in width it makes one for each, which "designs" lists. */
+SL_API sl_status sl_design(sl_context *context, const sl_prior *prior, const char *const *inputs,
+                           size_t count, sl_result **result);
+
+/* Fits the interval and the predicted error to such slices. It writes the factors in the prior's
+ * folder, or with a copy of the prior in `folder`, where the next sl_prior_load finds them. */
+SL_API sl_status sl_calibrate(sl_context *context, const sl_prior *prior, const char *const *inputs,
+                              size_t count, const char *folder, sl_result **result);
 
 /* Writes the tables and report.html of a sweep, finished or not. The record is summary.json's. */
 SL_API sl_status sl_report(sl_context *context, const char *folder, sl_result **result);

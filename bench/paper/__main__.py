@@ -14,7 +14,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m paper", description=__doc__)
     add_build_option(parser)
     parser.add_argument("--out", type=Path, default=Path("build/paper"))
-    parser.add_argument("--prior", type=Path, help="the paper's MRI prior, run at 384 x 320")
+    parser.add_argument("--prior", type=Path, help="for MRI, such as the paper's")
+    parser.add_argument("--size", type=int, nargs=2, help="of its images; default: 384 320")
+    parser.add_argument("--masks", type=int, default=3, help="seeds of each random mask")
+    parser.add_argument("--options", default="", help="further ones, for the runs of Table 4")
     parser.add_argument("--digit-prior", type=Path, help="such as 1aurent/ddpm-mnist, downloaded")
     parser.add_argument("--slices", type=Path, help="a folder of .npz files of test slices")
     parser.add_argument("--cases", type=int, default=12, help="of each kind, for Table 4")
@@ -41,12 +44,13 @@ def main() -> None:
             publish(make())
     if o.only != "digits":
         prior, cases = ["--prior", o.prior] * bool(o.prior), 1 if o.quick else o.cases
-        size = (24, 128) if o.quick else (384, 320) if o.prior else (192, 160)
+        size = (24, 128) if o.quick else o.size or ((384, 320) if o.prior else (192, 160))
         images = mri.draws(runs, cases, size, prior + steps)
-        publish(mri.compare(runs, "images drawn from the prior", images, prior + quick, "drawn"))
+        words = [*prior, *quick, *o.options.split()]
+        publish(mri.compare(runs, "images drawn from the prior", images, words, "drawn", o.masks))
         if o.slices:
             images = load_slices(o.slices, "*", cases)
-            publish(mri.compare(runs, "real slices", images, prior + quick, "slices"))
+            publish(mri.compare(runs, "real slices", images, words, "slices", o.masks))
         else:
             publish("Table 4 on real slices was not run: give --slices.\n")
 

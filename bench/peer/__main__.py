@@ -76,18 +76,19 @@ def run_job() -> Work:
     from bart import read_kspace
     from sightline.train.network import Architecture, ResUNet
 
-    network = ResUNet(Architecture()).requires_grad_(False)
+    shape = Architecture.from_config(json.loads(Path(prior, "config.json").read_text()))
+    network = ResUNet(shape).requires_grad_(False)
     network.load_state_dict(load_file(Path(prior, "model.safetensors")))
     kspace = torch.from_numpy(read_kspace(Path(source))).contiguous()
 
-    def padded(x: Tensor, sigma: Tensor) -> Tensor:
+    def padded(x: Tensor, sigma: Tensor, solving: bool) -> Tensor:
         height, width = x.shape[2:]
-        x = torch.nn.functional.pad(x, (0, -width % 4, 0, -height % 4), "circular")
-        denoised: Tensor = network(x, sigma)[..., :height, :width]
-        return denoised
+        margins = 0, -width % shape.multiple, 0, -height % shape.multiple
+        denoised: Tensor = network(torch.nn.functional.pad(x, margins, "circular"), sigma, solving)
+        return denoised[..., :height, :width]
 
-    denoise = in_form(padded)
-    return lambda: default_run(denoise, kspace, network.shape.signal_level)
+    denoise, solve = (in_form(functools.partial(padded, solving=mode)) for mode in (False, True))
+    return lambda: default_run(denoise, solve, kspace, shape.signal_level)
 
 
 def product_job() -> Work:

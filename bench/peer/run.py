@@ -83,7 +83,8 @@ def whitening(lines: Tensor) -> Tensor:
     values, vectors = torch.linalg.eigh(quiet @ quiet.mH)
     doubt = coils / (coils + quiet.shape[1])
     mix: Tensor = (vectors / ((1 - doubt) * values / values.mean() + doubt).sqrt()).mH
-    return mix
+    level: Tensor = lines.norm() / (mix @ lines.flatten(1)).norm()
+    return level * mix
 
 
 class Local:
@@ -104,6 +105,7 @@ class Local:
         pixel, weights = torch.arange(2 * width) // 2, torch.tensor([1, 0.15**0.5]).repeat(width)
         self.taper = torch.exp(-((pixel[:, None] - pixel) ** 2) / 98) * weights[:, None] * weights
         self.taper[self.taper < 1e-9] = 0
+        self.taper.diagonal().mul_(1.3)
         self.blocks /= weights
 
     def seen(self, x: Tensor) -> Tensor:
@@ -138,7 +140,7 @@ class Local:
             covariance -= z.mT @ z
 
 
-def default_run(denoise: Network, kspace: Tensor, signal_level: float) -> Tensor:
+def default_run(denoise: Network, solve: Network, kspace: Tensor, signal_level: float) -> Tensor:
     _, height, width = kspace.shape
     budget = width // 6
     count = min(max(16, width // 16), max(12, 3 * budget // 8), 2 * budget // 3)
@@ -161,15 +163,17 @@ def default_run(denoise: Network, kspace: Tensor, signal_level: float) -> Tensor
             z = normal((count, 2, height, width), stream, step, kspace.device, first)
             return torch.cat([z, -z]) if stream == 2 else z
 
-        return forward_only(denoise, Mri(maps, white, lines), noise, deviation, sigmas, stream > 2)
+        network = denoise if stream > 2 else solve
+        return forward_only(network, Mri(maps, white, lines), noise, deviation, sigmas, stream > 2)
 
     local = Local(maps)
-    for stream, total in ((3, count + (budget - count + 1) // 2), (4, budget)):
-        cloud = draw(8, stream, levels(1, 0.08, 8))
+    for done in range(3):
+        cloud = draw(8, 3 + done, levels(1, 0.08, 5))
+        total = count + ((budget - count) * (done + 1) + 2) // 3
         local.choose(cloud, lines, total, max(deviation**2 / 4, 1.8e-5))
-    pilot = as_complex(draw(1, 2, levels(0.25, 0.04, 8), MOST_SAMPLES)).mean(0)
+    pilot = as_complex(draw(1, 2, levels(0.25, 0.04, 5), MOST_SAMPLES)).mean(0)
     maps = refit(maps, white, lines, pilot, max(deviation, 0.003))
-    image = as_complex(draw(2, 2, levels(0.25, 0.01, 25))).mean(0)
+    image = as_complex(draw(2, 2, levels(0.25, 0.01, 16))).mean(0)
     images = torch.einsum("ab,bhw->ahw", mix.inverse(), maps) * image
     model = fftshift(fft2(ifftshift(scale * images, PLANE), norm="ortho"), PLANE)
     model[..., lines] = kspace[..., lines]

@@ -1,7 +1,5 @@
 """The MRI operator and the two samplers, over a batch."""
 
-import cmath
-import math
 from collections.abc import Callable
 
 import torch
@@ -94,10 +92,8 @@ def in_poses(denoise: Network) -> Callable[[Tensor, Tensor, int], Tensor]:
     def call(x: Tensor, sigma: Tensor, step: int) -> Tensor:
         down, right = step % 4, (step // 4 + 3 * step) % 4
         mirrors = [-2] * (step // 2 % 2) + [-1] * ((step + step // 8) % 2)
-        turn = cmath.exp(1j * step * math.pi * (3 - math.sqrt(5)))
-        posed = as_real(turn * as_complex(x)).roll((-down, -right), PLANE).flip(mirrors)
-        denoised = denoise(posed, sigma).flip(mirrors).roll((down, right), PLANE)
-        return as_real(as_complex(denoised) / turn)
+        posed = x.roll((-down, -right), PLANE).flip(mirrors)
+        return denoise(posed, sigma).flip(mirrors).roll((down, right), PLANE)
 
     return call
 
@@ -112,7 +108,7 @@ def forward_only(
     cloud: bool,
 ) -> Tensor:
     zero_filled, posed = mri.adjoint(mri.y[None]), in_poses(denoise)
-    x, previous = zero_filled + sigmas[0][0] * noise(0), None
+    x, previous = zero_filled + (1 if cloud else 0.3) * sigmas[0][0] * noise(0), None
     for step, (sigma, following) in enumerate(sigmas):
         level = x.new_full((1,), sigma)
         v = denoised = denoise(x, level) if cloud else posed(x, level, step)
@@ -130,7 +126,7 @@ def forward_only(
         elif cloud:
             x = v + following * (0.51**0.5 * (x - denoised) / sigma + 0.7 * noise(step + 1))
         else:
-            x = v + 0.6 * following * noise(step + 1) + 0.5 * (v - denoised)
+            x = v + 0.3 * following * noise(step + 1) + 0.5 * (v - denoised)
             x += 0 if previous is None else 0.6 * (v - previous)
         previous = v
     return x

@@ -12,19 +12,8 @@ from runs import Runs, add_build_option, load_slices
 
 from . import measured, rivals, trust
 
-PARTS = (
-    "fit",
-    "measured",
-    "simulated",
-    "every",
-    "harder",
-    "maps",
-    "coverage",
-    "lesions",
-    "floor",
-    "baselines",
-    "folded",
-)
+PARTS = ["default", "policies", "regions", "coverage", "simulated", "lesions"]
+PARTS += ["floor", "baselines", "folded", "maps"]
 
 
 def main() -> None:
@@ -51,13 +40,14 @@ def main() -> None:
     scans = {path.stem: np.load(path) for path in o.tuning_scan}
     reported = {o.scan.stem: scan, **{path.stem: np.load(path) for path in o.other_scan}}
     parts = {
-        "fit": lambda: trust.fit(runs, tuning(8), list(scans.values())),
-        "measured": lambda: rivals.measured(runs, scan, tuning(4)),
-        "simulated": lambda: rivals.simulated(runs, unseen(12), tuning(4)),
-        "every": lambda: rivals.every_slice(runs, unseen(), tuning(4)),
-        "harder": lambda: rivals.harder(runs, unseen(12)),
+        "default": lambda: rivals.accelerations(runs, reported),
+        "policies": lambda: rivals.policies(runs, reported, tuning(4)),
+        "regions": lambda: rivals.regions(runs, reported),
+        "coverage": lambda: trust.coverage(
+            runs, reported, trust.tuning_cases(runs, tuning(9), scans), unseen(12)
+        ),
+        "simulated": lambda: rivals.simulated(runs, unseen(12)),
         "maps": lambda: rivals.maps(runs, {o.scan.stem: scan, **scans}),
-        "coverage": lambda: trust.coverage(runs, unseen(12), {o.scan.stem: scan, **scans}),
         "lesions": lambda: trust.lesions(runs, unseen(12)),
         "floor": lambda: measured.floor(runs, reported),
         "baselines": lambda: measured.baselines(runs, reported),

@@ -8,18 +8,10 @@ import numpy as np
 import bart
 from runs import Array, Result, Runs, metric, table
 
-from .rivals import head_psnr
+from .rivals import Scans, head_psnr, seeded, with_mean
 
 SOLVERS = ("diffusion", "cs", "sense", "zero-filled")
 BART_WEIGHTS = (0.001, 0.003, 0.01)
-Scans = dict[str, Array]
-
-
-def with_mean(
-    names: Sequence[str], rows: Sequence[Sequence[float]], digits: int
-) -> list[list[str]]:
-    named = [*zip((f"`{name}`" for name in names), rows, strict=True), ("Mean", np.mean(rows, 0))]
-    return [[name, *(f"{value:.{digits}f}" for value in row)] for name, row in named]
 
 
 def best_of_bart(scan: Array, result: Result, sets: Sequence[int]) -> float:
@@ -35,8 +27,7 @@ def best_of_bart(scan: Array, result: Result, sets: Sequence[int]) -> float:
 
 def floor(runs: Runs, scans: Scans) -> str:
     rows = []
-    for scan in scans.values():
-        found = runs.many((scan, ["run", "--accel", 6, "--seed", seed]) for seed in range(3))
+    for found in seeded(runs, scans, ["--accel", 6]):
         keys = ("metrics", "expected_rss_metrics")
         rows.append([float(np.mean([r[key]["ssim"] for r in found])) for key in keys])
     title = "Whole-image SSIM of the default run at R = 6, seeds 0 to 2."

@@ -1,4 +1,4 @@
-"""Every rule under one solver and budget, and BART."""
+"""Every rule under one solver and budget."""
 
 from collections.abc import Sequence
 
@@ -6,12 +6,13 @@ import numpy as np
 from scipy import ndimage, stats
 
 import bart
-from runs import Array, Result, Runs, metric, table
+from runs import Array, Result, Runs, digest, metric, table
 
-RULES = ("local", "logdet", "variance", "entropy", "center-out", "poisson")
-BART_WEIGHTS = (0.001, 0.003, 0.01, 0.03)
+RULES = ("logdet", "variance", "entropy", "center-out")
+SEEDS = 3
+ARRAYS = ("recon", "reference", "std", "interval")
 Options = list[object]
-SIMULATED: Options = ["--accel", 6, "--acs", 12, "--samples", 1]
+Scans = dict[str, Array]
 
 
 def head_psnr(image: Array, reference: Array) -> float:
@@ -21,7 +22,21 @@ def head_psnr(image: Array, reference: Array) -> float:
 
 def each(runs: Runs, inputs: Sequence[Array], options: Options) -> list[Result]:
     """Input i has the seed i."""
-    return runs.many((x, ["run", *options, "--seed", i]) for i, x in enumerate(inputs))
+    return runs.many(((x, ["run", *options, "--seed", i]) for i, x in enumerate(inputs)), ARRAYS)
+
+
+def seeded(runs: Runs, scans: Scans, options: Options, seeds: int = SEEDS) -> list[list[Result]]:
+    """By scan, and then by seed."""
+    jobs = ((k, ["run", *options, "--seed", i]) for k in scans.values() for i in range(seeds))
+    done = runs.many(jobs, ARRAYS)
+    return [done[first : first + seeds] for first in range(0, len(done), seeds)]
+
+
+def with_mean(
+    names: Sequence[str], rows: Sequence[Sequence[float]], digits: int
+) -> list[list[str]]:
+    named = [*zip((f"`{name}`" for name in names), rows, strict=True), ("Mean", np.mean(rows, 0))]
+    return [[name, *(f"{value:.{digits}f}" for value in row)] for name, row in named]
 
 
 def paired(gains: Array) -> str:
@@ -52,98 +67,97 @@ def named(options: Options) -> str:
     return f"`{' '.join(map(str, options[1:]))}`"
 
 
-def measured(runs: Runs, scan: Array, tuning: list[Array]) -> str:
-    reference = bart.root_sum_of_squares(scan)
+def scores(found: list[list[Result]]) -> Array:
+    return np.array([metric(results, "psnr_head") for results in found])
 
-    def with_bart(result: Result) -> float:
-        lines, acs = result["lines"], result["settings"]["acs"]
-        images = (bart.reconstruct(scan, lines, acs, weight)[0] for weight in BART_WEIGHTS)
-        return max(head_psnr(image, reference) for image in images)
 
-    def spread(values: Array) -> str:
-        return f"{values.mean():.2f} ({values.min():.2f} to {values.max():.2f})"
+def accelerations(runs: Runs, scans: Scans) -> str:
+    columns = [scores(seeded(runs, scans, ["--accel", a])).mean(1) for a in (4, 6, 8)]
+    rows = with_mean(list(scans), np.transpose(columns).tolist(), 2)
+    return table("The default run: PSNR over the head.", ["Scan", "R = 4", "6", "8"], rows)
 
-    names, columns, notes = [*RULES, "tuned"], [], []
-    for accel in (4, 6):
-        policies: list[Options] = [["--policy", rule] for rule in RULES]
-        policies.append(tuned_poisson(runs, tuning, accel))
-        notes.append(f"At R = {accel} the tuned mask is {named(policies[-1])}.")
-        found = [each(runs, [scan] * 3, [*options, "--accel", accel]) for options in policies]
-        columns.append([spread(metric(results, "psnr_head")) for results in found])
-        columns.append(
-            [
-                f"{np.mean([with_bart(r) for r in results]):.2f}"
-                if name in ("local", "poisson", "tuned")
-                else ""
-                for name, results in zip(names, found, strict=True)
-            ]
-        )
-    title = " ".join(["Measured k-space: PSNR over the head, seeds 0 to 2.", *notes])
-    return table(
-        title, ["Policy", "R = 4", "BART", "R = 6", "BART"], zip(names, *columns, strict=True)
+
+def design_from_others(runs: Runs, scans: Scans, name: str) -> Options:
+    """From each other scan that is as wide, or can be cut to that width."""
+    width, paths = scans[name].shape[2], []
+    for k in (k for other, k in scans.items() if other != name and k.shape[2] >= width):
+        cut = k[..., k.shape[2] // 2 - width // 2 :][..., :width]
+        paths.append(runs.folder / "runs" / f"{digest(cut.tobytes())}.npy")
+        np.save(paths[-1], cut)
+    return ["design", *paths, "--accel", 6]
+
+
+def policies(runs: Runs, scans: Scans, tuning: list[Array]) -> str:
+    def with_policy(*options: object, seeds: int = SEEDS) -> Array:
+        return scores(seeded(runs, scans, ["--accel", 6, *options], seeds))
+
+    designs = runs.many((None, design_from_others(runs, scans, name)) for name in scans)
+    fixed = runs.many(
+        (k, ["run", "--policy", runs.mask(design["lines"]), "--acs", acs, "--seed", seed])
+        for k, design in zip(scans.values(), designs, strict=True)
+        for acs in [design["designs"][0]["settings"]["acs"]]
+        for seed in range(SEEDS)
     )
-
-
-def simulated(runs: Runs, slices: list[Array], tuning: list[Array]) -> str:
-    found = {f"`{rule}`": each(runs, slices, [*SIMULATED, "--policy", rule]) for rule in RULES}
-    tuned = tuned_poisson(runs, tuning, 6)
-    found[f"tuned: {named(tuned)}"] = each(runs, slices, [*SIMULATED, *tuned])
-    found["tuned, with 12 ACS"] = each(runs, slices, [*SIMULATED, *tuned, "--acs", 12])
-    found["`local`, with the tuned ACS"] = each(runs, slices, [*SIMULATED, *tuned[-2:]])
-    # Half the list away is the other subject, or another contrast.
-    others = np.roll([r["lines"] for r in found["`local`"]], len(slices) // 2, 0).tolist()
-    found["`local`'s mask of another slice"] = runs.many(
-        (x, ["run", *SIMULATED, "--policy", runs.mask(lines), "--seed", i])
-        for i, (x, lines) in enumerate(zip(slices, others, strict=True))
-    )
-    ours = metric(found["`local`"], "psnr")
-    rows = [
-        [
-            name,
-            f"{metric(results, 'psnr').mean():.2f}",
-            f"{metric(results, 'ssim').mean():.3f}",
-            "" if name == "`local`" else paired(ours - metric(results, "psnr")),
-        ]
-        for name, results in found.items()
-    ]
-    title = f"Simulated from {len(slices)} slices: R = 6, 12 ACS, one final sample."
-    return table(title, ["Policy", "PSNR", "SSIM", "`local` over it"], rows)
-
-
-def every_slice(runs: Runs, slices: list[Array], tuning: list[Array]) -> str:
-    """The closest rivals of `simulated`, on more slices than all of them could afford."""
-    tuned = tuned_poisson(runs, tuning, 6)
-
-    def psnr(options: Options) -> Array:
-        return metric(each(runs, slices, [*SIMULATED, *options]), "psnr")
-
-    local: Options = ["--policy", "local"]
-    pairs: list[tuple[Options, Options]] = [
-        (local, ["--policy", "poisson"]),
-        (local, [*tuned[:-1], 12]),
-        ([*local, *tuned[-2:]], tuned),
-        (local, tuned),
-    ]
-    rows = [[named(a), named(b), paired(psnr(a) - psnr(b))] for a, b in pairs]
-    return table(f"The same on all {len(slices)} slices.", ["Ours", "Rival", "Gain"], rows)
-
-
-def harder(runs: Runs, slices: list[Array]) -> str:
-    square = [np.maximum(ndimage.zoom(x, np.divide(256, x.shape)), 0) for x in slices]
-    cases: dict[str, tuple[list[Array], Options]] = {
-        "240 x 200": (slices, []),
-        "256 x 256": (square, []),
-        "240 x 200, noise 0.03": (slices, ["--noise", 0.03]),
+    tuned, poisson = tuned_poisson(runs, tuning, 6), with_policy("--policy", "poisson")
+    found = {
+        "`local`": with_policy().mean(1),
+        "`design` from the other scans": metric(fixed, "psnr_head").reshape(-1, SEEDS).mean(1),
+        "`poisson`, the best draw": poisson.max(1),
+        "`poisson`": poisson.mean(1),
+        f"Tuned: {named(tuned)}": with_policy(*tuned).mean(1),
+        **{f"`{r}`, seed 0": with_policy("--policy", r, seeds=1).mean(1) for r in RULES},
     }
+    rows = [
+        [name, *(f"{x:.2f}" for x in (*ours, ours.mean())), paired(found["`local`"] - ours)]
+        if name != "`local`"
+        else [name, *(f"{x:.2f}" for x in (*ours, ours.mean())), ""]
+        for name, ours in found.items()
+    ]
+    head = ["Lines", *(f"`{name}`" for name in scans), "Mean", "`local` over it"]
+    return table("PSNR over the head at R = 6.", head, rows)
+
+
+def region(reference: Array, seed: int) -> Array:
+    """A disc of a twentieth of the head's area, anywhere inside the head."""
+    head = ndimage.binary_fill_holes(reference > 0.08 * reference.max())
+    radius = np.sqrt(head.sum() / 20 / np.pi)
+    places = np.argwhere(ndimage.distance_transform_edt(np.pad(head, 1))[1:-1, 1:-1] > radius)
+    row, column = np.random.default_rng(seed).choice(places)
+    y, x = np.indices(head.shape)
+    disc: Array = np.hypot(y - row, x - column) <= radius
+    return disc
+
+
+def regions(runs: Runs, scans: Scans) -> str:
+    plain = [r for results in seeded(runs, scans, ["--accel", 6]) for r in results]
+    discs, jobs = [region(r["reference"], seed) for seed, r in enumerate(plain)], []
+    for i, disc in enumerate(discs):
+        np.save(path := runs.folder / "runs" / f"{digest(disc.tobytes())}.npy", disc.astype("f4"))
+        words = ["run", "--accel", 6, "--seed", i % SEEDS, "--roi", path]
+        jobs.append((list(scans.values())[i // SEEDS], words))
+    aimed = runs.many(jobs, ARRAYS)
+    errors = [
+        [np.mean((r["recon"] - r["reference"])[disc] ** 2) for r in pair]
+        for disc, *pair in zip(discs, plain, aimed, strict=True)
+    ]
+    inside = 10 * np.log10(np.divide(*np.transpose(errors)))
+    whole = metric(aimed, "psnr_head") - metric(plain, "psnr_head")
+    means = np.transpose([gain.reshape(-1, SEEDS).mean(1) for gain in (inside, whole)])
+    title = f"What --roi gains in dB, at R = 6. Inside the regions: {paired(inside)}."
+    return table(title, ["Scan", "Region", "Head"], with_mean(list(scans), means.tolist(), 2))
+
+
+def simulated(runs: Runs, slices: list[Array]) -> str:
     rows = []
-    for name, (images, options) in cases.items():
+    for noise in ([], ["--noise", "0.03"]):
         ours, theirs = (
-            metric(each(runs, images, [*options, "--policy", rule]), "psnr_head")
-            for rule in ("local", "poisson")
+            metric(each(runs, slices, ["--accel", 6, *noise, *policy]), "psnr_head")
+            for policy in ([], ["--policy", "poisson"])
         )
+        name = noise[1] if noise else "0.01"
         rows.append([name, f"{ours.mean():.2f}", f"{theirs.mean():.2f}", paired(ours - theirs)])
-    title = f"Simulated from {len(slices)} slices, all defaults: PSNR over the head."
-    return table(title, ["Slices", "`local`", "`poisson`", "Gain"], rows)
+    title = f"Simulated from {len(slices)} slices at R = 6: PSNR over the head."
+    return table(title, ["Noise", "`local`", "`poisson`", "Gain"], rows)
 
 
 def maps(runs: Runs, scans: dict[str, Array]) -> str:

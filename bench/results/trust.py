@@ -1,12 +1,22 @@
-"""Fits the interval's constants in host/protocol/tuning.def, and tests it on other subjects."""
+"""Fits the interval's weights in host/protocol/tuning.def, and tests them on scans left out."""
 
 import numpy as np
 from scipy import ndimage, optimize, stats
 
 from runs import Array, Result, Runs, metric, table
 
-ARRAYS = ("recon", "reference", "std", "interval")
+from .rivals import ARRAYS, Scans, each, seeded
+
 ACCELS, LEVEL = (4, 6, 8), 0.9
+BLURS, ACCEL_POWER, KEPT_NOISE = (1.5, 5), 0.2, 0.3  # the last is the shipped solver's
+MOST_WEIGHTS = (
+    50,
+    50,
+    50,
+    3,
+    50,
+    50,
+)  # the head holds little air, where darkening is all the error
 LESION_RADII, LESION_CONTRASTS = (1, 2, 3), (0.15, 0.4)
 
 
@@ -15,82 +25,95 @@ def head(result: Result) -> Array:
     return inside
 
 
-def errors(result: Result) -> Array:
-    found: Array = abs(result["recon"] - result["reference"])[head(result)]
-    return found
-
-
 def terms(result: Result) -> Array:
-    """[H, W, 3]: what a squared half-width is a weighted sum of."""
+    """[H, W, 6]: those of sl_error_terms, in the input's units."""
     accel = result["input"]["width"] / result["line_count"]
-    blurred = [
-        accel * ndimage.gaussian_filter(result["std"] ** 2, n, mode="nearest") for n in (1.5, 5)
-    ]
-    calibration = result["calibration"]
-    missed = result["trust"]["residual"] * max(calibration["noise"], 0.003 * calibration["scale"])
-    return np.stack([*blurred, np.full_like(blurred[0], missed**2)], -1)
+    variance = (result["std"].astype(float) * accel**ACCEL_POWER / KEPT_NOISE) ** 2
+    near, far = (ndimage.gaussian_filter(variance, n, mode="nearest") for n in BLURS)
+    floor, c = result.get("noise_floor", 0), result["calibration"]
+    darkening = (np.hypot(result["recon"], floor) - result["recon"]) ** 2
+    missed = result["trust"]["residual"] * max(c["noise"], 0.003 * c["scale"])
+    parts = near, far, far.mean(), darkening, floor**2 / (2 * c["coils"]), missed**2
+    return np.stack(np.broadcast_arrays(*parts), -1)
 
 
-def fit(runs: Runs, slices: list[Array], scans: list[Array]) -> str:
-    """The weights with the least quantile loss, and the error that their half-widths imply."""
-    jobs = [
-        (x, ["run", "--accel", accel, "--seed", i, "--noise", (0.01, 0.005, 0.01, 0.025)[i % 4]])
-        for i, x in enumerate(slices)
-        for accel in ACCELS
-    ]
-    jobs += [(k, ["run", "--accel", accel]) for k in scans for accel in (3, 4, 6)]
-    done = runs.many(jobs, ARRAYS)
-    parts = np.concatenate([terms(r)[head(r)] / r["calibration"]["scale"] ** 2 for r in done])
-    missed = np.concatenate([errors(r) / r["calibration"]["scale"] for r in done])
+class Case:
+    """A run's terms and errors, in units of its root mean square error."""
 
-    def loss(logs: Array) -> float:
-        excess = missed - np.sqrt(parts @ np.exp(logs))
-        return float(1e3 * np.mean(excess * (LEVEL - (excess < 0))))
+    def __init__(self, result: Result) -> None:
+        error = abs(result["recon"] - result["reference"]).astype(float)
+        unit, parts = np.sqrt(np.mean(error**2)), terms(result)
+        self.terms, self.errors = parts[head(result)] / unit**2, error[head(result)] / unit
+        energies = [np.mean(result[name].astype(float) ** 2) for name in ("reference", "recon")]
+        self.means = parts.mean((0, 1)) / unit**2 * energies[0] / energies[1]
 
-    weights = np.exp(optimize.minimize(loss, np.zeros(3), method="Nelder-Mead").x)
-    implied = [np.sqrt(np.sum(terms(r) @ weights) / np.sum(r["recon"] ** 2)) for r in done]
-    ratio = np.median(metric(done, "nrmse") / implied)
-    return f"interval weights {np.round(weights, 4).tolist()}, error_per_half_width {ratio:.3f}\n"
+    def coverage(self, weights: Array) -> float:
+        return float(np.mean(self.errors**2 <= self.terms @ weights))
+
+    def ratio(self, weights: Array) -> float:
+        """Of the predicted NRMSE to the true one."""
+        return float(np.sqrt(self.means @ weights))
 
 
-def summary(name: str, results: list[Result]) -> list[str]:
-    """Each slice is taken in units of its own peak."""
-    missed = np.concatenate([errors(r) / r["reference"].max() for r in results])
-    widths = np.concatenate([r["interval"][head(r)] / r["reference"].max() for r in results])
-    covered = np.mean(missed <= widths)
-    true, predicted = metric(results, "nrmse"), [r["trust"]["predicted_nrmse"] for r in results]
-    return [
-        name,
-        f"{covered:.1%}",
-        f"{widths.mean() / np.quantile(missed, covered):.2f}",
-        f"{np.mean(predicted):.3f}",
-        f"{true.mean():.3f}",
-        f"{stats.spearmanr(predicted, true)[0]:.2f}" if len(results) > len(ACCELS) else "",
-    ]
+def fitted(cases: list[Case]) -> tuple[Array, Array]:
+    """The interval's weights, of least quantile loss; and the error's, of least relative error."""
+    some = [np.linspace(0, len(c.errors) - 1, 2000).astype(int) for c in cases]
+    parts = np.concatenate([c.terms[i] for c, i in zip(cases, some, strict=True)])
+    errors = np.concatenate([c.errors[i] for c, i in zip(cases, some, strict=True)])
 
-
-def coverage(runs: Runs, slices: list[Array], scans: dict[str, Array]) -> str:
-    found = [
-        runs.many(
-            ((x, ["run", "--accel", accel, "--seed", i]) for i, x in enumerate(slices)), ARRAYS
+    def loss(weights: Array) -> tuple[float, Array]:
+        widths = np.sqrt(parts @ weights)
+        slopes = LEVEL - (errors < widths)
+        return 1e3 * np.mean((errors - widths) * slopes), -500 * slopes / widths @ parts / len(
+            parts
         )
-        for accel in ACCELS
-    ]
-    rows = [summary(f"Simulated, R = {a}", done) for a, done in zip(ACCELS, found, strict=True)]
-    rows.append(summary("Simulated, all", [r for done in found for r in done]))
-    for name, k in scans.items():
-        done = runs.many(((k, ["run", "--accel", accel]) for accel in (4, 6)), ARRAYS)
-        rows.append(summary(f"Measured `{name}`, R = 4 and 6", done))
-    columns = [
-        "Coverage",
-        "Width over a constant one's",
-        "Predicted NRMSE",
-        "True",
-        "Rank correlation",
-    ]
-    return table(
-        f"The 90% interval inside the head, on {len(slices)} slices.", ["Data", *columns], rows
+
+    start, bounds = np.ones(len(MOST_WEIGHTS)), [(1e-3, most) for most in MOST_WEIGHTS]
+    means = np.array([c.means for c in cases])
+    return (
+        optimize.minimize(loss, start, jac=True, bounds=bounds).x,
+        optimize.minimize(lambda w: np.sum(np.log(means @ w) ** 2), start, bounds=bounds).x,
     )
+
+
+def tuning_cases(runs: Runs, slices: list[Array], scans: Scans) -> list[Case]:
+    jobs = [
+        (x, ["run", "--accel", ACCELS[i % 3], "--seed", i, "--noise", (0.01, 0.005, 0.025)[i // 3]])
+        for i, x in enumerate(slices)
+    ]
+    jobs += [(k, ["run", "--accel", accel]) for k in scans.values() for accel in (3, 4, 6)]
+    return [Case(r) for r in runs.many(jobs, ARRAYS)]
+
+
+def coverage(runs: Runs, scans: Scans, tuning: list[Case], slices: list[Array]) -> str:
+    """Each measured scan is tested with weights fitted on the others and on the tuning cases."""
+    found = [seeded(runs, scans, ["--accel", accel]) for accel in ACCELS]
+    cases = [[[Case(r) for r in at[i]] for at in found] for i in range(len(scans))]
+
+    def without(left_out: int | None) -> tuple[Array, Array]:
+        kept = (c for i, own in enumerate(cases) if i != left_out for at in own for c in at)
+        return fitted([*tuning, *kept])
+
+    def cell(some: list[Case], weights: tuple[Array, Array]) -> str:
+        covered = np.mean([c.coverage(weights[0]) for c in some])
+        return f"{covered:.1%}, {np.mean([c.ratio(weights[1]) for c in some]):.2f}"
+
+    rows = [
+        [f"`{name}`", *(cell(at, weights) for at in cases[i])]
+        for i, name in enumerate(scans)
+        for weights in [without(i)]
+    ]
+    weights, simulated = without(None), each(runs, slices, ["--accel", 6])
+    rows.append([f"{len(slices)} simulated", "", cell([*map(Case, simulated)], weights), ""])
+    measured = [r for at in found for own in at for r in own]
+    true = metric(measured, "nrmse")
+    ranks = stats.spearmanr(true, true * [Case(r).ratio(weights[1]) for r in measured])[0]
+    title = (
+        "Coverage of the head, and the predicted NRMSE over the true one. On all: interval_weights "
+        f"{weights[0].round(3).tolist()}, error_weights {weights[1].round(3).tolist()}, and a rank "
+        f"correlation of {ranks:.2f}."
+    )
+    return table(title, ["Left out", *(f"R = {accel}" for accel in ACCELS)], rows)
 
 
 def plant(image: Array, rng: np.random.Generator) -> tuple[Array, list[tuple[int, float, Array]]]:

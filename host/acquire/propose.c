@@ -35,14 +35,18 @@ sl_status sl_prepare_rule(sl_acquirer *a) {
     return rule->prepare && !a->selection.state ? rule->prepare(a->choosing, &a->selection) : SL_OK;
 }
 
-static sl_status draw_cloud(sl_acquirer *a, void *unused) {
+static sl_status draw_cloud(sl_acquirer *a, void *is_checked_later) {
     const sl_protocol *p = a->in.protocol;
     sl_history *h = &a->history;
     const char *stage =
         p->rounds > 1 ? sl_format(a->pool, "cloud %d/%d", h->rounds + 1, p->rounds) : "cloud";
-    const sl_sampling sampling = {
-        p->cloud_sampler, p->cloud,       {p->seed, SL_STREAM_CLOUD + h->rounds}, stage,
-        a->in.monitor,    &h->evaluations};
+    const sl_sampling sampling = {p->cloud_sampler,
+                                  p->cloud,
+                                  {p->seed, SL_STREAM_CLOUD + h->rounds},
+                                  stage,
+                                  a->in.monitor,
+                                  &h->evaluations,
+                                  *(bool *)is_checked_later};
     if (!a->cloud)
         a->cloud =
             SL_DEVICE_NEW(a->pool, a->in.backend, float, p->cloud *sl_size(a->problem.image));
@@ -56,7 +60,7 @@ static sl_status draw_cloud(sl_acquirer *a, void *unused) {
 
 sl_status sl_acquirer_cloud(sl_acquirer *a, const float **cloud) {
     SL_TRY(sl_acquirer_calibrate(a));
-    SL_TRY(sl_timed(a, SL_STAGE_CLOUD, draw_cloud, NULL));
+    SL_TRY(sl_timed(a, SL_STAGE_CLOUD, draw_cloud, &(bool){false}));
     *cloud = a->cloud;
     return SL_OK;
 }
@@ -90,17 +94,38 @@ sl_status sl_score_round(sl_acquirer *a, void *unused) {
     return score(a);
 }
 
+static bool leaves_unscored(const sl_protocol *p, int round) {
+    return !p->rule->reads_subspace && round < p->rounds && sl_reconstructs(p);
+}
+
 static sl_status choose_round(sl_acquirer *a, void *count) {
     SL_SCOPED_POOL(pool, a->pool->error);
     const sl_protocol *p = a->in.protocol;
     sl_history *h = &a->history;
     h->rounds++;
     a->selection.subspace = (sl_subspace){0};
-    a->is_unscored = !p->rule->reads_subspace && h->rounds < p->rounds && sl_reconstructs(p);
+    a->is_unscored = leaves_unscored(p, h->rounds);
     SL_TRY(sl_prepare_rule(a));
     SL_TRY(a->is_unscored ? SL_OK : find_subspace(a, &pool));
     SL_TRY(p->rule->choose(&a->selection, &h->lines, *(int *)count));
     return a->is_unscored ? SL_OK : score(a);
+}
+
+/* Where only the device reads the cloud, one wait brings both the lines and its check. */
+static sl_status do_round(sl_acquirer *a, int count) {
+    SL_SCOPED_POOL(pool, a->pool->error);
+    const sl_protocol *p = a->in.protocol;
+    bool later =
+        p->rule->stays_on_device && !p->sampler->check && leaves_unscored(p, a->history.rounds + 1);
+    SL_TRY(sl_timed(a, SL_STAGE_CLOUD, draw_cloud, &later));
+    a->selection.cloud = a->cloud;
+    const double *energies =
+        later ? sl_fetch_energies(&pool, &a->problem, p->cloud, a->cloud) : NULL;
+    SL_TRY(sl_timed(a, SL_STAGE_SELECTION, choose_round, &count));
+    if (!later || sl_are_bounded(energies, p->cloud))
+        return SL_OK;
+    return sl_check_samples(&a->problem, &(sl_sampling){.count = p->cloud, .stage = "cloud"},
+                            a->cloud);
 }
 
 static sl_status choose(sl_acquirer *a, int count) {
@@ -111,8 +136,7 @@ static sl_status choose(sl_acquirer *a, int count) {
             SL_REFUSE(a->pool->error, SL_BAD_SETTING, "the mask has no more lines");
         return sl_timed(a, SL_STAGE_CALIBRATION, choose_prefix, &count);
     }
-    SL_TRY(sl_acquirer_cloud(a, &a->selection.cloud));
-    SL_TRY(sl_timed(a, SL_STAGE_SELECTION, choose_round, &count));
+    SL_TRY(do_round(a, count));
     if (a->history.lines.count >= p->budget) {
         sl_pool_release(a->choosing);
         a->selection.state = NULL;
@@ -134,5 +158,50 @@ sl_status sl_acquirer_propose(sl_acquirer *a, int count, sl_index_list *proposed
             sl_lines_take(lines, opening_line(p, i));
     SL_TRY(lines->count == fed->count ? choose(a, count) : SL_OK);
     *proposed = (sl_index_list){lines->order + fed->count, lines->count - fed->count};
+    return SL_OK;
+}
+
+typedef struct {
+    sl_acquirer *const *all;
+    int count, added;
+} shared_round;
+
+static sl_status choose_shared_round(sl_acquirer *first, void *input) {
+    SL_SCOPED_POOL(pool, first->pool->error);
+    const shared_round *round = input;
+    sl_selection *selections = SL_NEW(&pool, sl_selection, round->count);
+    sl_lines *lines = &first->history.lines;
+    SL_TRY(pool.error->status);
+    sl_lines_copy(lines, &first->measurements.lines);
+    for (int i = 0; i < round->count; i++) {
+        sl_acquirer *a = round->all[i];
+        SL_TRY(sl_prepare_rule(a));
+        selections[i] = a->selection;
+        a->history.rounds++;
+        for (int j = 0; j < lines->candidates; j++) /* a line that one file lacks */
+            lines->closed[j] |= a->measurements.lines.closed[j];
+    }
+    int open = 0;
+    for (int j = 0; j < lines->candidates; j++)
+        open += !lines->closed[j];
+    if (open < round->added)
+        SL_REFUSE(pool.error, SL_BAD_SETTING, "the slices have only %d lines in common",
+                  lines->count + open);
+    return first->in.protocol->rule->choose_for_all(selections, round->count, lines, round->added);
+}
+
+sl_status sl_acquirers_propose(sl_acquirer *const *all, int count, int added,
+                               sl_index_list *proposed) {
+    sl_acquirer *first = all[0];
+    const int fed = first->measurements.lines.count;
+    if (opening_lines_left(first) || fed < first->in.protocol->prefix)
+        return sl_acquirer_propose(first, added, proposed);
+    for (int i = 0; i < count; i++)
+        SL_TRY(sl_acquirer_calibrate(all[i]));
+    for (int i = 0; i < count; i++)
+        SL_TRY(sl_acquirer_cloud(all[i], &all[i]->selection.cloud));
+    SL_TRY(sl_timed(first, SL_STAGE_SELECTION, choose_shared_round,
+                    &(shared_round){all, count, added}));
+    *proposed = (sl_index_list){first->history.lines.order + fed, added};
     return SL_OK;
 }

@@ -28,7 +28,11 @@ typedef struct sl_selection_rule {
                           */
 
     /* The rest is optional. */
-    bool reads_subspace;
+    bool reads_subspace, reads_roi;
+    bool stays_on_device; /* until it waits for its lines, so even a diverged cloud does it no harm
+                           */
+    /* `choose` for several slices at once, from their summed gains. */
+    sl_status (*choose_for_all)(const sl_selection *, int count, sl_lines *lines, int added);
     const char *options; /* of acs, mask-gap and mask-scale, those that it reads */
     sl_mask_kind mask;
     bool reads_file;    /* it is written NAME:PATH, and its lines are the protocol's given ones */

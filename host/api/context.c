@@ -160,7 +160,8 @@ sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original, const
     many->backend = backend;
     many->backend->error = &many->error;
     many->networks = sl_network_cache_new(pool);
-    return many->networks ? many : NULL;
+    many->designs = sl_json_own(pool, json_object());
+    return many->designs ? many : NULL;
 }
 
 sl_network_cache *sl_context_networks(const sl_context *context, sl_pool *pool,

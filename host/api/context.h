@@ -15,6 +15,7 @@ struct sl_context {
     sl_backend *backend;
     sl_network_cache *networks;
     const sl_prior *cached_prior; /* the one prior whose networks those are */
+    json_t *designs;              /* see sl_volume_design */
     sl_pool held;
     sl_resident_limit resident; /* from --memory; it holds where the device is the CPU */
     /* Each option as it was typed, as a list of values. NULL in a context for many tasks. */

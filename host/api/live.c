@@ -4,6 +4,7 @@
 #include "api/scan.h"
 #include "api/task.h"
 #include "options/resolve.h"
+#include "scan/side_files.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,6 +65,8 @@ static sl_status make_scan(sl_acquisition *a, const sl_settings *s, sl_coils siz
     SL_TRY(sl_volume_of(&pool, ones, SL_KIND_KSPACE, "crp", &volume));
     SL_TRY(sl_scan_read(pool.error, &volume, (sl_hash){0}, s, &a->scan));
     sl_scan *scan = a->scan;
+    if (*s->roi && sl_load_roi(scan, s->roi) != SL_OK)
+        SL_REFUSE(pool.error, scan->error.status, "%s", scan->error.message);
     memset(scan->data.values, 0, sizeof *sizes.values * sizes.coils * sl_coil_size(sizes));
     scan->encoding.first_line = scan->first_line = SL_OR(s->first_line, 0);
     scan->encoding.end_line = scan->end_line = SL_OR(s->last_line, sizes.width - 1) + 1;

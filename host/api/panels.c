@@ -22,13 +22,13 @@ static void add_mask(sl_pool *pool, sl_run_panels *panels, const sl_protocol *p,
     panels->mask.captions[1] = sl_format(pool, "%d added by %s", count - first, p->rule->name);
 }
 
-static const char *uncertainty_title(sl_pool *pool, const sl_estimate *e, bool measured) {
+static const char *uncertainty_title(sl_pool *pool, const sl_estimate *e) {
     if (!e->interval)
         return e->spread_from ? sl_format(pool, "spread of %s", e->spread_from)
                               : "no spread from 1 sample";
-    if (!e->is_calibrated)
+    if (!e->calibration_slices)
         return "interval, not calibrated";
-    return measured ? "80-90% interval, half" : "90% interval, half-width";
+    return "90% interval, half-width";
 }
 
 sl_run_panels sl_label_panels(const sl_job *job, const sl_measurements *m, const sl_estimate *e,
@@ -50,7 +50,7 @@ sl_run_panels sl_label_panels(const sl_job *job, const sl_measurements *m, const
                   {measured ? "measured k-space" : "simulated measurements",
                    sl_format(pool, "%d x %d", e->shape.height, e->shape.width)}},
         .output = {"reconstruction"},
-        .uncertainty_title = uncertainty_title(pool, e, measured)};
+        .uncertainty_title = uncertainty_title(pool, e)};
     add_mask(pool, &panels, &job->protocol, m);
     return panels;
 }

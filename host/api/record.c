@@ -17,21 +17,28 @@ json_t *sl_geometry_record(sl_geometry_scores g, const char *subspace) {
                      "subspace", subspace);
 }
 
+json_t *sl_prediction_record(const sl_estimate *e) {
+    return json_pack("{so si}", "predicted_nrmse", sl_json_number(e->predicted_nrmse),
+                     "calibration_slices", e->calibration_slices);
+}
+
 json_t *sl_trust_record(const sl_estimate *e, sl_units units) {
     double filled = e->filled ? 0 : NAN, energy = 0;
     for (size_t i = 0; e->filled && i < sl_pixels(e->shape); i++) {
         filled += pow(e->filled[i], 2);
         energy += pow(e->image[i] - units.offset, 2);
     }
-    const char *interval = !e->interval ? NULL
-                           : e->is_calibrated
-                               ? "90% on simulated brain slices, about 80% on measured"
-                               : "not calibrated";
-    return json_pack("{so so so so so ss?}", "excess", sl_json_number(e->fit.excess),
-                     "filled_share", sl_json_number(sqrt(filled / energy)), "residual",
-                     sl_json_number(e->fit.residual), "prior_misfit",
-                     sl_json_number(e->fit.prior_misfit), "predicted_nrmse",
-                     sl_json_number(e->predicted_nrmse), "interval", interval);
+    json_t *record = json_pack("{so so so so}", "excess", sl_json_number(e->fit.excess),
+                               "filled_share", sl_json_number(sqrt(filled / energy)), "residual",
+                               sl_json_number(e->fit.residual), "prior_misfit",
+                               sl_json_number(e->fit.prior_misfit));
+    json_object_update_new(record, sl_prediction_record(e));
+    json_object_set_new(record, "interval",
+                        !e->interval ? json_null()
+                        : e->calibration_slices
+                            ? json_sprintf("90%%, calibrated on %d slices", e->calibration_slices)
+                            : json_string("not calibrated"));
+    return record;
 }
 
 /* Only the gains of the rule itself, and not those of its prefix. */

@@ -10,6 +10,7 @@ json_t *sl_metrics_record(sl_metrics metrics);
 /* `subspace` names what the scores were taken on. */
 json_t *sl_geometry_record(sl_geometry_scores g, const char *subspace);
 
+json_t *sl_prediction_record(const sl_estimate *e); /* the part of the next that `next` has */
 json_t *sl_trust_record(const sl_estimate *estimate, sl_units units);
 
 /* The lines from the `first` on, their gains, the calibration and the costs; and mask.txt. */

@@ -80,6 +80,7 @@ static const sl_input_path *side_files(sl_pool *pool, const sl_settings *s, cons
                            s->calibration,
                            s->reference,
                            s->noise_scan,
+                           s->roi,
                            s->train,
                            mask_path(pool, s, &s->policy, data),
                            mask_path(pool, s, &s->prefix_policy, data),
@@ -275,14 +276,18 @@ static void find_stale(sl_pool *pool, const sl_result *result, const char *folde
 sl_status sl_result_write(sl_context *context, const sl_result *result, const char *folder) {
     SL_SCOPED_POOL(pool, sl_begin(context));
     const char *stale[SL_EARLIER_FILES + 1] = {0};
-    sl_named_bytes files[SL_RESULT_ARRAYS + 4];
+    sl_named_bytes *files =
+        SL_NEW(&pool, sl_named_bytes, SL_RESULT_ARRAYS + 4 + result->file_count);
     int count = 0;
+    SL_TRY(pool.error->status);
     for (; count < result->array_count; count++) {
         const sl_result_entry *array = &result->arrays[count];
         files[count].name = sl_format(&pool, "%s.npy", array->name);
         SL_TRY((array->is_complex ? sl_npy_encode_complex : sl_npy_encode)(
             &pool, array->values, array->shape, array->axes, &files[count].bytes));
     }
+    for (int i = 0; i < result->file_count; i++)
+        files[count++] = result->files[i];
     if (result->volume.bytes.size)
         files[count++] = result->volume;
     if (result->mask.size)

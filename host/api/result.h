@@ -25,10 +25,12 @@ struct sl_result {
     sl_result_entry arrays[SL_RESULT_ARRAYS];
     int array_count;
     const sl_input_path *inputs;
-    const char *source;    /* a volume's own file, which writing must not replace */
-    sl_bytes figure, mask; /* figure.png and mask.txt, where there are any */
-    const char *listing;   /* of a dry run */
-    sl_named_bytes volume; /* for fastMRI's evaluator, if it has bytes */
+    const char *source;          /* a volume's own file, which writing must not replace */
+    sl_bytes figure, mask;       /* figure.png and mask.txt, where there are any */
+    const char *listing;         /* of a dry run */
+    sl_named_bytes volume;       /* for fastMRI's evaluator, if it has bytes */
+    const sl_named_bytes *files; /* any others */
+    int file_count;
     /* What is left to do, or NULL. It needs no device, and nothing that the result does not own. */
     sl_status (*conclude)(sl_result *, const void *rest);
     const void *rest;

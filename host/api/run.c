@@ -3,6 +3,8 @@
 #include "api/panels.h"
 #include "api/saved.h"
 
+#include <string.h>
+
 static sl_status estimate(sl_job *job, sl_posterior *posterior, sl_estimate *e) {
     SL_TRY(sl_acquirer_reconstruct(job->acquisition, posterior));
     posterior->is_flawed |= job->is_flawed;
@@ -34,6 +36,7 @@ typedef struct {
     sl_run_panels panels;
     bool fastmri, is_real, is_undersampled, blames_model;
     double offset;
+    const float *roi; /* or NULL */
 } outcome;
 
 /* fastMRI's target holds noise, so its convention scores the picture that expects it. */
@@ -50,6 +53,10 @@ static sl_metrics compare(sl_result *result, const outcome *o) {
         json_object_set_new(
             record, "relative_error",
             sl_json_number(sl_relative_error(reference, e->image, sl_pixels(s), o->offset)));
+    if (o->roi)
+        json_object_set_new(record, "psnr_roi",
+                            sl_json_number(sl_weighted_psnr(
+                                reference, noisy ? e->expected : e->image, o->roi, sl_pixels(s))));
     sl_result_set(result, "metrics", record);
     if (e->expected)
         sl_result_set(result, noisy ? "recon_metrics" : "expected_rss_metrics",
@@ -77,14 +84,18 @@ static sl_status leave_outcome(const sl_job *job, const sl_posterior *posterior,
                                const sl_estimate *e, const float *reference) {
     const sl_lines *lines = &posterior->measurements->lines;
     outcome *o = SL_NEW(&job->result->pool, outcome, 1);
+    float *roi = job->protocol.roi ? SL_NEW(&job->result->pool, float, sl_pixels(e->shape)) : NULL;
     SL_TRY(job->pool->error->status);
+    if (roi)
+        memcpy(roi, job->protocol.roi, sizeof *roi * sl_pixels(e->shape));
     *o = (outcome){*e,
                    sl_label_panels(job, posterior->measurements, e, reference),
                    job->protocol.convention == SL_CONVENTION_FASTMRI,
                    posterior->problem.image.channels == 1,
                    lines->count < lines->end - lines->first,
                    !posterior->is_flawed && job->protocol.solver->is_diffusion,
-                   posterior->calibration->units.offset};
+                   posterior->calibration->units.offset,
+                   roi};
     job->result->conclude = conclude;
     job->result->rest = o;
     return job->pool->error->status;

@@ -4,6 +4,7 @@
 #include "api/describe.h"
 #include "api/result.h"
 #include "modality/mri/full_scan.h"
+#include "scan/side_files.h"
 
 #include <string.h>
 
@@ -11,7 +12,8 @@ sl_status sl_scan_prepare(sl_error *error, const sl_volume *volume, sl_hash hash
                           const sl_settings *settings, sl_scan **scan) {
     sl_scan *read = NULL;
     SL_TRY(sl_scan_read(error, volume, hash, settings, &read));
-    if (!read->reads_every_line || sl_prepare_as_paper(read) == SL_OK) {
+    if ((!read->reads_every_line || sl_prepare_as_paper(read) == SL_OK) &&
+        (!*settings->roi || sl_load_roi(read, settings->roi) == SL_OK)) {
         *scan = read;
         return SL_OK;
     }

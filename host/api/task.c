@@ -1,6 +1,7 @@
 #include "api/task.h"
 
 #include "api/describe.h"
+#include "api/joint.h"
 #include "core/choice.h"
 #include "options/resolve.h"
 #include "sampler/chain.h"
@@ -94,6 +95,28 @@ static sl_status check_memory(const sl_job *job, sl_backend *backend,
                             (double)need, backend->device, (double)backend->limit);
 }
 
+/* The slice then takes its volume's lines as it would a mask file's. */
+static sl_status take_volume_design(sl_job *job, sl_context *context, sl_backend *backend) {
+    sl_protocol *p = &job->protocol;
+    sl_result *result = job->result;
+    const sl_design_request request = {context, backend, job->settings, job->prior,
+                                       &result->monitor};
+    const json_t *design = sl_volume_design(job->pool, request, job->scan->path,
+                                            json_object_get(result->record, "settings"));
+    SL_TRY(job->pool->error->status);
+    p->given = sl_design_lines(job->pool, design);
+    p->prefix = p->budget = p->given.count;
+    p->rounds = 0;
+    json_t *slices = json_array(), *places = json_object_get(design, "places");
+    for (size_t i = 0; i < json_array_size(places); i++)
+        json_array_append_new(slices,
+                              json_copy(json_object_get(json_array_get(places, i), "slice")));
+    sl_result_set(
+        result, "design",
+        json_pack("{so sf}", "slices", slices, "seconds", sl_json_number_at(design, "seconds")));
+    return job->pool->error->status;
+}
+
 sl_status sl_job_begin(sl_job *job, sl_context *context, sl_task task) {
     sl_pool *pool = job->pool;
     sl_protocol *p = &job->protocol;
@@ -115,6 +138,8 @@ sl_status sl_job_begin(sl_job *job, sl_context *context, sl_task task) {
     sl_result_set(result, "prior", sl_prior_record(job->prior));
     sl_result_set(result, "settings", sl_protocol_record(pool, p));
     SL_TRY(pool->error->status);
+    SL_TRY(p->shares_design && job->scan->slices > 1 ? take_volume_design(job, context, backend)
+                                                     : SL_OK);
     SL_TRY(job->shared->cache ? SL_OK : check_memory(job, backend, context->networks));
     SL_TRY(open_slice(job, backend));
     p->training.images = job->shared->training.images;

@@ -1,7 +1,6 @@
 /* sl_whole_volume: one task on every slice of a file, gathered into one result. */
 #include "api/record.h"
 #include "api/scan.h"
-#include "core/statistics.h"
 
 #include <string.h>
 
@@ -51,13 +50,6 @@ static void warn_of_slice(void *user, const char *message) {
             message);
 }
 
-static bool is_blank(sl_error *error, const sl_volume *volume, int slice) {
-    SL_SCOPED_POOL(pool, error);
-    sl_coils data;
-    return sl_volume_read(&pool, volume, slice, &data) == SL_OK &&
-           sl_peak((float *)data.values, 2 * sl_coil_size(data) * data.coils) == 0;
-}
-
 /* Each step inside a slice shows the volume's progress, and so can cancel. */
 static int show_slices(void *user, const char *stage, int done, int total) {
     const volume_progress *at = user;
@@ -74,7 +66,7 @@ static sl_status do_slices(sl_context *many, const request *r, const sl_volume *
         sl_result *part = NULL;
         many->settings.slice = at.slice = slice;
         SL_TRY(sl_progress(&result->monitor, error, "slices", slice, volume->slices));
-        if (is_blank(error, volume, slice)) {
+        if (sl_slice_is_blank(error, volume, slice)) {
             sl_warn(&result->monitor, "slice %d is all zeros, so its pictures are blank", slice);
             json_array_append_new(json_object_get(result->record, "slices"),
                                   json_pack("{sb}", "blank", true));

@@ -43,25 +43,34 @@ static float *folded(sl_pool *pool, const sl_posterior *posterior, float *values
     return sums;
 }
 
-static sl_status add_trust(sl_pool *pool, const sl_posterior *posterior, sl_evidence evidence,
-                           const float *spread, sl_estimate *e) {
+static sl_status add_interval(sl_pool *pool, const sl_posterior *posterior, sl_error_signs signs,
+                              sl_estimate *e) {
     SL_SCOPED_POOL(host, pool->error);
     const sl_geometry *g = &posterior->protocol->geometry;
+    float *interval = SL_NEW(&host, float, sl_pixels(g->image)),
+          *error = SL_NEW(&host, float, sl_pixels(g->image));
+    SL_TRY(pool->error->status);
+    SL_TRY(sl_find_interval(posterior, signs, interval, error));
+    e->interval = sl_crop(pool, g, interval);
+    error = sl_crop(&host, g, error);
+    SL_TRY(pool->error->status);
+    e->predicted_nrmse = sl_predicted_nrmse(error, e->image, sl_pixels(e->shape));
+    e->calibration_slices = sl_calibration_slices(posterior, e->fit);
+    return SL_OK;
+}
+
+static sl_status add_filled(sl_pool *pool, const sl_posterior *posterior, sl_evidence evidence,
+                            sl_estimate *e) {
+    SL_SCOPED_POOL(host, pool->error);
     float *filled = SL_NEW(&host, float, sl_pixels(posterior->problem.image));
-    float *interval =
-        posterior->protocol->has_intervals ? SL_NEW(&host, float, sl_pixels(g->image)) : NULL;
     SL_TRY(pool->error->status);
     sl_find_filled(posterior, evidence, filled);
-    SL_TRY(interval ? sl_find_interval(posterior, spread, e->fit, interval) : SL_OK);
-    e->filled = sl_crop(pool, g, folded(&host, posterior, filled, evidence.x));
-    e->interval = sl_crop(pool, g, interval);
+    e->filled =
+        sl_crop(pool, &posterior->protocol->geometry, folded(&host, posterior, filled, evidence.x));
     e->determined = SL_NEW(pool, float, sl_pixels(e->shape));
     SL_TRY(pool->error->status);
     for (size_t i = 0; i < sl_pixels(e->shape); i++)
         e->determined[i] = e->image[i] - e->filled[i];
-    e->predicted_nrmse =
-        interval ? sl_predicted_nrmse(e->interval, e->image, sl_pixels(e->shape)) : NAN;
-    e->is_calibrated = interval && sl_interval_is_calibrated(posterior, e->fit);
     return SL_OK;
 }
 
@@ -91,7 +100,9 @@ static sl_status add_samples(sl_pool *pool, const sl_posterior *posterior, sl_es
     e->spread_from = cloud ? "last cloud" : p->samples > 1 ? "final samples" : NULL;
     SL_TRY(pool->error->status);
     SL_TRY(sl_find_fit(posterior, evidence, &e->fit));
-    return add_trust(pool, posterior, evidence, spread, e);
+    const sl_error_signs signs = {image, spread, e->noise_floor, e->fit.missed};
+    SL_TRY(p->has_intervals ? add_interval(pool, posterior, signs, e) : SL_OK);
+    return add_filled(pool, posterior, evidence, e);
 }
 
 float *sl_with_noise_floor(sl_pool *pool, const sl_estimate *e, const float *picture) {
@@ -108,6 +119,8 @@ sl_status sl_estimate_of(sl_pool *pool, const sl_posterior *posterior, sl_estima
     const float *zero_filled =
         c->zero_filled ? c->zero_filled(c, &host, posterior->measurements) : NULL;
     *e = (sl_estimate){p->geometry.picture, .predicted_nrmse = NAN, .fit = SL_UNKNOWN_FIT};
+    if (p->has_noise_floor)
+        c->noise_floor(c, posterior->measurements, &e->noise_floor);
     if (p->solver->picture)
         e->image = p->solver->picture(pool, p, c, posterior->measurements);
     else
@@ -116,7 +129,6 @@ sl_status sl_estimate_of(sl_pool *pool, const sl_posterior *posterior, sl_estima
     e->zero_filled = sl_crop(pool, &p->geometry, zero_filled);
     if (pool->error->status != SL_OK || !p->has_noise_floor)
         return pool->error->status;
-    SL_TRY(c->noise_floor(c, posterior->measurements, &e->noise_floor));
     e->expected = sl_with_noise_floor(pool, e, e->image);
     return pool->error->status;
 }

@@ -14,7 +14,7 @@ typedef struct {
     float *determined, *filled; /* by the data and by the prior; their sum is the image */
     float *interval;            /* the half-width; NULL unless the protocol has intervals */
     double predicted_nrmse;     /* NaN without an interval */
-    bool is_calibrated;         /* whether the interval is */
+    int calibration_slices;     /* that the interval's factor is from; 0 if it is not calibrated */
     sl_fit fit;
 } sl_estimate;
 

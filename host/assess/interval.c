@@ -1,15 +1,13 @@
-/* The samples spread less than the error does, and more so at high R. So, with G a Gaussian blur,
- *
- *     half-width^2 = R (w0 G_1.5 * spread^2 + w1 G_5 * spread^2) + w2 residual^2
- */
+/* The samples' spread shows how far the sampler's own noise moves the image, and so where the data
+ * leave it free. Over the share of that noise that the sampler keeps, it follows the error alike
+ * for different priors. A squared half-width, and a squared error, are weighted sums of the terms
+ * in sl_error_terms. */
 #include "assess/interval.h"
 
 #include "core/simd.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum { BLURS = 2 };
 
 /* to += weight * from. */
 SL_VECTORISED static void add_row(float *restrict to, float weight, const float *from, int count) {
@@ -42,42 +40,67 @@ static void blur(sl_pool *pool, float *image, sl_shape s, double deviation) {
                     across + (size_t)SL_MIN(SL_MAX(y + t, 0), s.height - 1) * width, width);
 }
 
-sl_status sl_find_interval(const sl_posterior *posterior, const float *spread, sl_fit fit,
-                           float *half_width) {
+static float *blurred_squares(sl_pool *pool, const float *spread, double scale, sl_shape s,
+                              double deviation) {
+    float *squares = SL_NEW(pool, float, sl_pixels(s));
+    for (size_t i = 0; squares && i < sl_pixels(s); i++)
+        squares[i] = (float)pow(spread[i] / scale, 2);
+    if (squares)
+        blur(pool, squares, s, deviation);
+    return squares;
+}
+
+static double weighted(sl_error_terms w, sl_error_terms t) {
+    return w.near * t.near + w.far * t.far + w.whole * t.whole + w.darkening * t.darkening +
+           w.noise * t.noise + w.missed * t.missed;
+}
+
+sl_status sl_find_interval(const sl_posterior *posterior, sl_error_signs signs, float *half_width,
+                           float *error) {
     SL_SCOPED_POOL(pool, posterior->problem.backend->error);
     const sl_geometry *g = &posterior->protocol->geometry;
-    const sl_shape s = g->image;
+    const sl_trust_factors factors = posterior->problem.prior->factors;
+    const size_t pixels = sl_pixels(g->image);
     const double scale = posterior->calibration->units.scale,
-                 accel = (g->end - g->first) / sl_lines_fitted(posterior->measurements, g);
-    const double blurs[BLURS] = {SL_TUNED.interval_near_blur, SL_TUNED.interval_far_blur};
-    float *blurred[BLURS];
-    for (int b = 0; b < BLURS; b++) {
-        blurred[b] = SL_NEW(&pool, float, sl_pixels(s));
-        SL_TRY(pool.error->status);
-        for (size_t i = 0; i < sl_pixels(s); i++)
-            blurred[b][i] = (float)pow(spread[i] / scale, 2);
-        blur(&pool, blurred[b], s, blurs[b]);
-    }
-    for (size_t i = 0; i < sl_pixels(s); i++)
-        half_width[i] =
-            (float)(scale * sqrt(accel * (SL_TUNED.interval_near_weight * blurred[0][i] +
-                                          SL_TUNED.interval_far_weight * blurred[1][i]) +
-                                 SL_TUNED.interval_residual_weight * pow(fit.missed, 2)));
-    return pool.error->status;
-}
-
-bool sl_interval_is_calibrated(const sl_posterior *posterior, sl_fit fit) {
-    return posterior->problem.prior->is_shipped &&
-           posterior->protocol->final_sampler.steps == SL_TUNED.interval_steps &&
-           !posterior->calibration->is_poor && !posterior->is_flawed && !posterior->loosened &&
-           !fit.misses_data && !fit.unlike_prior;
-}
-
-double sl_predicted_nrmse(const float *half_width, const float *image, size_t pixels) {
-    double error = 0, energy = 0;
+                 accel = (g->end - g->first) / sl_lines_fitted(posterior->measurements, g),
+                 kept = 1 - posterior->protocol->final_sampler.extrapolation.cooling,
+                 unit = scale * kept / pow(accel, SL_TUNED.interval_accel_power),
+                 floor = signs.noise_floor / (scale * scale);
+    const float *near = blurred_squares(&pool, signs.spread, unit, g->image,
+                                        SL_TUNED.interval_near_blur),
+                *far = blurred_squares(&pool, signs.spread, unit, g->image,
+                                       SL_TUNED.interval_far_blur);
+    SL_TRY(pool.error->status);
+    sl_error_terms t = {.noise = floor / (2 * SL_MAX(posterior->calibration->coils, 1)),
+                        .missed = signs.missed * signs.missed};
+    for (size_t i = 0; i < pixels; i++)
+        t.whole += far[i] / (double)pixels;
     for (size_t i = 0; i < pixels; i++) {
-        error += pow(half_width[i], 2);
-        energy += pow(image[i], 2);
+        const double value = signs.image[i] / scale, darker = sqrt(value * value + floor) - value;
+        t.near = near[i];
+        t.far = far[i];
+        t.darkening = darker * darker;
+        half_width[i] =
+            (float)(factors.interval * scale * sqrt(weighted(SL_TUNED.interval_weights, t)));
+        error[i] = (float)(factors.error * scale * sqrt(weighted(SL_TUNED.error_weights, t)));
     }
-    return SL_TUNED.error_per_half_width * sqrt(error / energy);
+    return SL_OK;
+}
+
+int sl_calibration_slices(const sl_posterior *posterior, sl_fit fit) {
+    const sl_trust_factors factors = posterior->problem.prior->factors;
+    const bool holds =
+        (!factors.steps || posterior->protocol->final_sampler.steps == factors.steps) &&
+        !posterior->calibration->is_poor && !posterior->is_flawed && !posterior->loosened &&
+        !fit.misses_data && !fit.unlike_prior;
+    return holds ? factors.slices : 0;
+}
+
+double sl_predicted_nrmse(const float *error, const float *image, size_t pixels) {
+    double missed = 0, energy = 0;
+    for (size_t i = 0; i < pixels; i++) {
+        missed += (double)error[i] * error[i];
+        energy += (double)image[i] * image[i];
+    }
+    return sqrt(missed / energy);
 }

@@ -1,14 +1,23 @@
-/* Each pixel's 90% interval, for a protocol that has one. Pictures are in host memory, in
- * the input's units. */
+/* The error that a reconstruction is expected to have, for a protocol with intervals. Pictures are
+ * in host memory, in the input's units. */
 #pragma once
 
 #include "assess/trust.h"
 
-sl_status sl_find_interval(const sl_posterior *posterior, const float *spread, sl_fit fit,
-                           float *half_width);
+/* Pictures of the field of view. */
+typedef struct {
+    const float *image, *spread;
+    double noise_floor; /* the power that a full scan's picture has, and the image lacks */
+    double missed;      /* as in sl_fit */
+} sl_error_signs;
 
-/* Only for the shipped prior and the default steps, where the maps and the prior fit the data. */
-bool sl_interval_is_calibrated(const sl_posterior *posterior, sl_fit fit);
+/* For each pixel: the half-width of its 90% interval, and the root of its expected squared error.
+ */
+sl_status sl_find_interval(const sl_posterior *posterior, sl_error_signs signs, float *half_width,
+                           float *error);
 
-/* The NRMSE that intervals of these half-widths imply. */
-double sl_predicted_nrmse(const float *half_width, const float *image, size_t pixels);
+/* The slices that the prior's factors were fitted on. It is 0 for other steps than theirs, and
+ * where the maps or the prior do not fit the data. */
+int sl_calibration_slices(const sl_posterior *posterior, sl_fit fit);
+
+double sl_predicted_nrmse(const float *error, const float *image, size_t pixels);

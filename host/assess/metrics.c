@@ -4,7 +4,6 @@
 #include <stddef.h>
 
 enum { WINDOW = 7 };
-static const double HEAD_LEVEL = 0.08;
 
 typedef struct {
     double g, u, squares, product;
@@ -68,7 +67,7 @@ sl_metrics sl_compare_images(const float *reference, const float *image, sl_shap
             const double square = pow((double)g[x] - u[x], 2);
             energy += pow(g[x], 2);
             error += square;
-            if (g[x] > HEAD_LEVEL * peak) {
+            if (g[x] > SL_HEAD_LEVEL * peak) {
                 head_error += square;
                 head++;
             }
@@ -82,4 +81,15 @@ sl_metrics sl_compare_images(const float *reference, const float *image, sl_shap
                         20 * log10(peak / sqrt(error / (double)(rows * width))),
                         windows > 0 ? similarity / windows : NAN,
                         20 * log10(peak / sqrt(head_error / head)), fastmri};
+}
+
+double sl_weighted_psnr(const float *reference, const float *image, const float *weights,
+                        size_t pixels) {
+    double error = 0, total = 0, peak = -INFINITY;
+    for (size_t i = 0; i < pixels; i++) {
+        error += weights[i] * pow((double)image[i] - reference[i], 2);
+        total += weights[i];
+        peak = fmax(peak, reference[i]);
+    }
+    return 10 * log10(peak * peak * total / error);
 }

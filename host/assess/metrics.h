@@ -3,6 +3,9 @@
 
 #include "core/tensor.h"
 
+/* The head is what lies above this share of the reference's maximum. */
+#define SL_HEAD_LEVEL 0.08
+
 typedef struct {
     double nrmse;     /* |reference - image| / |reference| */
     double psnr;      /* with the reference's maximum as the peak */
@@ -19,3 +22,7 @@ double sl_relative_error(const float *reference, const float *image, size_t pixe
  * the maximum, and compares only the central square of a tall image. */
 sl_metrics sl_compare_images(const float *reference, const float *image, sl_shape shape,
                              bool fastmri);
+
+/* The PSNR of a weighted mean of the squared errors. */
+double sl_weighted_psnr(const float *reference, const float *image, const float *weights,
+                        size_t pixels);

@@ -30,7 +30,8 @@ typedef struct {
     int (*work)(job *j);                       /* returns the exit status */
 } command;
 
-extern const command RUN, NEXT, RECON, SCORE, SWEEP, REPORT, SAMPLE, VERIFY, INFO;
+extern const command RUN, NEXT, RECON, SCORE, SWEEP, REPORT, DESIGN, CALIBRATE, SAMPLE, VERIFY,
+    INFO;
 
 /* ---- task.c ---- */
 

@@ -5,14 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const command *const COMMANDS[] = {&RUN,    &NEXT,   &RECON,  &SCORE, &SWEEP,
-                                          &REPORT, &SAMPLE, &VERIFY, &INFO,  NULL};
+static const command *const COMMANDS[] = {&RUN,    &NEXT,      &RECON,  &SCORE,  &SWEEP, &REPORT,
+                                          &DESIGN, &CALIBRATE, &SAMPLE, &VERIFY, &INFO,  NULL};
 
 static int print_overview(void) {
     puts("usage: sightline COMMAND [options]\n\n"
          "Chooses k-space lines from a cloud of diffusion posterior samples, and reconstructs.\n");
     for (const command *const *c = COMMANDS; *c; c++)
-        printf("  %-7s %-17s %s\n", (*c)->name, (*c)->operands, (*c)->summary);
+        printf("  %-9s %-17s %s\n", (*c)->name, (*c)->operands, (*c)->summary);
     puts("\nsightline COMMAND --help lists a command's options.");
     return EXIT_DONE;
 }

@@ -12,6 +12,10 @@ static int next(job *j) {
             break;
         printf("%.0f\n", line);
     }
+    const double error =
+        status == EXIT_DONE ? sl_result_number(j->result, "trust.predicted_nrmse") : 0;
+    if (error > 0 && !j->quiet)
+        remark("the predicted NRMSE from the lines so far is %.3g", error);
     return status;
 }
 

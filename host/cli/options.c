@@ -22,7 +22,9 @@ static bool is_flag(const char *name) {
 static void print_help(const command *c) {
     printf("usage: sightline %s %s [options]\n\n%s.\n\n", c->name, c->operands, c->summary);
     if (c->writes) {
-        print_option("out", "DIR", "the folder for the result");
+        print_option("out", "DIR",
+                     c == &CALIBRATE ? "a folder for a copy of the prior (default: its own)"
+                                     : "the folder for the result");
         print_option("prior", "DIR",
                      c == &SWEEP ? "priors' folders, or shipped for the operator's own (default)"
                                  : "a prior's folder (default: the operator's shipped prior)");

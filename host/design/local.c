@@ -33,11 +33,12 @@ struct sl_local {
     float *both;        /* [bands, 2m, d]: Z above Y, so that the blocks are read once */
     float *seen;        /* [bands, candidates, m, 2m]: B_j Z' beside B_j Y' */
     float *spread;      /* [group, candidates, m, d]: B_j C for a few bands */
-    double *gains;      /* [bands, candidates] */
+    const float *roots; /* [bands, d]: of the errors' weights; NULL where all are 1 */
 };
 
-static const float *make_taper(sl_pool *pool, const sl_operator *op, sl_shape unit, double length,
-                               double w) {
+static const float *make_taper(sl_pool *pool, const sl_operator *op, sl_shape unit,
+                               sl_local_settings s) {
+    const double length = s.length, w = sqrt(s.imaginary);
     SL_SCOPED_POOL(host, pool->error);
     const size_t d = sl_sample_size(unit);
     const int side = SL_MAX(unit.height, unit.width);
@@ -57,6 +58,7 @@ static const float *make_taper(sl_pool *pool, const sl_operator *op, sl_shape un
                     *to++ = near * (c ? w : 1) < 1e-9 ? 0 : (float)(near * (c ? w : 1));
             }
         }
+        taper[i * d + i] *= (float)(1 + s.nugget);
     }
     return sl_to_device(pool, op->backend, taper, d * d, sizeof *taper);
 }
@@ -81,6 +83,43 @@ static sl_status scale_blocks(const sl_operator *op, sl_bands bands, double w) {
     return pool.error->status;
 }
 
+/* [bands, d]: each value's weight, as its mean over the band's units. NULL on failure. */
+static float *band_weights(const sl_local *l, sl_pool *pool, const float *weights) {
+    const size_t d = l->d, channels = l->bands.unit.channels;
+    const int *values = l->bands.values ? sl_to_host(pool, l->backend, l->bands.values,
+                                                     d * l->bands.unit.batch, sizeof *values)
+                                        : NULL;
+    float *means = SL_NEW(pool, float, l->bands.count *d);
+    for (size_t i = 0; means && i < l->bands.count * d; i++) {
+        double sum = 0, count = 0;
+        for (int unit = l->bands.first[i / d]; unit < l->bands.first[i / d + 1]; unit++) {
+            const long at = values ? values[unit * d + i % d] : (long)(unit * d + i % d);
+            sum += at < 0 ? 0 : weights[at / channels];
+            count += at >= 0;
+        }
+        means[i] = count > 0 ? (float)(sum / count) : 1;
+    }
+    return means;
+}
+
+/* As scale_blocks does for a channel. */
+static sl_status weigh(sl_local *l, sl_pool *pool, const float *weights) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    const size_t d = l->d, count = l->bands.count * d, rows = (size_t)l->candidates * l->m;
+    float *roots = band_weights(l, &scratch, weights), *inverses = SL_NEW(&scratch, float, count);
+    SL_TRY(pool->error->status);
+    for (size_t i = 0; i < count; i++) {
+        roots[i] = sqrtf(roots[i]);
+        inverses[i] = 1 / roots[i];
+    }
+    l->roots = sl_to_device(pool, l->backend, roots, count, sizeof *roots);
+    const float *pattern = sl_to_device(&scratch, l->backend, inverses, count, sizeof *inverses);
+    SL_TRY(pool->error->status);
+    for (size_t at = 0; at < count; at += d)
+        SL_DO(l->backend, multiply, l->bands.blocks + at * rows, pattern + at, (int)rows, d);
+    return pool->error->status;
+}
+
 sl_status sl_local_create(sl_pool *pool, const sl_operator *op, sl_local_settings settings,
                           sl_local **local) {
     sl_backend *be = op->backend;
@@ -99,8 +138,7 @@ sl_status sl_local_create(sl_pool *pool, const sl_operator *op, sl_local_setting
                     (int)m,
                     op->candidates,
                     group,
-                    .taper =
-                        make_taper(pool, op, bands.unit, settings.length, sqrt(settings.imaginary)),
+                    .taper = make_taper(pool, op, bands.unit, settings),
                     .covariance = SL_DEVICE_NEW(pool, be, float, n *d *d),
                     .s = SL_DEVICE_NEW(pool, be, float, pairs *m *m),
                     .q = SL_DEVICE_NEW(pool, be, float, pairs *m *m),
@@ -109,10 +147,9 @@ sl_status sl_local_create(sl_pool *pool, const sl_operator *op, sl_local_setting
                     .small = SL_DEVICE_NEW(pool, be, float, n *m *m *TOGETHER *TOGETHER),
                     .both = SL_DEVICE_NEW(pool, be, float, 2 * n * m * d),
                     .seen = SL_DEVICE_NEW(pool, be, float, 2 * pairs * m * m),
-                    .spread = SL_DEVICE_NEW(pool, be, float, m *d *group * op->candidates),
-                    .gains = SL_DEVICE_NEW(pool, be, double, pairs)};
+                    .spread = SL_DEVICE_NEW(pool, be, float, m *d *group * op->candidates)};
     *local = l;
-    return pool->error->status;
+    return settings.weights ? weigh(l, pool, settings.weights) : pool->error->status;
 }
 
 size_t sl_local_bytes(sl_bands bands, int candidates) {
@@ -180,6 +217,9 @@ static sl_status estimate_covariance(const sl_local *l, const float *samples, in
     SL_DO(l->backend, transpose, by_unit, l->bands.values ? cut : centred, count, units, d);
     for (int b = 0; b < bands; b++) {
         const int first = l->bands.first[b], rows = l->bands.first[b + 1] - first;
+        if (l->roots)
+            SL_DO(l->backend, multiply, by_unit + d * first * count, l->roots + b * d, rows * count,
+                  d);
         const stack x = dense(by_unit + d * first * count, rows * count, l->d);
         product(l, l->covariance + b * d * d, 1, 1 / (float)(rows * (count - 1)), flipped(x), x, 0);
     }
@@ -232,27 +272,52 @@ static void condition(const sl_local *l, const int *index, int count, float ridg
     product(l, l->covariance, n, -1, flipped(z), z, 1);
 }
 
-sl_status sl_local_choose(sl_local *l, const float *samples, int count, double ridge,
-                          sl_lines *lines, int added) {
-    SL_SCOPED_POOL(pool, l->backend->error);
-    sl_greedy greedy;
-    SL_TRY(sl_greedy_start(&pool, l->backend, lines, &greedy));
-    SL_TRY(estimate_covariance(l, samples, count));
+static sl_status start(sl_local_part part, const int *taken, int count) {
+    const sl_local *l = part.local;
+    SL_TRY(estimate_covariance(l, part.samples, part.count));
     const int step = l->bands.fraction == 1 ? SL_MIN(TOGETHER, SL_MAX_WHITENED / l->m) : 1;
-    for (int i = 0; i < lines->count; i += step)
-        condition(l, greedy.order + i, SL_MIN(step, lines->count - i), (float)ridge, false);
+    for (int i = 0; i < count; i += step)
+        condition(l, taken + i, SL_MIN(step, count - i), (float)part.ridge, false);
     compute_scores(l);
+    return SL_OK;
+}
+
+sl_status sl_local_choose_for_all(const sl_local_part *parts, int count, sl_lines *lines,
+                                  int added) {
+    sl_backend *be = parts->local->backend;
+    SL_SCOPED_POOL(pool, be->error);
+    const sl_local_part *end = parts + count;
+    double bands = 0, units = 0;
+    sl_greedy greedy;
+    SL_TRY(sl_greedy_start(&pool, be, lines, &greedy));
+    for (const sl_local_part *p = parts; p < end; p++) {
+        SL_TRY(start(*p, greedy.order, lines->count));
+        bands += p->local->bands.count;
+        units += (double)p->local->bands.fraction * p->local->bands.unit.batch;
+    }
+    double *gains = SL_DEVICE_NEW(&pool, be, double, (size_t)bands * lines->candidates);
+    SL_TRY(pool.error->status);
     for (int i = 0; i < added; i++) {
         int *index = greedy.order + lines->count + i;
-        SL_DO(l->backend, local_gain, l->gains, l->s, l->q, (float)ridge,
-              l->bands.count * l->candidates, l->m);
-        SL_DO(l->backend, pick, index, greedy.gains + lines->count + i, greedy.closed, l->gains,
-              l->bands.count, l->candidates);
-        if (i + 1 < added)
-            condition(l, index, 1, (float)ridge, true);
+        double *own = gains;
+        for (const sl_local_part *p = parts; p < end; p++) {
+            const int pairs = p->local->bands.count * lines->candidates;
+            SL_DO(be, local_gain, own, p->local->s, p->local->q, (float)p->ridge, pairs,
+                  p->local->m);
+            own += pairs;
+        }
+        SL_DO(be, pick, index, greedy.gains + lines->count + i, greedy.closed, gains, (int)bands,
+              lines->candidates);
+        for (const sl_local_part *p = parts; i + 1 < added && p < end; p++)
+            condition(p->local, index, 1, (float)p->ridge, true);
     }
-    SL_TRY(sl_greedy_finish(l->backend, greedy, lines, added));
+    SL_TRY(sl_greedy_finish(be, greedy, lines, added));
     for (int i = lines->count - added; i < lines->count; i++)
-        lines->gains[i] *= (double)l->bands.fraction * l->bands.unit.batch / l->bands.count;
+        lines->gains[i] *= units / bands / count;
     return SL_OK;
+}
+
+sl_status sl_local_choose(sl_local *l, const float *samples, int count, double ridge,
+                          sl_lines *lines, int added) {
+    return sl_local_choose_for_all(&(sl_local_part){l, samples, count, ridge}, 1, lines, added);
 }

@@ -10,6 +10,8 @@ typedef struct sl_local sl_local;
 typedef struct {
     double length;    /* covariances are multiplied by exp(-d^2 / 2 length^2), for d pixels apart */
     double imaginary; /* the weight of a second channel's squared error, above 0 */
+    const float *weights; /* of each pixel's squared error, above 0, in host memory; or NULL */
+    double nugget;        /* variances are multiplied by 1 + this */
 } sl_local_settings;
 
 /* This takes nearly all the memory that choosing needs, so that a lack of it shows before any
@@ -25,3 +27,15 @@ size_t sl_local_bytes(sl_bands bands, int candidates);
  * error that it should remove. */
 sl_status sl_local_choose(sl_local *local, const float *samples, int count, double ridge,
                           sl_lines *lines, int added);
+
+/* One of several images that are to share their lines. */
+typedef struct {
+    sl_local *local;
+    const float *samples;
+    int count;
+    double ridge;
+} sl_local_part;
+
+/* The same from their summed gains. A line's gain is then their mean, if they are of one size. */
+sl_status sl_local_choose_for_all(const sl_local_part *parts, int count, sl_lines *lines,
+                                  int added);

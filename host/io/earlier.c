@@ -51,7 +51,8 @@ int sl_earlier_files(const char *folder, const char *names[SL_EARLIER_FILES]) {
     for (size_t i = 1; sl_json_at(slice, "blank"); i++)
         slice = json_array_get(slices, i);
     int count = 0;
-    for (int i = 0; i < SL_COUNT(FILES); i++) {
+    const bool only_predicts = sl_json_at(record, "trust") && !sl_json_at(record, "trust.residual");
+    for (int i = 0; !only_predicts && i < SL_COUNT(FILES); i++) {
         const json_t *sign = sl_json_at(slice ? slice : record, FILES[i].key);
         const char *path = sl_format(&pool, "%s/%s", folder, FILES[i].name);
         if (sign && !json_is_null(sign) &&

@@ -54,6 +54,9 @@ json_t *sl_protocol_record(sl_pool *pool, const sl_protocol *p) {
     if (p->rule == &SL_OWN_RULE && *p->own_rule.name)
         json_object_update_new(record, json_pack("{ss ss}", "policy", p->own_rule.name,
                                                  "policy-version", p->own_rule.version));
+    if (p->shares_design)
+        json_object_update_new(
+            record, json_pack("{ss si}", "design", "volume", "most-slices", p->most_slices));
     sl_record_solver(pool, p, record);
     p->modality->record(p, record);
     return record;

@@ -108,6 +108,24 @@ static sl_status resolve_rounds(const sl_request *r, const sl_defaults *d, sl_pr
     return SL_OK;
 }
 
+static sl_status resolve_design(const sl_request *r, sl_protocol *p) {
+    const sl_settings *s = r->settings;
+    p->roi = r->scan->roi;
+    p->most_slices = SL_OR(s->most_slices, SL_TUNED.design_slices);
+    p->shares_design = p->task == SL_TASK_RUN && s->design == SL_DESIGN_VOLUME && p->rounds > 0;
+    if (*s->roi && p->rounds > 0 && !p->rule->reads_roi)
+        SL_WRONG_SETTING(r, "--roi needs --policy local, or a fixed mask to compare with it");
+    if (p->shares_design && !p->rule->choose_for_all)
+        SL_WRONG_SETTING(r, "--design volume needs --policy local");
+    if (p->shares_design && p->target_nrmse > 0)
+        SL_WRONG_SETTING(r,
+                         "--target-nrmse stops each slice by itself, so it needs --design slice");
+    if (p->shares_design && !r->scan->name && r->scan->slices > 1)
+        SL_WRONG_SETTING(
+            r, "--design volume reads the other slices from a file, but this is an array");
+    return SL_OK;
+}
+
 static int operator_coils(const sl_settings *s, const sl_geometry *g) {
     if (g->image.channels != 2 || g->points != g->image.height)
         return 0;
@@ -140,6 +158,7 @@ sl_status sl_protocol_resolve(const sl_request *r, sl_task task, sl_protocol *p)
     SL_TRY(modality->resolve_prefix(r, p));
     SL_TRY(sl_order_given(r->pool, p));
     SL_TRY(resolve_rounds(r, &defaults, p));
+    SL_TRY(resolve_design(r, p));
     SL_TRY(sl_resolve_solver(r, &defaults, p));
     SL_TRY(modality->resolve_checks ? modality->resolve_checks(r, p) : SL_OK);
     if (p->target_nrmse > 0 && (!p->has_intervals || !p->rule->adapts))

@@ -61,6 +61,7 @@ typedef struct {
     sl_linear first, second;
     float period, divisor, time_scale;
     bool cosines_first;
+    const float *solving; /* added to the first layer's output while solving; or NULL */
 } sl_embedding;
 
 typedef struct {

@@ -35,13 +35,13 @@ sl_status sl_network_prepare(sl_pool *pool, sl_network *network);
 /* The largest batch, 1 at least, whose tensors stay in the device's cache. */
 int sl_network_cached_batch(const sl_network *network);
 
-/* The networks that were used last: a run's cloud, its pilots and its final samples. */
+/* The networks that were used last: a run's cloud, its pilots, its final samples and its check. */
 typedef struct {
     struct sl_cached_network {
         sl_pool pool;
         sl_network network;
         long used; /* when it was last asked for */
-    } slots[3];
+    } slots[4];
     long clock;
 } sl_network_cache;
 

@@ -1,5 +1,7 @@
 #include "prior/prior.h"
 
+#include "io/store.h"
+
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -21,6 +23,28 @@ static sl_status configure(sl_prior *prior, const sl_config *config) {
 static const char *locate(sl_pool *pool, const char *folder, const char *inner, const char *name) {
     const char *nested = sl_format(pool, "%s/%s/%s", folder, inner, name);
     return sl_file_exists(nested) ? nested : sl_format(pool, "%s/%s", folder, name);
+}
+
+/* Factors that were fitted for other weights, as before more training, are left out. */
+static sl_status load_factors(sl_pool *pool, sl_prior *prior) {
+    const char *path = sl_format(pool, "%s/" SL_FACTORS_NAME, prior->folder);
+    sl_config config;
+    prior->factors = (sl_trust_factors){1, 1};
+    prior->hash = prior->network_hash;
+    if (!sl_file_exists(path))
+        return pool->error->status;
+    SL_TRY(sl_config_load(pool, path, &config));
+    const sl_trust_factors factors = {sl_config_number(&config, "interval_factor", NAN, 1e-3, 1e3),
+                                      sl_config_number(&config, "error_factor", NAN, 1e-3, 1e3),
+                                      sl_config_int(&config, "slices", NAN, 1, INT32_MAX),
+                                      sl_config_int(&config, "steps", NAN, 1, INT32_MAX)};
+    if (strcmp(sl_json_string_at(config.root, "network_sha256"), prior->network_hash.text) != 0)
+        return pool->error->status;
+    prior->factors = factors;
+    prior->hash = sl_text_hash(pool->error,
+                               sl_format(pool, "%s %a %a %d %d", prior->hash.text, factors.interval,
+                                         factors.error, factors.slices, factors.steps));
+    return pool->error->status;
 }
 
 static sl_status load(sl_prior *prior, const char *folder) {
@@ -46,10 +70,14 @@ static sl_status load(sl_prior *prior, const char *folder) {
     if (!sl_file_exists(weights))
         SL_TRY(sl_refuse_convertible(
             &prior->error, locate(&files, folder, "unet", "diffusion_pytorch_model.bin")));
-    sl_bytes parts[3] = {config.bytes, schedule.bytes};
+    prior->files[0] = sl_format(&prior->pool, "%s", config.path);
+    prior->files[1] = schedule.path ? sl_format(&prior->pool, "%s", schedule.path) : NULL;
+    prior->files[2] = weights;
+    sl_bytes parts[SL_PRIOR_FILES] = {config.bytes, schedule.bytes};
     SL_TRY(sl_file_read(&files, weights, SIZE_MAX, &parts[2]));
     SL_TRY(sl_safetensors_parse(&prior->pool, parts[2], weights, &prior->tensors));
-    SL_TRY(sl_sha256(&prior->error, parts, SL_COUNT(parts), &prior->hash));
+    SL_TRY(sl_sha256(&prior->error, parts, SL_COUNT(parts), &prior->network_hash));
+    SL_TRY(load_factors(&files, prior));
 
     sl_graph graph; /* built once now, so that a faulty checkpoint is refused as it loads */
     return sl_prior_graph(&files, prior, (sl_shape){1, 64, 64}, &graph);

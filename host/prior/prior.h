@@ -21,15 +21,38 @@ typedef struct {
     float time_scale, time_period;
 } sl_resunet_settings;
 
+/* What a prior was trained to see an image in: shifted and mirrored, or turned in phase as well. */
+#define SL_POSES "none|mirrors|phases"
+typedef enum { SL_POSES_NONE, SL_POSES_MIRRORS, SL_POSES_PHASES } sl_poses;
+
+/* The forward-only sampler that a prior was trained inside. It has 0 steps if there is none. */
+typedef struct {
+    int steps;
+    double first_sigma, last_sigma, weight, overshoot, momentum, cooling;
+} sl_trained_solver;
+
+/* What `sightline calibrate` found, as factors of the interval and of the predicted error. */
+#define SL_FACTORS_NAME "calibration.json"
+typedef struct {
+    double interval, error;
+    int slices; /* that they were fitted on; 0 if they were not */
+    int steps;  /* of the final sampler in that fit; 0 for any */
+} sl_trust_factors;
+
+enum { SL_PRIOR_FILES = 3 };
+
 struct sl_prior {
     sl_error error; /* the pool's; a load reports to the caller's own */
     sl_pool pool;
     const char *folder, *family;
-    sl_hash hash; /* of the configuration files, then the weights */
+    const char *files[SL_PRIOR_FILES]; /* its configuration, its schedule or NULL, its weights */
+    sl_hash network_hash, hash;        /* of those; and of those and the factors */
     sl_tensors tensors;
     _Atomic int holders; /* beyond the one that loaded it; each calls sl_prior_free */
     bool is_shipped;
-    bool knows_any_pose; /* it was trained on shifted, mirrored and phase-turned images */
+    sl_poses poses;
+    sl_trained_solver solver;
+    sl_trust_factors factors;
     int channels;
     int height, width;    /* of its own images; 0 if it states none */
     double sigma_data;    /* of EDM's preconditioning; unused with a schedule */
@@ -53,6 +76,7 @@ sl_status sl_prior_graph(sl_pool *pool, const sl_prior *prior, sl_shape image, s
 /* The denoiser at one noise level: D(x) = skip * x + out * F(in * x, time), for the network F. */
 typedef struct {
     double time, in, skip, out;
+    bool solving; /* x is a state of the prior's trained solver */
 } sl_level;
 
 /* For x = the clean image + sigma * noise, whichever way the prior was trained. */

@@ -33,6 +33,10 @@ static int build(sl_builder *b, const sl_prior *prior) {
     b->graph.embedding.period = prior->resunet.time_period;
     b->graph.embedding.divisor = (float)frequencies;
     b->graph.embedding.time_scale = prior->resunet.time_scale;
+    const sl_tensor *solving =
+        prior->solver.steps ? sl_take(b, "solving", "weight", 1, b->graph.embedding.first.out)
+                            : NULL;
+    b->graph.embedding.solving = solving ? solving->values : NULL;
 
     const char *names[SL_MAX_LEVELS] = {"body"};
     int deepest = 0;
@@ -57,6 +61,19 @@ static int build(sl_builder *b, const sl_prior *prior) {
     return sl_add_crop(b, sl_add_shuffle(b, x, true));
 }
 
+static sl_trained_solver read_solver(const sl_config *config) {
+    const int steps = sl_config_int(config, "solver_steps", 0, 2, 10000);
+    if (steps == 0)
+        return (sl_trained_solver){0};
+    return (sl_trained_solver){steps,
+                               sl_config_number(config, "solver_first_sigma", NAN, 0.05, 100),
+                               sl_config_number(config, "solver_last_sigma", NAN, 1e-4, 0.04),
+                               sl_config_number(config, "solver_weight", NAN, 1e-3, 100),
+                               sl_config_number(config, "solver_overshoot", NAN, 0, 1),
+                               sl_config_number(config, "solver_momentum", NAN, 0, 1),
+                               sl_config_number(config, "solver_cooling", NAN, 0, 0.95)};
+}
+
 sl_status sl_resunet_configure(sl_prior *prior, const sl_config *config) {
     static const char *const IN_TENSORS[] = {"widths", "blocks", "time_features", "time_width"};
     for (int i = 0; i < SL_COUNT(IN_TENSORS); i++)
@@ -64,7 +81,9 @@ sl_status sl_resunet_configure(sl_prior *prior, const sl_config *config) {
     prior->family = "resunet";
     prior->build = build;
     prior->channels = sl_config_int(config, "img_channels", NAN, 1, 64);
-    prior->knows_any_pose = prior->channels == 2;
+    prior->poses = sl_config_get(config, "poses") ? sl_config_choice(config, "poses", SL_POSES)
+                                                  : SL_POSES_PHASES;
+    prior->solver = read_solver(config);
     prior->height = prior->width = sl_config_int(config, "img_resolution", 0, 0, 4096);
     prior->sigma_data = sl_config_number(config, "sigma_data", NAN, 1e-6, 1e6);
     prior->signal_level = sl_config_number(config, "signal_level", NAN, 1e-3, 1e3);

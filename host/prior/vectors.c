@@ -11,13 +11,15 @@ static void apply(float *y, size_t lead, const float *x, sl_linear layer, int co
                 layer.weight, layer.in, 1, y, (int)lead);
 }
 
-static float *apply_with_silu(sl_pool *pool, const float *x, sl_linear layer, int count) {
-    const size_t size = (size_t)count * layer.out;
-    float *y = SL_NEW(pool, float, size);
-    if (!y)
-        return NULL;
-    apply(y, layer.out, x, layer, count);
-    for (size_t i = 0; i < size; i++)
+static float *applied(sl_pool *pool, const float *x, sl_linear layer, int count) {
+    float *y = SL_NEW(pool, float, (size_t)count *layer.out);
+    if (y)
+        apply(y, layer.out, x, layer, count);
+    return y;
+}
+
+static float *silu(float *y, size_t size) {
+    for (size_t i = 0; y && i < size; i++)
         y[i] = (float)(y[i] / (1 + exp(-(double)y[i])));
     return y;
 }
@@ -38,8 +40,12 @@ static float *embed(sl_pool *pool, const sl_embedding *e, const sl_level *levels
             cosines[j] = (float)cos((double)angle);
         }
     }
-    return apply_with_silu(pool, apply_with_silu(pool, features, e->first, count), e->second,
-                           count);
+    const size_t width = e->first.out;
+    float *hidden = applied(pool, features, e->first, count);
+    for (size_t i = 0; hidden && e->solving && i < count * width; i++)
+        hidden[i] += levels[i / width].solving ? e->solving[i % width] : 0;
+    return silu(applied(pool, silu(hidden, count * width), e->second, count),
+                (size_t)count * e->second.out);
 }
 
 static void fill(float *to, size_t stride, const sl_vector *v, const float *embedded, int count) {

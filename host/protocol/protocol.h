@@ -29,6 +29,8 @@ typedef struct {
     sl_geometry geometry;
     bool simulates_noise; /* so that the measurements depend on the seed */
     bool has_noise_floor; /* a full scan's picture would hold noise, and the solver's lacks it */
+    bool shares_design;   /* the rule's lines are chosen once, for all the slices of the volume */
+    int most_slices;      /* that such a design looks at */
 
     /* Lines are taken in this order: the given ones or else the ACS, the rest of the prefix, and
      * then the rounds. */
@@ -46,6 +48,7 @@ typedef struct {
     sl_own_rule own_rule;
     sl_selection_tuning selection;
     int coils; /* that the operator keeps, where a line holds every image row of each; else 0 */
+    const float *roi;         /* the weight of each of the picture's pixels, up to 1; or NULL */
     const char *train;        /* NULL if there are no training images, or no need of them */
     sl_training_set training; /* its images are loaded after the rest is resolved */
 

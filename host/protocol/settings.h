@@ -25,6 +25,9 @@ enum { SL_PRECISION_AUTO = SL_TF32 + 1 };
 #define SL_ENGINES "first|timed"
 enum { SL_ENGINES_FIRST, SL_ENGINES_TIMED };
 
+#define SL_DESIGNS "slice|volume"
+enum { SL_DESIGN_SLICE, SL_DESIGN_VOLUME };
+
 enum { SL_PREPARE_ACQUIRED, SL_PREPARE_PAPER };
 
 #define SL_CONVENTIONS "paper|fastmri"
@@ -55,12 +58,13 @@ typedef struct {
     int coils, slice, threads, height, width, bins, first_line, last_line;
     int neighbours, tangent, anchors, whiten, refit_maps, virtual_coils, prepare, convention,
         origin;
+    int design, most_slices;
     int keep, batch, dry_run, slurm, export_kspace;
     double accel, noise, guidance, mask_scale, memory, tolerance, seed;
     double lambda, mu, lipschitz, epsilon, scale, target_nrmse, center_fraction, weight;
     char device[SL_MAX_TEXT], axes[SL_MAX_TEXT], angles[SL_MAX_TEXT], train[SL_MAX_TEXT];
     char maps[SL_MAX_TEXT], calibration[SL_MAX_TEXT], reference[SL_MAX_TEXT],
-        noise_scan[SL_MAX_TEXT];
+        noise_scan[SL_MAX_TEXT], roi[SL_MAX_TEXT];
     char shard[SL_MAX_TEXT], sbatch[SL_MAX_TEXT], save[SL_MAX_TEXT];
     char baseline[SL_MAX_TEXT], group_by[SL_MAX_TEXT];
 } sl_settings;

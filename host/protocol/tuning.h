@@ -17,7 +17,17 @@ typedef struct {
     double taper; /* in pixels: how far the covariances of `local` reach */
     double local_variance, other_variance;
     double least_variance; /* in the prior's units; it keeps float arithmetic well conditioned */
+    double nugget; /* `local` adds this share of each pixel's variance, as variance of its own */
 } sl_selection_tuning;
+
+/* What a pixel's squared error is made of, or the weights of those terms. */
+typedef struct {
+    double near, far,
+        whole;        /* the samples' variance: blurred a little, blurred more, and its mean */
+    double darkening; /* the square of what the noise floor would add to the pixel */
+    double noise;     /* the variance that the same noise gives a full scan's picture */
+    double missed;    /* the mean square of y - A x, which holds the maps' error */
+} sl_error_terms;
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it is in the order of its topics
 typedef struct {

@@ -60,6 +60,7 @@ sl_status sl_chain_create(sl_pool *pool, const sl_problem *problem, const sl_sam
                         ? sl_schedule_sigma(&schedule, sl_schedule_timestep(&schedule, i, steps))
                         : sl_sigma_at(sampler, i);
         levels[i] = sl_prior_level(problem->prior, sigmas[i]);
+        levels[i].solving = sampler->solving;
     }
     sl_backend *backend = problem->backend;
     const size_t size = sl_size(problem->image);

@@ -11,8 +11,8 @@ enum { ESTIMATE, SPARE, DIRECTION, PRODUCT, ZERO_FILLED, PREVIOUS };
 
 /* A network's errors follow its grid and its handedness, so they add up over steps that share a
  * pose. Any 16 steps take every shift of a 4 x 4 grid, and the phase moves by the golden angle. */
-static sl_pose pose_at(int step) {
-    const double angle = step * SL_PI * (3 - sqrt(5));
+static sl_pose pose_at(int step, sl_poses poses) {
+    const double angle = poses == SL_POSES_PHASES ? step * SL_PI * (3 - sqrt(5)) : 0;
     return (sl_pose){step % 4,          (step / 4 + 3 * step) % 4,
                      step / 2 % 2,      (step + step / 8) % 2,
                      (float)cos(angle), (float)sin(angle)};
@@ -30,14 +30,15 @@ static sl_step_numbers numbers(const sl_chain *chain, int step) {
                              {1, (float)lambda},
                              {1, (float)(1 + extrapolation.overshoot + momentum), (float)-momentum},
                              .noise = (float)(next * eta * (1 - extrapolation.cooling)),
-                             pose_at(step)};
+                             pose_at(step, chain->sampler->poses)};
 }
 
 static void start(const sl_chain *chain) {
     const sl_operator *op = chain->problem->op;
     float *zero_filled = chain->images[ZERO_FILLED];
     const size_t bytes = sizeof(float) * chain->size;
-    sl_chain_add_noise(chain, chain->sigmas[0], 0);
+    const double cooling = chain->sampler->solving ? chain->sampler->extrapolation.cooling : 0;
+    sl_chain_add_noise(chain, chain->sigmas[0] * (1 - cooling), 0);
     SL_DO(chain->backend, combine, chain->images[PREVIOUS], chain->count, (sl_sum){0});
     op->adjoint(op, zero_filled, chain->problem->y, 1);
     SL_DO(chain->backend, copy_rows, zero_filled + chain->size, bytes, zero_filled, 0,

@@ -97,7 +97,8 @@ sl_status sl_draw(const sl_problem *problem, const sl_sampling *sampling, float 
               SL_SUM({1, chain.x}));
     }
     count_evaluations(problem, sampling);
-    return sl_check_samples(problem, sampling, samples);
+    return sampling->is_checked_later ? pool.error->status
+                                      : sl_check_samples(problem, sampling, samples);
 }
 
 bool sl_can_draw_together(const sl_batch_part *a, const sl_batch_part *b) {
@@ -107,12 +108,11 @@ bool sl_can_draw_together(const sl_batch_part *a, const sl_batch_part *b) {
            a->problem.image.width == b->problem.image.width &&
            a->problem.precision == b->problem.precision && s->kind == t->kind &&
            s->steps == t->steps && s->first_sigma == t->first_sigma &&
-           s->last_sigma == t->last_sigma && s->poses == t->poses;
+           s->last_sigma == t->last_sigma && s->poses == t->poses && s->solving == t->solving;
 }
 
-/* As sl_fetch: each sample's dot with itself. */
-static const double *fetch_energies(sl_pool *pool, const sl_problem *problem, int count,
-                                    const float *samples) {
+const double *sl_fetch_energies(sl_pool *pool, const sl_problem *problem, int count,
+                                const float *samples) {
     const size_t parts = (size_t)count * SL_DOT_PARTS;
     double *dots = SL_DEVICE_NEW(pool, problem->backend, double, parts);
     if (dots)
@@ -122,6 +122,13 @@ static const double *fetch_energies(sl_pool *pool, const sl_problem *problem, in
 
 static bool is_bounded(const double *energies, int sample) {
     return sqrt(sl_dot_total(energies, sample)) < DIVERGED; /* then so is every value */
+}
+
+bool sl_are_bounded(const double *energies, int count) {
+    bool bounded = energies != NULL;
+    for (int i = 0; bounded && i < count; i++)
+        bounded = is_bounded(energies, i);
+    return bounded;
 }
 
 sl_status sl_draw_together(const sl_batch_part *parts, int count, int batch, bool *bounded) {
@@ -150,11 +157,9 @@ sl_status sl_draw_together(const sl_batch_part *parts, int count, int batch, boo
               SL_SUM({1, chain.parts[i].x}));
         count_evaluations(&parts[i].problem, &parts[i].sampling);
     }
-    const double *energies = fetch_energies(&pool, problem, batch, chain.x);
+    const double *energies = sl_fetch_energies(&pool, problem, batch, chain.x);
     SL_DO(backend, wait);
-    *bounded = energies != NULL;
-    for (int i = 0; energies && i < batch; i++)
-        *bounded &= is_bounded(energies, i);
+    *bounded = sl_are_bounded(energies, batch);
     return pool.error->status;
 }
 
@@ -162,7 +167,7 @@ sl_status sl_check_samples(const sl_problem *problem, const sl_sampling *samplin
                            const float *samples) {
     SL_SCOPED_POOL(pool, problem->backend->error);
     const size_t size = sl_size(problem->image);
-    const double *energies = fetch_energies(&pool, problem, sampling->count, samples);
+    const double *energies = sl_fetch_energies(&pool, problem, sampling->count, samples);
     SL_DO(problem->backend, wait);
     SL_TRY(pool.error->status);
     for (int i = 0; i < sampling->count; i++) {

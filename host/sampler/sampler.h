@@ -34,8 +34,9 @@ typedef struct {
     double eta;     /* forward-only: the fraction of the noise that each step renews */
     sl_solve solve; /* forward-only */
     sl_extrapolation extrapolation;
-    bool paired; /* each odd sample takes the noise of the one before it, negated */
-    bool poses;  /* forward-only: each step shows the denoiser the state in another pose */
+    bool paired;    /* each odd sample takes the noise of the one before it, negated */
+    sl_poses poses; /* forward-only: each step shows the denoiser the state in another one */
+    bool solving;   /* forward-only: it is the prior's trained solver, which starts cooled too */
 } sl_sampler;
 
 /* y = A x + noise. */
@@ -62,6 +63,7 @@ typedef struct {
     const char *stage;
     const sl_monitor *monitor; /* may be NULL */
     sl_evaluations *evaluations;
+    bool is_checked_later; /* by the caller, so that the draw need not wait for the device */
 } sl_sampling;
 
 /* How samples will be drawn: in the fewest equal batches that fit in the backend's limit, and in
@@ -95,6 +97,11 @@ bool sl_can_draw_together(const sl_batch_part *a, const sl_batch_part *b);
 sl_status sl_draw_together(const sl_batch_part *parts, int count, int batch, bool *bounded);
 sl_status sl_check_samples(const sl_problem *problem, const sl_sampling *sampling,
                            const float *samples);
+
+/* As sl_fetch: each sample's dot with itself. If those are bounded, the check above would pass. */
+const double *sl_fetch_energies(sl_pool *pool, const sl_problem *problem, int count,
+                                const float *samples);
+bool sl_are_bounded(const double *energies, int count);
 
 /* The mean of samples [count, size]. Both are on the device. NULL on failure. */
 float *sl_sample_mean(sl_pool *pool, sl_backend *backend, const float *samples, int count,

@@ -25,6 +25,7 @@ struct sl_scan {
     sl_coils maps, noise;
     sl_coils calibration; /* the fully sampled k-space centre of a separate scan */
     const float *reference;
+    const float *roi; /* weights of the picture's pixels, the largest of which is 1 */
     double scale;
     bool reads_every_line;
 

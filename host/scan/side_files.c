@@ -74,17 +74,47 @@ static sl_status load_calibration(sl_scan *scan, const sl_volume *volume, const 
     return sl_fourier_from_hybrid(pool.error, scan->calibration);
 }
 
+static sl_status read_picture(sl_scan *scan, const char *path, const char *what, sl_coils *image) {
+    SL_TRY(read_beside(scan, path, SL_KIND_IMAGE, "", image));
+    if (image->height != scan->encoding.height || image->width != scan->encoding.width)
+        SL_REFUSE(&scan->error, SL_BAD_INPUT, "the %s in %s is %d x %d, but the image is %d x %d",
+                  what, path, image->height, image->width, scan->encoding.height,
+                  scan->encoding.width);
+    return SL_OK;
+}
+
 static sl_status load_reference(sl_scan *scan, const char *path) {
     sl_coils image;
-    SL_TRY(read_beside(scan, path, SL_KIND_IMAGE, "", &image));
-    if (image.height != scan->encoding.height || image.width != scan->encoding.width)
-        SL_REFUSE(&scan->error, SL_BAD_INPUT,
-                  "the reference in %s is %d x %d, but the image is %d x %d", path, image.height,
-                  image.width, scan->encoding.height, scan->encoding.width);
+    SL_TRY(read_picture(scan, path, "reference", &image));
     float *magnitude = SL_NEW(&scan->pool, float, sl_coil_size(image));
     for (size_t i = 0; magnitude && i < sl_coil_size(image); i++)
         magnitude[i] = cabsf(image.values[i]);
     scan->reference = magnitude;
+    return scan->error.status;
+}
+
+static bool has_one_slice(sl_error *error, const char *path) {
+    SL_SCOPED_POOL(file, error);
+    sl_volume volume;
+    return sl_volume_open(&file, path, SL_KIND_IMAGE, "", &volume) == SL_OK && volume.slices == 1;
+}
+
+/* A region need not reach every slice of a volume. */
+sl_status sl_load_roi(sl_scan *scan, const char *path) {
+    sl_coils image;
+    SL_TRY(read_picture(scan, path, "region", &image));
+    const size_t pixels = sl_coil_size(image);
+    const float peak = sl_peak((float *)image.values, 2 * pixels);
+    if (peak == 0 && has_one_slice(&scan->error, path))
+        SL_REFUSE(&scan->error, SL_BAD_INPUT, "the region in %s is empty", path);
+    float *weights = peak > 0 ? SL_NEW(&scan->pool, float, pixels) : NULL;
+    for (size_t i = 0; weights && i < pixels; i++) {
+        if (crealf(image.values[i]) < 0 || cimagf(image.values[i]) != 0)
+            SL_REFUSE(&scan->error, SL_BAD_INPUT,
+                      "the weights in %s must be real, and none may be negative", path);
+        weights[i] = crealf(image.values[i]) / peak;
+    }
+    scan->roi = weights;
     return scan->error.status;
 }
 

@@ -290,6 +290,13 @@ sl_status sl_volume_read(sl_pool *pool, const sl_volume *v, int slice, sl_coils 
     return read_values(pool, v, &v->file.kspace, slice, data);
 }
 
+bool sl_slice_is_blank(sl_error *error, const sl_volume *volume, int slice) {
+    SL_SCOPED_POOL(pool, error);
+    sl_coils data;
+    return sl_volume_read(&pool, volume, slice, &data) == SL_OK &&
+           sl_peak((float *)data.values, 2 * sl_coil_size(data) * data.coils) == 0;
+}
+
 sl_status sl_volume_read_calibration(sl_pool *pool, const sl_volume *v, int slice, sl_coils *data) {
     const sl_dataset *dataset = &v->file.calibration;
     const sl_array *array = &dataset->array;

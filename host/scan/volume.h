@@ -33,6 +33,9 @@ sl_status sl_volume_of(sl_pool *pool, sl_array array, int kind, const char *axes
 /* Finite values. An image has one coil. */
 sl_status sl_volume_read(sl_pool *pool, const sl_volume *volume, int slice, sl_coils *data);
 
+/* Whether it is all zeros. */
+bool sl_slice_is_blank(sl_error *error, const sl_volume *volume, int slice);
+
 /* The slice's separate calibration scan, in the same sizes. The values are NULL if it has none. */
 sl_status sl_volume_read_calibration(sl_pool *pool, const sl_volume *volume, int slice,
                                      sl_coils *data);

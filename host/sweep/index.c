@@ -122,10 +122,9 @@ static sl_status fill_entry(sl_pool *pool, const indexer *x, const sl_volume *vo
     e->cache_key = sl_format(x->pool, "%s %s", prior->hash.text, sl_slice_cache_key(pool, &p));
     const char *const text[] = {
         sl_format(pool, "%s %s", x->index->plan->engine, prior_key(pool, &p, prior)),
-        sl_format(pool, "%s %zu %d %d %d %d %s %s", volume->stored_shape,
+        sl_format(pool, "%s %zu %d %d %d %s %s", volume->stored_shape,
                   volume->array.shape[SL_AXIS_COIL], volume->is_kspace, p.origin,
-                  uses_network(&p) && prior->is_shipped, e->joins_batch ? x->index->batch : 0,
-                  x->reading, sl_json_dump(pool, settings))};
+                  e->joins_batch ? x->index->batch : 0, x->reading, sl_json_dump(pool, settings))};
     e->key = key_of(pool, text, input->hash);
     for (int i = 0; input->is_late && i < 2; i++)
         e->key_text[i] = sl_format(x->pool, "%s", text[i]);
@@ -263,6 +262,8 @@ sl_status sl_index_fill(sl_pool *pool, sl_index *index) {
                           hash_beside(&x, s->noise_scan));
     if (*s->calibration)
         x.reading = sl_format(pool, "%s,%s", x.reading, hash_beside(&x, s->calibration));
+    if (*s->roi)
+        x.reading = sl_format(pool, "%s,roi %s", x.reading, hash_beside(&x, s->roi));
     for (int i = 0; i < plan->input_count; i++) {
         const sl_input *input = &plan->inputs[i];
         const long first = SL_MAX(input->first_cell, index->first);

@@ -14,6 +14,8 @@ enum { LONGEST_NAME = 200 };
 static bool changes_lines(const sl_setting *s, const sl_selection_rule *rule, bool has_target) {
     if (sl_is_among("target-nrmse|samples|steps|refit-maps", s->name))
         return has_target;
+    if (sl_is_among("design|most-slices|roi", s->name))
+        return rule->adapts;
     if (!(s->used_by & (SL_FOR_SCORE | SL_FOR_SCAN)) ||
         sl_is_among("policy|slice|kind|axes|reference|origin|device|threads|memory", s->name))
         return false;

@@ -1,9 +1,23 @@
+import json
 import resource
+import shutil
 import signal
 import subprocess
 
 import pytest
-from program import GOLDEN, QUICK, command, info, refuse, run, saved, succeed, volume
+from program import (
+    GOLDEN,
+    QUICK,
+    ROOT,
+    command,
+    info,
+    refuse,
+    run,
+    saved,
+    sightline,
+    succeed,
+    volume,
+)
 
 
 @pytest.mark.parametrize(
@@ -54,6 +68,17 @@ def test_missing_words_are_named_and_help_lists_the_options(scan):
 def test_a_failed_run_exits_1_and_writes_nothing(tmp_path, scan, cause, options):
     refuse(1, cause, "run", scan, "--out", tmp_path / "out", "--quiet", *QUICK, *options)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_diverged_cloud_is_named_in_its_own_round(tmp_path, scan):
+    prior = shutil.copytree(ROOT / "weights/mri", tmp_path / "prior")
+    weights = bytearray((prior / "model.safetensors").read_bytes())
+    start = 8 + int.from_bytes(weights[:8], "little")
+    first, end = json.loads(weights[8:start])["head.bias"]["data_offsets"]
+    weights[start + first : start + end] = b"\xff\x7b" * ((end - first) // 2)  # 65504
+    (prior / "model.safetensors").write_bytes(weights)
+    done = sightline("run", scan, "--prior", prior, "--out", tmp_path / "out", *QUICK)
+    assert done.returncode == 1 and "diverged" in done.stderr and "cloud 2/3" not in done.stderr
 
 
 def test_a_gpu_that_is_not_there_is_one_line(tmp_path, scan):

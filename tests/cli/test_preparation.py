@@ -14,14 +14,15 @@ def test_whitening_saves_a_scan_with_one_noisy_coil(tmp_path):
     noise = saved(
         tmp_path / "noise.npy", levels[:, None] * rng.standard_normal((8, 4000)).view(complex)
     )
-    options = [*FIXED, "--reference", saved(tmp_path / "truth.npy", rss(clean))]
-    plain, found, given = (
-        run(saved(tmp_path / "k.npy", noisy), tmp_path / "out", *options, *more)["metrics"][
-            "psnr_head"
-        ]
-        for more in (["--whiten", "off"], [], ["--noise-scan", noise])
-    )
-    assert found > plain + 2 and given > plain + 2
+
+    def psnr(*options):
+        """Of the model's image: the picture gets the noisy coil's samples back."""
+        run(saved(tmp_path / "k.npy", noisy), tmp_path, *FIXED, "--save", "complex", *options)
+        error = abs(np.load(tmp_path / "complex.npy")) - rss(clean)
+        return -10 * np.log10(np.mean(error[rss(clean) > 0.08] ** 2))
+
+    plain, found, given = psnr("--whiten", "off"), psnr(), psnr("--noise-scan", noise)
+    assert found > plain + 3 and abs(given - found) < 1
 
 
 def test_compression_loses_nothing_of_coils_that_repeat(tmp_path, kspace):

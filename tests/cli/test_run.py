@@ -27,7 +27,7 @@ def test_the_result_describes_its_own_files(baseline, scan, kspace):
     assert baseline["metrics"]["psnr"] > baseline["zero_filled"]["psnr"] + 3
     assert baseline["format"] == 1 and baseline["data"] == "measured"
     assert baseline["input"]["sha256"] == hashlib.sha256(scan.read_bytes()).hexdigest()
-    assert baseline["evaluations"] == {"forward": 2 * 3 * 3 + 2 * 2 + 2 * 4, "vjp": 0}
+    assert baseline["evaluations"] == {"forward": 3 * 3 * 3 + 2 * 2 + 2 * 4, "vjp": 0}
     assert baseline["geometry"]["rank"] == 2 and baseline["geometry"]["alpha"] > 0
     assert baseline["std"].shape == reference.shape and (baseline["std"] > 0).all()
     with Image.open(scan.parent / "out/figure.png") as figure:

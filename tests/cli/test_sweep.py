@@ -59,7 +59,7 @@ def test_a_change_reruns_just_what_it_affects(tmp_path):
     assert new_cells(data, out, *base, "--policy", "poisson, local", "--seed", "1,0,0.0") == 6
     base += ["--policy", "local,poisson"]
     first = sweep(data, out, *base)
-    assert new_cells(data, out, *base, "--rounds", 2, "--threads", 2) == 0
+    assert new_cells(data, out, *base, "--rounds", 3, "--threads", 2) == 0
     assert new_cells(data, out, *base, "--cloud", 3) == 2
     assert new_cells(data, out, *base, "--mask-gap", 3) == 2
     assert new_cells(data, out, *base, "--steps", 4) == 4

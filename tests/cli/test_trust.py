@@ -1,6 +1,8 @@
+import json
+
 import numpy as np
 from PIL import Image
-from program import ROOT, kspace_of, phantom, refuse, run, saved
+from program import ROOT, kspace_of, phantom, refuse, run, saved, succeed
 
 BRAIN = np.asarray(Image.open(ROOT / "bench/data/colin27_t1.png")).astype("f4")
 SMALL = ["--cloud", 4, "--cloud-steps", 6]
@@ -30,6 +32,25 @@ def test_the_interval_covers_a_brain_and_widens_with_r(tmp_path):
             [interval.mean(), result["trust"]["predicted_nrmse"], result["trust"]["filled_share"]]
         )
     assert (np.diff(found, axis=0) > 0).all()
+
+
+def test_next_predicts_the_error_that_recon_would_have(tmp_path):
+    k, errors = kspace_of(BRAIN[::3, ::3] / 255), []
+    middle = k.shape[2] // 2
+    for step in (6, 3):
+        taken = (abs(np.arange(k.shape[2]) - middle) < 7) | (np.arange(k.shape[2]) % step == 0)
+        words = [saved(tmp_path / "k.npy", k * taken), "--last-line", k.shape[2] - 1, "--out"]
+        done = succeed("next", *words, tmp_path / "next", "--add", 2, *SMALL)
+        succeed("recon", *words, tmp_path / "recon")
+        named, made = (
+            json.loads((tmp_path / n / "result.json").read_text()) for n in ("next", "recon")
+        )
+        errors.append(named["trust"]["predicted_nrmse"])
+        assert errors[-1] == made["trust"]["predicted_nrmse"]
+        assert f"{errors[-1]:.3g}" in done.stderr and len(done.stdout.split()) == 2
+    assert errors[0] > errors[1] > 0
+    quick = succeed("next", *words, tmp_path / "next", "--add", 2, *SMALL, "--samples", 1)
+    assert quick.stdout == done.stdout and "predicted" not in quick.stderr
 
 
 def test_a_target_stops_at_the_first_round_that_meets_it(tmp_path):

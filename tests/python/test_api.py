@@ -82,7 +82,7 @@ def test_a_rule_of_ones_own_can_repeat_variance(kspace):
     ours, theirs = (
         sightline.run(kspace, **OPTIONS, policy=rule) for rule in (variance, "variance")
     )
-    assert ours.lines == theirs.lines and ours.settings["policy"] == "own" and len(rounds) == 2
+    assert ours.lines == theirs.lines and ours.settings["policy"] == "own" and len(rounds) == 3
     with pytest.raises(sightline.SettingError, match="over"):
         rounds[0].measure(rounds[0].cloud)
 

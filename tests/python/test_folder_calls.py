@@ -9,7 +9,7 @@ import pytest
 from program import volume, write_fastmri
 
 import sightline
-from sightline.train.data import load
+from sightline.train.data import Slices
 
 FEW = {"solver": "zero-filled", "threads": 1}
 
@@ -48,5 +48,20 @@ def test_the_trainer_reads_only_the_slices(tmp_path):
     path, size = write_fastmri(tmp_path / "a.h5", volume(3), (30, 28)), 1 << 26
     os.truncate(path, size)
     before = bytes_read()
-    assert len(load([path], 10, {})) == 3
+    slices = Slices([path], {})
+    assert [slices.read(i).shape for i in range(len(slices))] == [(30, 28)] * 3
     assert bytes_read() - before < size / 4
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_design_and_calibrate_take_files(tmp_path, kspace, scan):
+    few = {"budget": 14, "acs": 8, "cloud": 3, "cloud_steps": 3}
+    region = np.arange(34) * np.ones((37, 1)) < 12
+    lines = sightline.design([scan, scan], roi=region, **few).lines
+    assert [*lines] == [*sightline.run(kspace, roi=region, **few).lines]
+    fitted = sightline.calibrate(scan, tmp_path / "prior", **few)
+    again = sightline.run(kspace, prior=tmp_path / "prior", **few)
+    assert fitted.slices == 1
+    assert again.trust["predicted_nrmse"] == pytest.approx(again.metrics["nrmse"], 1e-5)
+    with pytest.raises(sightline.SettingError, match="this is an array"):
+        sightline.run(volume(2), design="volume", **few)

@@ -13,7 +13,7 @@ from test_raw import lines as readouts
 
 import sightline
 
-FEW = {"cloud": 3, "cloud_steps": 3, "samples": 2, "steps": 4, "device": "cpu"}
+FEW = {"cloud": 3, "cloud_steps": 3, "samples": 2, "steps": 4, "rounds": 2, "device": "cpu"}
 K = CLEAN[:, 24:72]
 
 

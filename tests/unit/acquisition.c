@@ -23,9 +23,10 @@ typedef struct {
 } bench;
 
 static bench open_on_phantom(const char *refit) {
-    const char *const settings[][2] = {{"budget", "12"},     {"acs", "8"},         {"coils", "2"},
-                                       {"cloud", "2"},       {"steps", "2"},       {"samples", "1"},
-                                       {"cloud-steps", "2"}, {"refit-maps", refit}};
+    const char *const settings[][2] = {
+        {"budget", "12"},     {"acs", "8"},          {"coils", "2"},
+        {"cloud", "2"},       {"steps", "2"},        {"samples", "1"},
+        {"cloud-steps", "2"}, {"refit-maps", refit}, {"rounds", "2"}};
     sl_context *context = sl_context_new();
     sl_own(pool, free_context, context);
     for (int i = 0; i < SL_COUNT(settings); i++)

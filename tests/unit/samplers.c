@@ -10,8 +10,8 @@ static const sl_sampler PAPER = {SL_SAMPLER_DPS, 6, 10, 0.004, .guidance = 1};
 static const sl_sampler FORWARD = {SL_SAMPLER_FORWARD,   3, 0.5, 0.01, .eta = 0.6,
                                    {6, 0.5, 0.002, true}};
 static const sl_sampler FINAL = {
-    SL_SAMPLER_FORWARD, 3, 0.5, 0.01, .eta = 1, {6, 0.5, 0.002, true}, .paired = true,
-    .poses = true};
+    SL_SAMPLER_FORWARD,      3, 0.5, 0.01, .eta = 1, {6, 0.5, 0.002, true}, .paired = true,
+    .poses = SL_POSES_PHASES};
 
 /* A batch of two-channel images, from NCHW to NHWC. */
 static float *packed(const float *planar, float scale) {
@@ -197,8 +197,8 @@ TEST(a_cloud_is_split_to_fit_or_its_need_is_stated) {
     assert_int_equal(sl_draw(&problem, &(sl_sampling){FORWARD, 12}, NULL), SL_NO_MEMORY);
 }
 
-TEST(the_cache_keeps_the_last_three_networks_while_they_fit) {
-    static const int BATCHES[] = {1, 2, 3, 1, 4, 3};
+TEST(the_cache_keeps_the_last_four_networks_while_they_fit) {
+    static const int BATCHES[] = {1, 2, 3, 4, 1, 5, 3};
     sl_network_cache *networks = sl_network_cache_new(pool);
     const sl_prior *prior = golden_prior("edm-gated");
     const sl_network *found[SL_COUNT(BATCHES)];
@@ -208,10 +208,11 @@ TEST(the_cache_keeps_the_last_three_networks_while_they_fit) {
         expect_no_error();
         assert_int_equal(found[i]->plan.batch, BATCHES[i]);
     }
-    assert_true(found[0] == found[3] && found[1] == found[4] && found[2] == found[5]);
+    assert_true(found[0] == found[4] && found[1] == found[5] && found[2] == found[6]);
     const sl_prepared *nodes = found[0]->nodes;
-    sl_network_cache_get(networks, backend, found[0]->key, found[1]->weight_bytes, &found[3]);
-    assert_true(found[3]->nodes == nodes && found[1]->nodes && !found[2]->nodes);
+    sl_network_cache_get(networks, backend, found[0]->key, found[1]->weight_bytes, &found[4]);
+    assert_true(found[4]->nodes == nodes && found[1]->nodes && !found[2]->nodes &&
+                !found[3]->nodes);
 }
 
 /* Each layer rounds by up to 2^-8 in bf16 and 2^-11 in tf32, and these networks are some tens of

@@ -115,11 +115,11 @@ TEST(the_subspace_has_its_true_rank) {
 }
 
 enum { ROW = 2 * WIDTH };
-static const double RIDGE = 0.05, IMAGINARY = 0.3;
+static const double RIDGE = 0.05, IMAGINARY = 0.3, NUGGET = 0.4;
 
 /* The weighted trace of the posterior covariance of one band, given all these lines at once. */
 static double remaining_error(const double *covariance, sl_coils row_maps, const int *order,
-                              int count) {
+                              int count, const double *weights) {
     const size_t block = (size_t)2 * row_maps.coils, rows = count * block;
     double *a = NEW(double, rows *ROW), trace = 0;
     for (int i = 0; i < count; i++)
@@ -131,7 +131,7 @@ static double remaining_error(const double *covariance, sl_coils row_maps, const
         double variance = covariance[i * ROW + i];
         for (size_t r = 0; r < rows; r++)
             variance -= ac[r * ROW + i] * solved[r * ROW + i];
-        trace += (i % 2 ? IMAGINARY : 1) * variance;
+        trace += (i % 2 ? IMAGINARY : 1) * weights[i / 2] * variance;
     }
     return trace;
 }
@@ -143,42 +143,82 @@ static double *band_covariance(const double *x, int height, int first, int end) 
              at++) {
             const int apart = at / ROW / 2 - at % ROW / 2;
             c[at] += x[row * ROW + at / ROW] * x[row * ROW + at % ROW] *
-                     exp(-apart * apart / 18.0) / ((end - first) * (CLOUD - 1));
+                     (exp(-apart * apart / 18.0) + NUGGET * (at / ROW == at % ROW)) /
+                     ((end - first) * (CLOUD - 1));
         }
     }
     return c;
 }
 
-TEST(local_picks_what_a_dense_posterior_picks) {
-    enum { HEIGHT = 17 };
+enum { HEIGHT = 17 };
+
+typedef struct {
+    sl_coils maps;
+    array cloud;
+    float *weights; /* or NULL */
+} slice;
+
+static slice random_slice(int coils, bool weighted) {
+    const size_t pixels = (size_t)HEIGHT * WIDTH;
+    const slice s = {random_maps(coils, HEIGHT, WIDTH), random_array(2 * pixels * CLOUD, 3, 1),
+                     weighted ? random_array(pixels, 0, 1).host : NULL};
+    for (size_t i = 0; weighted && i < pixels; i++)
+        s.weights[i] = 0.01f + (i % WIDTH < 4 ? s.weights[i] * s.weights[i] : 0);
+    return s;
+}
+
+/* Takes from each line's score the error that would remain after it. */
+static void add_dense_scores(slice s, sl_lines *lines, double *scores) {
     static const int EDGES[] = {0, 8, 17}, MIDDLES[] = {4, 12};
-    for (int coils = 1; coils <= 4; coils++) {
-        const sl_coils maps = random_maps(coils, HEIGHT, WIDTH);
-        const sl_operator *op = mri_with(maps, NULL, 0);
-        const array cloud = random_array(CLOUD * sl_size(op->image), 3, 1);
-        const double *x = centred(cloud, sl_size(op->image));
-        sl_lines found = prefix(), expected = prefix();
-        for (int i = 0; i < ADDED; i++) {
-            double scores[WIDTH] = {0};
-            for (int b = 0; b < 2; b++) {
-                const double *c = band_covariance(x, HEIGHT, EDGES[b], EDGES[b + 1]);
-                const sl_coils row = sl_coils_like(pool, (sl_coils){NULL, coils, 1, WIDTH});
-                for (int at = 0; at < coils * WIDTH; at++)
-                    row.values[at] =
-                        maps.values[(at / WIDTH * HEIGHT + MIDDLES[b]) * WIDTH + at % WIDTH];
-                for (int j = 0; j < WIDTH; j++) {
-                    expected.order[expected.count] = j;
-                    scores[j] -= remaining_error(c, row, expected.order, expected.count + 1);
-                }
-            }
-            take_best(&expected, scores);
+    const double *x = centred(s.cloud, (size_t)HEIGHT * ROW);
+    for (int b = 0; b < 2; b++) {
+        const double *c = band_covariance(x, HEIGHT, EDGES[b], EDGES[b + 1]);
+        const sl_coils row = sl_coils_like(pool, (sl_coils){NULL, s.maps.coils, 1, WIDTH});
+        double weights[WIDTH] = {0};
+        for (int at = EDGES[b] * WIDTH; at < EDGES[b + 1] * WIDTH; at++)
+            weights[at % WIDTH] += (s.weights ? s.weights[at] : 1.0) / (EDGES[b + 1] - EDGES[b]);
+        for (int at = 0; at < s.maps.coils * WIDTH; at++)
+            row.values[at] = s.maps.values[(at / WIDTH * HEIGHT + MIDDLES[b]) * WIDTH + at % WIDTH];
+        for (int j = 0; j < WIDTH; j++) {
+            lines->order[lines->count] = j;
+            scores[j] -= remaining_error(c, row, lines->order, lines->count + 1, weights);
         }
-        sl_local *local = NULL;
-        assert_int_equal(sl_local_create(pool, op, (sl_local_settings){3, IMAGINARY}, &local),
-                         SL_OK);
-        assert_int_equal(sl_local_choose(local, cloud.device, CLOUD, RIDGE, &found, ADDED), SL_OK);
-        assert_memory_equal(found.order, expected.order, sizeof(int) * (PREFIX + ADDED));
     }
+}
+
+static void expect_dense_choice(const slice *slices, int count) {
+    sl_lines found = prefix(), expected = prefix();
+    for (int i = 0; i < ADDED; i++) {
+        double scores[WIDTH] = {0};
+        for (int n = 0; n < count; n++)
+            add_dense_scores(slices[n], &expected, scores);
+        take_best(&expected, scores);
+    }
+    sl_local_part *parts = NEW(sl_local_part, count);
+    for (int n = 0; n < count; n++) {
+        const sl_local_settings settings = {3, IMAGINARY, slices[n].weights, NUGGET};
+        parts[n] = (sl_local_part){NULL, slices[n].cloud.device, CLOUD, RIDGE};
+        assert_int_equal(
+            sl_local_create(pool, mri_with(slices[n].maps, NULL, 0), settings, &parts[n].local),
+            SL_OK);
+    }
+    assert_int_equal(sl_local_choose_for_all(parts, count, &found, ADDED), SL_OK);
+    assert_memory_equal(found.order, expected.order, sizeof(int) * (PREFIX + ADDED));
+}
+
+TEST(local_picks_what_a_dense_posterior_picks) {
+    for (int coils = 1; coils <= 4; coils++)
+        expect_dense_choice((slice[]){random_slice(coils, false)}, 1);
+}
+
+TEST(local_weights_the_error_by_a_region) {
+    for (int coils = 1; coils <= 4; coils++)
+        expect_dense_choice((slice[]){random_slice(coils, true)}, 1);
+}
+
+TEST(local_sums_the_gains_of_slices) {
+    expect_dense_choice(
+        (slice[]){random_slice(2, false), random_slice(3, true), random_slice(1, false)}, 3);
 }
 
 /* A real image makes line -k the conjugate of line k. A complex covariance cannot see that. */

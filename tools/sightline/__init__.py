@@ -6,7 +6,21 @@ Keyword options are the command line's, with underscores for dashes.
 """
 
 from .acquisition import Acquisition
-from .commands import Prior, image, info, next, recon, report, run, sample, score, sweep, verify
+from .commands import (
+    Prior,
+    calibrate,
+    design,
+    image,
+    info,
+    next,
+    recon,
+    report,
+    run,
+    sample,
+    score,
+    sweep,
+    verify,
+)
 from .errors import Error, InputError, SettingError, SightlineWarning
 from .result import Result
 from .rule import NamedRule, Round
@@ -21,6 +35,8 @@ __all__ = [
     "Round",
     "SettingError",
     "SightlineWarning",
+    "calibrate",
+    "design",
     "image",
     "info",
     "next",

@@ -143,6 +143,27 @@ def verify(prior: Prior | File, case: File, **options: Any) -> Result:
     )
 
 
+def _inputs(data: File | Sequence[File], options: dict[str, Any]) -> tuple[object, int]:
+    """Files and folders, for a call that takes all their slices anyway."""
+    if str(options.get("slice")) == "all":
+        del options["slice"]
+    paths = [data] if isinstance(data, str | os.PathLike) else data
+    return (c.c_char_p * len(paths))(*map(c_string, paths)), len(paths)
+
+
+def design(data: File | Sequence[File], **options: Any) -> Result:
+    """One mask for a set of fully sampled files: `.lines`, or `.designs` for several widths."""
+    inputs = _inputs(data, options)
+    return _with_prior(lambda call, prior: call.make("design", prior, *inputs), options)
+
+
+def calibrate(data: File | Sequence[File], out: File | None = None, **options: Any) -> Result:
+    """Fit the interval to fully sampled files. The factors go to the prior's folder, or to a copy
+    of the prior in `out`. A `Prior` that is already loaded keeps its old ones."""
+    inputs = (*_inputs(data, options), None if out is None else c_string(out))
+    return _with_prior(lambda call, prior: call.make("calibrate", prior, *inputs), options, True)
+
+
 def _priors(given: object, operator: str | None) -> list[Prior]:
     """Text is a list, unless all of it is a path."""
     if isinstance(given, str) and not os.access(given, os.F_OK):
@@ -160,15 +181,12 @@ def sweep(data: File | Sequence[File], out: File, **options: Any) -> Result:
     Among the priors, None is the shipped one. Among the policies may be `NamedRule`s; an exception
     in one stops the sweep, and the cells that are done stay.
     """
-    paths = [data] if isinstance(data, str | os.PathLike) else data
-    inputs = (c.c_char_p * len(paths))(*map(c_string, paths))
-    if str(options.get("slice")) == "all":
-        del options["slice"]
+    inputs = _inputs(data, options)
     priors = _priors(options.get("prior"), options.get("operator"))
     handles = (Handle * len(priors))(*(prior._handle for prior in priors))
 
     def work(call: Call, _: Handle) -> Handle:
-        made = call.make("sweep_priors", handles, len(priors), inputs, len(paths), c_string(out))
+        made = call.make("sweep_priors", handles, len(priors), *inputs, c_string(out))
         if call.failure:  # in the last cell, after which nothing asked whether to go on
             library().sl_result_free(made)
             raise call.failure

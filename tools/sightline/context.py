@@ -28,7 +28,7 @@ T = TypeVar("T")
 File = str | os.PathLike[str]
 Progress = Callable[[str, int, int], object]
 MASKS = ("policy", "prefix-policy", "budget-of")
-FILES = ("maps", "calibration", "reference", "noise-scan", "train", *MASKS)
+FILES = ("maps", "calibration", "reference", "noise-scan", "roi", "train", *MASKS)
 
 
 def text_of(value: object) -> bytes:

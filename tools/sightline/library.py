@@ -34,6 +34,8 @@ SIGNATURES = {
     "ipppsp": "whole_volume",
     "ippssp": "recon_folder",
     "ippnpnsp": "sweep_priors",
+    "ipppnp": "design",
+    "ipppnsp": "calibrate",
     "ipsspp": "name_rule",
     "ippp": "sample scan_image describe_prior describe_scan "
     "acquisition_reconstruct acquisition_predicted_error",

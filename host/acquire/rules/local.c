@@ -3,20 +3,47 @@
 
 #include "acquire/rule.h"
 
+/* The region on the operator's image, which may be wider than the picture. NULL without one. */
+static const float *error_weights(sl_pool *pool, const sl_protocol *p, sl_shape image) {
+    const sl_shape view = p->geometry.image, picture = p->geometry.picture;
+    float *weights = p->roi ? SL_NEW(pool, float, sl_pixels(image)) : NULL;
+    for (size_t i = 0; weights && i < sl_pixels(image); i++) {
+        const int y = (int)(i / image.width) - (view.height - picture.height) / 2,
+                  x = sl_folded_column((int)(i % image.width), image.width, view.width) -
+                      (view.width - picture.width) / 2;
+        const bool shown = y >= 0 && y < picture.height && x >= 0 && x < picture.width;
+        weights[i] = fmaxf(shown ? p->roi[(size_t)y * picture.width + x] : 0,
+                           (float)SL_TUNED.roi_least_weight);
+    }
+    return weights;
+}
+
 static sl_status prepare(sl_pool *pool, sl_selection *s) {
-    const sl_local_settings settings = {s->protocol->selection.taper,
-                                        s->calibration->carries_phase ? SL_TUNED.imaginary_weight
-                                                                      : 1};
+    SL_SCOPED_POOL(host, pool->error);
+    const sl_operator *op = s->calibration->op;
+    const sl_local_settings settings = {
+        s->protocol->selection.taper, s->calibration->carries_phase ? SL_TUNED.imaginary_weight : 1,
+        error_weights(&host, s->protocol, op->image), s->protocol->selection.nugget};
     sl_local *local = NULL;
-    SL_TRY(sl_local_create(pool, s->calibration->op, settings, &local));
+    SL_TRY(sl_local_create(pool, op, settings, &local));
     s->state = local;
     return SL_OK;
 }
 
+static sl_status choose_for_all(const sl_selection *all, int count, sl_lines *lines, int added) {
+    SL_SCOPED_POOL(pool, all->calibration->op->backend->error);
+    sl_local_part *parts = SL_NEW(&pool, sl_local_part, count);
+    SL_TRY(pool.error->status);
+    for (int i = 0; i < count; i++) {
+        const sl_protocol *p = all[i].protocol;
+        parts[i] = (sl_local_part){all[i].state, all[i].cloud, p->cloud,
+                                   sl_assumed_variance(&all[i], p->selection.local_variance)};
+    }
+    return sl_local_choose_for_all(parts, count, lines, added);
+}
+
 static sl_status choose(const sl_selection *s, sl_lines *lines, int added) {
-    const sl_protocol *p = s->protocol;
-    return sl_local_choose(s->state, s->cloud, p->cloud,
-                           sl_assumed_variance(s, p->selection.local_variance), lines, added);
+    return choose_for_all(s, 1, lines, added);
 }
 
 static size_t least_bytes(const sl_protocol *p) {
@@ -31,5 +58,8 @@ const sl_selection_rule SL_LOCAL = {"local",
                                     choose,
                                     .adapts = true,
                                     .gain_is_energy = true,
+                                    .reads_roi = true,
+                                    .stays_on_device = true,
+                                    .choose_for_all = choose_for_all,
                                     .prepare = prepare,
                                     .least_bytes = least_bytes};

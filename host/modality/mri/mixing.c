@@ -113,6 +113,26 @@ static sl_status find_span(sl_pool *pool, sl_coils signal, sl_mixing *m) {
     return SL_OK;
 }
 
+static double total_energy(sl_coils data) {
+    double sum = 0;
+    for (size_t i = 0; i < data.coils * sl_coil_size(data); i++)
+        sum += sl_energy(data.values[i]);
+    return sum;
+}
+
+/* Where one coil is much the noisiest, whitening raises the others far above the prior's level. */
+static sl_status keep_level(sl_error *error, sl_coils signal, sl_mixing *white) {
+    SL_SCOPED_POOL(pool, error);
+    const sl_coils whitened = sl_mix(&pool, white, signal, false);
+    SL_TRY(error->status);
+    const double gain = sqrt(total_energy(whitened) / total_energy(signal));
+    for (int i = 0; gain > 0 && i < signal.coils * signal.coils; i++) {
+        white->forward[i] /= (float)gain;
+        white->back[i] *= (float)gain;
+    }
+    return SL_OK;
+}
+
 static sl_status mix_independent(sl_pool *pool, sl_coils signal, const sl_coils *noise, int kept,
                                  sl_mixing *m) {
     SL_SCOPED_POOL(scratch, pool->error);
@@ -127,8 +147,10 @@ static sl_status mix_independent(sl_pool *pool, sl_coils signal, const sl_coils 
     SL_TRY(pool->error->status);
     for (size_t i = 0; i < n * n; i += n + 1)
         white.forward[i] = white.back[i] = axes[i] = 1;
-    if (noise)
+    if (noise) {
         SL_TRY(whiten(&scratch, *noise, &white));
+        SL_TRY(keep_level(pool->error, signal, &white));
+    }
     if (kept < signal.coils) {
         signal = sl_mix(&scratch, &white, signal, false);
         SL_TRY(pool->error->status);

@@ -11,7 +11,7 @@ typedef struct {
 
 /* It keeps the `kept` strongest combinations in `signal`, or fewer if coils are dead or depend on
  * others. With `noise`, whose samples are noise
- * alone, it first makes that white, and keeps its mean variance. */
+ * alone, it first makes that white, and keeps the signal's energy. */
 sl_status sl_mixing_create(sl_pool *pool, sl_coils signal, const sl_coils *noise, int kept,
                            sl_mixing *mixing);
 

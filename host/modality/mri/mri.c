@@ -60,19 +60,32 @@ static sl_status resolve_geometry(const sl_request *r, sl_protocol *p) {
     return SL_OK;
 }
 
+static sl_sampler final_sampler(const sl_prior *prior) {
+    const sl_trained_solver own = prior->solver;
+    sl_sampler s = SL_TUNED.mri_final_sampler;
+    s.poses = prior->poses;
+    if (!own.steps)
+        return s;
+    s.solving = true;
+    s.steps = own.steps;
+    s.first_sigma = own.first_sigma;
+    s.last_sigma = own.last_sigma;
+    s.solve.weight = own.weight;
+    s.extrapolation = (sl_extrapolation){own.overshoot, own.momentum, own.cooling};
+    return s;
+}
+
 static sl_defaults defaults(const sl_request *r, const sl_protocol *p) {
-    sl_defaults d = {.budget = p->geometry.candidates / SL_TUNED.mri_accel,
-                     .least_budget = 2,
-                     .tangent = SL_TUNED.mri_tangent,
-                     .prefix_rule = "poisson",
-                     .trained_prefix_rule = "poisson",
-                     .counts = p->preset == SL_PRESET_PAPER ? SL_TUNED.mri_paper_counts
-                                                            : SL_TUNED.mri_counts,
-                     .selection = SL_TUNED.mri_selection,
-                     .cloud_sampler = SL_TUNED.mri_cloud_sampler,
-                     .final_sampler = SL_TUNED.mri_final_sampler};
-    d.final_sampler.poses = r->prior->knows_any_pose;
-    return d;
+    return (sl_defaults){.budget = p->geometry.candidates / SL_TUNED.mri_accel,
+                         .least_budget = 2,
+                         .tangent = SL_TUNED.mri_tangent,
+                         .prefix_rule = "poisson",
+                         .trained_prefix_rule = "poisson",
+                         .counts = p->preset == SL_PRESET_PAPER ? SL_TUNED.mri_paper_counts
+                                                                : SL_TUNED.mri_counts,
+                         .selection = SL_TUNED.mri_selection,
+                         .cloud_sampler = SL_TUNED.mri_cloud_sampler,
+                         .final_sampler = final_sampler(r->prior)};
 }
 
 /* A sweep shares a calibration by the ACS of its outlines, so this may not depend on the data. */
@@ -131,7 +144,8 @@ static sl_status resolve_checks(const sl_request *r, sl_protocol *p) {
     p->has_intervals = p->fits_data && p->samples > 1;
     if (!p->fits_data && p->uses_prior && SL_OR(r->settings->refit_maps, false))
         SL_WRONG_SETTING(r, "--refit-maps needs the forward sampler");
-    if (!p->has_image || sl_mri_settings_of(p)->virtual_coils == 1 || !sl_reconstructs(p) ||
+    const bool solves = sl_reconstructs(p) || (p->task == SL_TASK_NEXT && p->has_intervals);
+    if (!p->has_image || sl_mri_settings_of(p)->virtual_coils == 1 || !solves ||
         !SL_OR(r->settings->refit_maps, p->fits_data && !r->scan->maps.coils))
         return SL_OK;
     p->pilots = p->fits_data ? SL_TUNED.pilots : 1;

@@ -93,7 +93,7 @@ def round_cost(build: Path) -> Cost:
     kspace[..., : SIDE // 2 - 8] = kspace[..., SIDE // 2 + 8 :] = 0
     with tempfile.TemporaryDirectory() as scratch:
         np.save(file := Path(scratch, "first.npy"), kspace)
-        return weighted(run_job(build, "skip", "round", file, "add", 16), -1, 1)
+        return weighted(run_job(build, "skip", "round", file, "add", 16, "samples", 1), -1, 1)
 
 
 def paper_step_cost(build: Path) -> Cost:

@@ -10,7 +10,7 @@ from .network import ResUNet
 
 def parity_case(network: ResUNet) -> dict[str, Tensor]:
     """The output and input gradient for two random images, computed in float64."""
-    side = 2 ** len(network.shape.widths)
+    side = network.shape.multiple
     generator = torch.Generator().manual_seed(0)
     x, v = torch.randn(2, 2, network.shape.img_channels, 6 * side, 5 * side, generator=generator)
     sigma = torch.tensor([0.05, 1.5])

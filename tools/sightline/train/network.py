@@ -4,11 +4,25 @@ No layer normalises, so a network trained on small crops holds for whole slices.
 level enters as a gain and a shift for each channel.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pixel_shuffle, pixel_unshuffle, silu
+
+
+@dataclass(frozen=True)
+class Solver:
+    """The forward-only sampler that a network is trained inside. docs/method.md has the symbols."""
+
+    steps: int = 16
+    first_sigma: float = 0.25
+    last_sigma: float = 0.01
+    weight: float = 0.4
+    overshoot: float = 0.5
+    momentum: float = 0.6
+    cooling: float = 0.7
 
 
 @dataclass(frozen=True)
@@ -25,9 +39,26 @@ class Architecture:
     time_width: int = 64
     time_scale: float = 8.0
     time_period: float = 100.0
+    poses: str | None = None  # that it may see an image in: none, mirrors, or phases as well
+    solver: Solver | None = None
 
-    def config(self) -> dict[str, object]:
-        return {"model_type": "ResUNet", **asdict(self)}
+    def config(self) -> dict[str, Any]:
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        solver = {f"solver_{name}": value for name, value in given.pop("solver", {}).items()}
+        return {"model_type": "ResUNet", **given, **solver}
+
+    @staticmethod
+    def from_config(config: dict[str, Any]) -> "Architecture":
+        own = {f.name: config[f.name] for f in fields(Architecture) if f.name in config}
+        own.update(widths=tuple(own["widths"]), blocks=tuple(own["blocks"]))
+        if "solver_steps" in config:
+            own["solver"] = Solver(*(config[f"solver_{f.name}"] for f in fields(Solver)))
+        return Architecture(**own)
+
+    @property
+    def multiple(self) -> int:
+        """Of an image's sides."""
+        return 1 << len(self.widths)
 
 
 def _zeroed(layer: nn.Conv2d | nn.Linear) -> nn.Module:
@@ -71,7 +102,7 @@ class Level(nn.Module):
         if not self.deepest:
             self.down = nn.Conv2d(4 * width, shape.widths[depth + 1], 1)
             self.below = Level(shape, depth + 1)
-            self.up = nn.Conv2d(shape.widths[depth + 1], 4 * width, 1)
+            self.up = _zeroed(nn.Conv2d(shape.widths[depth + 1], 4 * width, 1))
             self.dec = nn.ModuleList(Block(shape.time_width, width) for _ in range(count))
 
     def forward(self, x: Tensor, e: Tensor) -> Tensor:
@@ -86,7 +117,11 @@ class Level(nn.Module):
 
 
 class ResUNet(nn.Module):
-    """D(x; sigma), with EDM's preconditioning."""
+    """D(x; sigma), with EDM's preconditioning.
+
+    While `solving`, x is a state of the architecture's solver, and its error is mostly aliasing.
+    The two uses share their convolutions, and differ in every gain and shift.
+    """
 
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
@@ -94,20 +129,24 @@ class ResUNet(nn.Module):
         width = shape.widths[0]
         self.time0 = nn.Linear(shape.time_features, shape.time_width)
         self.time1 = nn.Linear(shape.time_width, shape.time_width)
+        if shape.solver:
+            self.solving = nn.Embedding(1, shape.time_width)
+            nn.init.zeros_(self.solving.weight)
         self.stem = nn.Conv2d(4 * shape.img_channels, width, 3, padding=1)
         self.stem_level = Modulation(shape.time_width, width)
         self.body = Level(shape, 0)
         self.head_level = Modulation(shape.time_width, width)
         self.head = _zeroed(nn.Conv2d(width, 4 * shape.img_channels, 3, padding=1))
 
-    def embed(self, sigma: Tensor) -> Tensor:
+    def embed(self, sigma: Tensor, solving: bool) -> Tensor:
         half = self.shape.time_features // 2
         frequency = self.shape.time_period ** (-torch.arange(half).to(sigma) / half)
         angle = (self.shape.time_scale * sigma.log() / 4)[:, None] * frequency
-        return silu(self.time1(silu(self.time0(torch.cat([angle.sin(), angle.cos()], 1)))))
+        hidden = self.time0(torch.cat([angle.sin(), angle.cos()], 1))
+        return silu(self.time1(silu(hidden + self.solving.weight if solving else hidden)))
 
-    def forward(self, x: Tensor, sigma: Tensor) -> Tensor:
-        e = self.embed(sigma)
+    def forward(self, x: Tensor, sigma: Tensor, solving: bool = False) -> Tensor:
+        e = self.embed(sigma, solving)
         s, sigma = self.shape.sigma_data, sigma[:, None, None, None]
         q = (sigma**2 + s**2).sqrt()
         h = pixel_unshuffle(x / q, 2).contiguous(memory_format=torch.channels_last)

@@ -1,27 +1,46 @@
-"""What differs between the kinds of prior: the network, the batches and the noise levels."""
+"""What differs between the kinds and sizes of prior: the network, the batches, the noise levels."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from .data import Image
-from .network import Architecture
-from .scans import Crops, Real, normalised
+from .network import Architecture, Solver
+from .scans import HEAD_LEVEL, Real, as_calibrated, centred, normalised, resized, simulate_scan
 
-# (crops, side). Every fourth batch has large crops, whose middles never see a border.
-CROPS = ((12, 48), (12, 48), (12, 48), (4, 88))
-LEAST_SIDE = 96
-PIXELS_IN_A_BATCH, LARGEST_WHOLE = 48 * 28 * 28, 64
+Random = np.random.Generator
+LEAST_SIDE, LARGEST_WHOLE = 96, 64
+
+
+@dataclass(frozen=True)
+class Size:
+    """A network, and what each process gives it in a step."""
+
+    widths: tuple[int, ...]
+    blocks: tuple[int, ...]
+    pixels: int  # in a batch for denoising
+    sides: tuple[int, ...]  # of its crops; the middles of the large ones see no border
+    strips: int  # in a batch for the solver
+    rows: int  # of each
+    rate: float
+
+
+SIZES = {
+    "small": Size((48, 96, 128), (2, 2, 4), 48 * 28 * 28, (48, 48, 96, 192), 2, 40, 1.5e-3),
+    "medium": Size((96, 192, 256, 256), (2, 2, 2, 4), 1 << 20, (128, 256, 320), 8, 96, 1e-3),
+    "large": Size((128, 256, 384, 512), (3, 3, 3, 6), 1 << 21, (192, 320), 8, 160, 6e-4),
+}
 
 
 @dataclass(frozen=True)
 class Recipe:
     shape: Architecture
-    batch: Callable[[int], Real]  # clean images for a step
+    prepare: Callable[[Random, Image], Image]  # a slice, as it is kept in memory
+    batch: Callable[[Random, Sequence[Image]], Real]  # clean images for a step, from those
     usual: tuple[float, float]  # mean and deviation of ln(sigma)
     extremes: tuple[float, float]  # the range of sigma that the samplers visit
 
@@ -32,14 +51,55 @@ class Recipe:
         return torch.where(torch.rand(count) < 0.85, usual, wide).exp()
 
 
-def mri(images: list[Image], rng: np.random.Generator) -> Recipe:
-    crops = Crops(rng, [normalised(image, LEAST_SIDE) for image in images])
-    return Recipe(
-        Architecture(),
-        lambda step: crops.batch(*CROPS[step % len(CROPS)]),
-        (-2.4, 1.1),
-        (0.003, 20),
-    )
+def pick(rng: Random, images: Sequence[Image], count: int) -> list[Image]:
+    return [images[i] for i in rng.integers(len(images), size=max(count, 1))]
+
+
+def crop(rng: Random, image: Image, side: int) -> Image:
+    """Padded with zeros where the image is too small."""
+    top, left = (rng.integers(max(n - side, 0) + 1) for n in image.shape)
+    return centred(image[top : top + side, left : left + side], (side, side))
+
+
+def planes(images: Sequence[Image]) -> Real:
+    stacked: Real = np.array([[x.real, x.imag] for x in images], np.float32)
+    return stacked
+
+
+def mri(size: Size, examples: Sequence[Image]) -> Recipe:
+    def prepare(rng: Random, image: Image) -> Image:
+        """A complex image has a real scan's phase and noise already."""
+        image = normalised(image, LEAST_SIDE)
+        return as_calibrated(rng, image if np.iscomplexobj(image) else simulate_scan(rng, image))
+
+    def tissue(rng: Random, scan: Image, side: int) -> Image:
+        while True:
+            part = crop(rng, scan, side)
+            if abs(part).mean() > HEAD_LEVEL or rng.random() < 0.25:
+                return part
+
+    def batch(rng: Random, scans: Sequence[Image]) -> Real:
+        side = int(rng.choice(size.sides))
+        return planes([tissue(rng, x, side) for x in pick(rng, scans, size.pixels // side**2)])
+
+    shape = Architecture(size.widths, size.blocks, poses="mirrors", solver=Solver())
+    return Recipe(shape, prepare, batch, (-1.9, 1.2), (0.003, 20))
+
+
+def whole_slices(size: Size, sides: tuple[int, int]) -> Recipe:
+    """A prior that draws whole slices of one size, each where it lay in its field of view."""
+
+    def prepare(rng: Random, image: Image) -> Image:
+        small = resized(image[:, :: rng.choice([-1, 1])].astype(np.complex64), sides)
+        return np.asarray(normalised(small, 0) * rng.uniform(0.8, 1.1))
+
+    def batch(rng: Random, images: Sequence[Image]) -> Real:
+        return planes(pick(rng, images, size.pixels // math.prod(sides)))
+
+    shape = Architecture(size.widths, size.blocks, poses="none")
+    if any(n % shape.multiple for n in sides):
+        raise ValueError(f"the sides of --whole must be multiples of {shape.multiple}")
+    return Recipe(shape, prepare, batch, (-0.8, 1.5), (0.003, 40))
 
 
 def from_black_to_white(image: Image) -> Real:
@@ -54,28 +114,23 @@ def from_black_to_white(image: Image) -> Real:
     return scaled
 
 
-def pictures(images: list[Image], rng: np.random.Generator) -> Recipe:
+def pictures(size: Size, examples: Sequence[Image]) -> Recipe:
     """One channel, for CT and rows. Small squares of one size are learnt whole, others as crops."""
-    scaled = [from_black_to_white(image) for image in images]
-    sides = {n for image in images for n in image.shape}
-    side = min(*sides, LARGEST_WHOLE) // 4 * 4
+    sides = {n for image in examples for n in image.shape}
+    shape = Architecture(size.widths, size.blocks)
+    if size is SIZES["small"] and min(sides) <= LARGEST_WHOLE:
+        shape = Architecture()  # two levels see all of such an image
+    side = min(*sides, max(LARGEST_WHOLE, size.sides[0])) // shape.multiple * shape.multiple
+    if side == 0:
+        raise ValueError(f"this --size needs images of at least {shape.multiple} pixels a side")
 
-    def crop() -> Real:
-        image = scaled[rng.integers(len(scaled))]
-        top, left = (rng.integers(n - side + 1) for n in image.shape)
-        return image[None, top : top + side, left : left + side]
+    def batch(rng: Random, images: Sequence[Image]) -> Real:
+        chosen = pick(rng, images, min(size.pixels // side**2, size.pixels // 28**2))
+        return np.stack([crop(rng, image, side)[None] for image in chosen])
 
-    return Recipe(
-        Architecture(
-            img_channels=1,
-            img_resolution=side * (sides == {side}),
-            sigma_data=0.6,
-            signal_level=1.0,
-        ),
-        lambda _: np.stack([crop() for _ in range(min(48, PIXELS_IN_A_BATCH // side**2))]),
-        (-0.4, 1.3),
-        (0.004, 160),
-    )
+    own = side * (sides == {side})
+    shape = replace(shape, img_channels=1, img_resolution=own, sigma_data=0.6, signal_level=1.0)
+    return Recipe(shape, lambda _, x: from_black_to_white(x), batch, (-0.4, 1.3), (0.004, 160))
 
 
 RECIPES = {"mri": mri, "images": pictures}

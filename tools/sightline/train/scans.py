@@ -10,7 +10,7 @@ Real = NDArray[np.float32]
 Complex = NDArray[np.complex64]
 
 HEAD_LEVEL = 0.08  # of the 99th percentile
-POOL_IMAGES = 96
+ANY_PHASE_SHARE = 0.12
 
 
 def normalised(image: NDArray[Any], least_side: int) -> NDArray[Any]:
@@ -20,7 +20,7 @@ def normalised(image: NDArray[Any], least_side: int) -> NDArray[Any]:
     return np.pad(image / level, [(max(least_side - n + 1, 0) // 2,) * 2 for n in image.shape])
 
 
-def _field(rng: np.random.Generator, shape: tuple[int, ...], spacing: float) -> Real:
+def field(rng: np.random.Generator, shape: tuple[int, ...], spacing: float) -> Real:
     """A smooth random field of about unit size, with features `spacing` pixels apart."""
     rows, columns = (np.arange(n) / spacing + rng.random() for n in shape)
     bumps = [np.exp(-((p[:, None] - np.arange(-1, p[-1] + 2)) ** 2) / 0.7) for p in (rows, columns)]
@@ -31,10 +31,10 @@ def _field(rng: np.random.Generator, shape: tuple[int, ...], spacing: float) -> 
 
 def _phase(rng: np.random.Generator, magnitude: Real) -> Real:
     """Coil and shim phase, rough susceptibility phase, and phase that follows the tissue."""
-    phase = rng.uniform(0, 2.0) * _field(rng, magnitude.shape, 110)
-    roughness = rng.random()
+    phase = rng.uniform(0, 2.0) * field(rng, magnitude.shape, 110)
+    roughness = rng.random() ** 2
     for spacing, size in ((24, 0.6), (7, 0.3), (2.5, 0.15)):
-        phase += roughness * rng.uniform(0, size) * _field(rng, magnitude.shape, spacing)
+        phase += roughness * rng.uniform(0, size) * field(rng, magnitude.shape, spacing)
     return phase + rng.uniform(-0.6, 0.6) * rng.random() * magnitude
 
 
@@ -44,66 +44,81 @@ def _with_fat(rng: np.random.Generator, magnitude: Real) -> Complex:
     scalp = np.clip((rng.uniform(9, 15) - ndimage.distance_transform_edt(head)) / 3, 0, 1)
     bright = np.clip((magnitude - rng.uniform(0.15, 0.6)) / rng.uniform(0.1, 0.4), 0, 1)
     fat = magnitude * scalp * bright
-    offset = rng.uniform(-np.pi, np.pi) * rng.random()
-    angle = offset + rng.uniform(0, 0.7) * _field(rng, magnitude.shape, rng.uniform(2, 10))
+    offset = rng.uniform(-np.pi, np.pi) * rng.random() ** 2
+    angle = offset + 0.7 * rng.random() ** 2 * field(rng, magnitude.shape, rng.uniform(2, 10))
     shifted = np.roll(fat * np.exp(1j * angle), rng.integers(-2, 3), int(rng.integers(2)))
     image: Complex = (magnitude - fat + rng.uniform(0.7, 1.8) * shifted).astype(np.complex64)
     return image
 
 
-def _truncate(rng: np.random.Generator, image: Complex) -> Complex:
+def _vessels(rng: np.random.Generator, magnitude: Real) -> Complex:
+    """Flow gives some of the thin bright structures a gain and a phase of their own."""
+    thin = np.maximum(magnitude - ndimage.gaussian_filter(magnitude, 1.5) - 0.03, 0)
+    some = np.clip(2 * field(rng, magnitude.shape, 8) - 1, 0, 1)
+    turn = np.exp(1j * rng.uniform(0, 2) * field(rng, magnitude.shape, 4))
+    vessels: Complex = (rng.uniform(0.5, 3) * thin * some * turn).astype(np.complex64)
+    return vessels
+
+
+def _contrast(rng: np.random.Generator, magnitude: Real) -> Real:
+    """A random rising curve of grey levels, and sharper detail."""
+    magnitude = np.maximum(magnitude - rng.uniform(0, 0.04), 0) ** rng.uniform(0.75, 1.3)
+    frequency = rng.uniform(4, 14)
+    bend = rng.uniform(-0.8, 0.8) * rng.random() * np.sin(frequency * magnitude) / frequency
+    magnitude = (magnitude + bend).astype(np.float32)
+    detail = magnitude - ndimage.gaussian_filter(magnitude, 1.0)
+    sharper: Real = np.maximum(magnitude + rng.uniform(0, 1) * detail, 0)
+    return sharper
+
+
+def resized(image: NDArray[Any], shape: tuple[int, ...]) -> Complex:
     """Keep the middle of k-space: the pixels get larger and sharper, and edges ring."""
-    keep = min(1.0, rng.uniform(0.55, 1.15))
-    spectrum = fft.fftshift(fft.fft2(image))
-    for axis, n in enumerate(image.shape):
-        m = min(n, max(96, int(n * keep * rng.uniform(0.9, 1.1))))
-        spectrum = spectrum.take(np.arange(m) + n // 2 - m // 2, axis)
-    small: Complex = fft.ifft2(fft.ifftshift(spectrum))
+    spectrum = centred(fft.fftshift(fft.fft2(image, norm="forward")), shape)
+    small: Complex = fft.ifft2(fft.ifftshift(spectrum), norm="forward")
     return small
+
+
+def centred(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """Cropped or padded with zeros about its middle."""
+    margins = [max(m // 2 - n // 2, 0) for n, m in zip(image.shape, shape, strict=True)]
+    padded = np.pad(image, [(margin, margin + 1) for margin in margins])
+    top, left = (max(n // 2 - m // 2, 0) for n, m in zip(image.shape, shape, strict=True))
+    return padded[top : top + shape[0], left : left + shape[1]]
 
 
 def simulate_scan(rng: np.random.Generator, magnitude: Real) -> Complex:
     """One noiseless complex image, with random contrast, shading, phase and resolution."""
-    magnitude = np.maximum(magnitude - rng.uniform(0, 0.04), 0) ** rng.uniform(0.75, 1.3)
-    detail = magnitude - ndimage.gaussian_filter(magnitude, 1.0)
-    magnitude = np.maximum(magnitude + rng.uniform(0, 1) * detail, 0)
+    magnitude = _contrast(rng, magnitude)
     image = _with_fat(rng, magnitude) if rng.random() < 0.7 else magnitude
-    shading = rng.uniform(0, 0.3) * _field(rng, magnitude.shape, 90)
-    scan = _truncate(rng, (image * np.exp(shading + 1j * _phase(rng, magnitude))).astype("c8"))
-    scan *= rng.uniform(0.7, 1.35) / max(float(np.percentile(np.abs(scan), 99)), 1e-30)
-    return scan
+    image = image + _vessels(rng, magnitude) if rng.random() < 0.5 else image
+    shading = rng.uniform(0, 0.3) * field(rng, magnitude.shape, 90)
+    image = (image * np.exp(shading + 1j * _phase(rng, magnitude))).astype(np.complex64)
+    keep = min(1.0, rng.uniform(0.6, 1.15))
+    sides = (min(n, max(96, int(n * keep * rng.uniform(0.9, 1.1)))) for n in image.shape)
+    scan = resized(image, tuple(sides))
+    return scan / max(float(np.percentile(np.abs(scan), 99)), 1e-30)
 
 
-class Crops:
-    """Batches of crops `[batch, 2, side, side]` from a pool of scans that is slowly renewed."""
+def _hann(n: int, lines: int) -> Real:
+    away = np.abs(fft.fftfreq(n, 1 / n)) / (lines + 1)
+    window: Real = np.where(away < 0.5, np.cos(np.pi * away) ** 2, 0).astype(np.float32)
+    return window
 
-    def __init__(self, rng: np.random.Generator, slices: list[NDArray[Any]]) -> None:
-        self.rng, self.slices = rng, slices
-        self.pool = [self._scan() for _ in range(POOL_IMAGES)]
 
-    def _scan(self) -> Complex:
-        """A complex image has a real scan's phase and noise already."""
-        image = self.slices[self.rng.integers(len(self.slices))]
-        if np.iscomplexobj(image):
-            return np.asarray(image * self.rng.uniform(0.7, 1.35), np.complex64)
-        return simulate_scan(self.rng, image)
+def as_calibrated(rng: np.random.Generator, scan: Complex) -> Complex:
+    """A scan as the engine's prior sees it, mirrored at random and with a little noise.
 
-    def _crop(self, side: int) -> Complex:
-        rng = self.rng
-        scan = self.pool[rng.integers(POOL_IMAGES)]
-        while True:
-            top, left = (rng.integers(n - side + 1) for n in scan.shape)
-            crop = scan[top : top + side, left : left + side]
-            if np.abs(crop).mean() > HEAD_LEVEL or rng.random() < 0.25:
-                break
-        crop = np.rot90(crop if rng.random() < 0.5 else crop.T, int(rng.integers(4)))
-        turned: Complex = crop * np.exp(2j * np.pi * rng.random())
-        return turned
-
-    def batch(self, count: int, side: int) -> Real:
-        self.pool[self.rng.integers(POOL_IMAGES)] = self._scan()
-        crops = np.stack([self._crop(side) for _ in range(count)])
-        clean = np.stack([crops.real, crops.imag], 1)
-        noise = np.exp(self.rng.uniform(np.log(0.002), np.log(0.02), (count, 1, 1, 1)))
-        noisy: Real = (clean + noise * self.rng.standard_normal(clean.shape)).astype(np.float32)
-        return noisy
+    Our coil maps carry the phase of the calibration lines, so the image is nearly real. Users' own
+    maps need not, so a few images keep any phase.
+    """
+    scan = (scan.T if rng.random() < 0.3 else scan)[:: rng.choice([-1, 1]), :: rng.choice([-1, 1])]
+    noise = np.exp(rng.uniform(np.log(0.002), np.log(0.015)))
+    noise *= rng.standard_normal((*scan.shape, 2), np.float32).view(np.complex64)[..., 0]
+    scan = (scan * rng.uniform(0.7, 1.35) + noise).astype(np.complex64)
+    if rng.random() < ANY_PHASE_SHARE:
+        angle = 2 * np.pi * rng.random() + rng.random() * field(rng, scan.shape, 110)
+    else:
+        window = _hann(len(scan), 32)[:, None] * _hann(scan.shape[1], int(rng.integers(10, 20)))
+        angle = -np.angle(fft.ifft2(fft.fft2(scan) * window))
+    calibrated: Complex = (scan * np.exp(1j * angle)).astype(np.complex64)
+    return calibrated

@@ -1,0 +1,164 @@
+/* sl_calibrate: runs on fully sampled slices, and the factors that their errors call for. */
+#include "api/describe.h"
+#include "api/joint.h"
+#include "api/result.h"
+#include "assess/conformal.h"
+#include "protocol/tuning.h"
+
+#include <string.h>
+
+typedef struct {
+    const sl_prior *prior;
+    const char *const *paths;
+    size_t count;
+    const char *folder;
+} request;
+
+typedef struct {
+    sl_scores scores;
+    double log_ratios; /* of the true errors to the predicted ones */
+    json_t *settings, *slices;
+} evidence;
+
+/* A slice with a warning has no calibrated interval, so it has no say in the factors. */
+static sl_status add_run(evidence *e, sl_result *result, const sl_result *run, sl_place place) {
+    size_t shape[4];
+    const float *interval = sl_result_array(run, "interval", shape);
+    const double predicted = sl_result_number(run, "trust.predicted_nrmse"),
+                 found = sl_result_number(run, "metrics.nrmse");
+    if (!interval)
+        SL_REFUSE(result->pool.error, SL_BAD_SETTING,
+                  "there is no interval to calibrate: it needs MRI, the forward sampler and 2 "
+                  "samples or more");
+    if (!sl_result_number(run, "trust.calibration_slices") || !(predicted > 0 && found > 0)) {
+        const char *cause = sl_result_string(run, "warnings.0");
+        sl_warn(&result->monitor, "%s, slice %d is left out: %s", place.path, place.slice,
+                *cause ? cause : "it has no error to predict");
+        return SL_OK;
+    }
+    sl_scores_add(&e->scores, sl_result_array(run, "recon", shape),
+                  sl_result_array(run, "reference", shape), interval, shape[0] * shape[1]);
+    e->log_ratios += log(found / predicted);
+    json_object_update(e->settings, json_object_get(run->record, "settings"));
+    json_array_append_new(e->slices,
+                          json_pack("{so si sf sf}", "path", sl_json_text(place.path), "slice",
+                                    place.slice, "nrmse", found, "unscaled_prediction", predicted));
+    return SL_OK;
+}
+
+typedef struct {
+    const sl_monitor *monitor;
+    int done, total;
+} progress;
+
+static int show_slices(void *user, const char *stage, int done, int total) {
+    const progress *at = user;
+    return sl_progress(at->monitor, &(sl_error){0}, "slices", at->done, at->total) != SL_OK;
+}
+
+static sl_status run_all(sl_context *many, const sl_prior *prior, sl_places places, evidence *e,
+                         sl_result *result) {
+    sl_error *error = result->pool.error;
+    progress at = {&result->monitor, 0, places.count};
+    many->monitor = (sl_monitor){show_slices, &at};
+    for (; at.done < places.count; at.done++) {
+        SL_SCOPED_POOL(pool, error);
+        const sl_place place = places.places[at.done];
+        const sl_scan *scan = sl_scan_at(&pool, &many->settings, place);
+        sl_result *run = NULL;
+        if (scan && sl_run(many, prior, scan, &run) != SL_OK)
+            *error = many->error;
+        if (sl_blame_place(error, place) == SL_OK)
+            add_run(e, result, run, place);
+        sl_result_free(run);
+        SL_TRY(error->status);
+    }
+    if (e->scores.slices == 0)
+        SL_REFUSE(error, SL_BAD_INPUT, "no slice is left to calibrate on");
+    return sl_progress(&result->monitor, error, "slices", at.total, at.total);
+}
+
+/* A diffusers pipeline's files all go to the top, where they are found too. */
+static sl_status copy_prior(sl_pool *pool, const sl_prior *prior, const char *folder) {
+    sl_named_bytes files[SL_PRIOR_FILES];
+    int count = 0;
+    for (int i = SL_PRIOR_FILES - 1; i >= 0; i--) { /* config.json marks it as whole */
+        if (!prior->files[i])
+            continue;
+        files[count].name = basename(prior->files[i]);
+        SL_TRY(sl_file_read(pool, prior->files[i], SIZE_MAX, &files[count++].bytes));
+    }
+    return sl_folder_write(pool->error, folder, files, count);
+}
+
+/* Whether the folder still needs a copy of the prior. It may hold no other. */
+static sl_status check_folder(sl_pool *pool, const request *r, const char *folder, bool *copies) {
+    if (r->prior->is_shipped && sl_same_file(folder, r->prior->folder))
+        SL_REFUSE(pool->error, SL_BAD_SETTING,
+                  "the shipped prior is not to be changed: give --out for a calibrated copy");
+    SL_TRY(sl_folder_check(pool->error, folder));
+    *copies = !sl_file_exists(sl_format(pool, "%s/config.json", folder)) &&
+              !sl_file_exists(sl_format(pool, "%s/unet/config.json", folder));
+    sl_prior *there = NULL;
+    const bool is_other =
+        !*copies && (sl_prior_open(&(sl_error){0}, folder, &there) != SL_OK ||
+                     strcmp(there->network_hash.text, r->prior->network_hash.text) != 0);
+    sl_prior_free(there);
+    if (is_other)
+        SL_REFUSE(pool->error, SL_WRITE_FAILED, "%s holds another prior: give another --out",
+                  folder);
+    return SL_OK;
+}
+
+/* The file goes wherever the prior does, so it names none of the user's scans. */
+static json_t *factors_record(const sl_prior *prior, const evidence *e) {
+    const double factor = sl_scores_factor(&e->scores);
+    return json_pack(
+        "{sf sf si sb sf sO sO sO ss ss}", "interval_factor", factor, "error_factor",
+        exp(e->log_ratios / e->scores.slices), "slices", e->scores.slices, "conformal",
+        sl_scores_suffice(&e->scores), "coverage", sl_scores_coverage(&e->scores, factor), "steps",
+        json_object_get(e->settings, "steps"), "policy", json_object_get(e->settings, "policy"),
+        "acceleration", json_object_get(e->settings, "acceleration"), "network_sha256",
+        prior->network_hash.text, "version", SL_VERSION);
+}
+
+static sl_status work(sl_context *context, const void *inputs, sl_result *result) {
+    SL_SCOPED_POOL(pool, &context->error);
+    const request *r = inputs;
+    const sl_settings *s = &context->settings;
+    const char *folder = r->folder ? r->folder : r->prior->folder;
+    bool copies = false;
+    SL_TRY(check_folder(&pool, r, folder, &copies));
+    sl_prior *bare = SL_NEW(&pool, sl_prior, 1);
+    evidence *e = SL_NEW(&pool, evidence, 1);
+    sl_context *many = sl_context_for_many(&pool, context, bare, NULL);
+    if (!e || !many)
+        return pool.error->status;
+    memcpy(bare, r->prior, sizeof *bare);
+    bare->factors = (sl_trust_factors){1, 1, .slices = 1};
+    e->settings = sl_json_own(&pool, json_object());
+    e->slices = sl_json_own(&pool, json_array());
+    sl_result_stamp(result, many->backend);
+    sl_places all, some;
+    SL_TRY(sl_list_places(&pool, s, &result->monitor, r->paths, r->count, &all));
+    SL_TRY(
+        sl_spread_places(&pool, s, all, SL_OR(s->most_slices, SL_TUNED.calibrate_slices), &some));
+    SL_TRY(run_all(many, bare, some, e, result));
+    if (!sl_scores_suffice(&e->scores))
+        sl_warn(&result->monitor,
+                "the factors fit these %d slices, but a conformal guarantee for others takes %d",
+                e->scores.slices, SL_TUNED.least_conformal_slices);
+    json_t *factors = sl_json_own(&pool, factors_record(r->prior, e));
+    json_object_update(result->record, factors);
+    sl_result_set(result, "folder", sl_json_text(folder));
+    sl_result_set(result, "runs", json_incref(e->slices));
+    const char *text = sl_json_dump(&pool, factors);
+    SL_TRY(pool.error->status);
+    SL_TRY(copies ? copy_prior(&pool, r->prior, folder) : SL_OK);
+    return sl_text_write(pool.error, folder, SL_FACTORS_NAME, text);
+}
+
+sl_status sl_calibrate(sl_context *context, const sl_prior *prior, const char *const *inputs,
+                       size_t count, const char *folder, sl_result **result) {
+    return sl_result_make(context, work, &(request){prior, inputs, count, folder}, result);
+}

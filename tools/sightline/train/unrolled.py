@@ -1,0 +1,89 @@
+"""The engine's forward-only sampler, with gradients, so that a network can be trained inside it."""
+
+# ruff: noqa: ANN401
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.fft import fft, ifft
+
+from .network import ResUNet, Solver
+from .problems import Problems
+
+ITERATIONS, LEAST_RIDGE = 6, 0.002  # of the data step, as in host/protocol/tuning.def
+
+
+def dot(a: Tensor, b: Tensor) -> Tensor:
+    return (torch.view_as_real(a) * torch.view_as_real(b)).sum((1, 2, 3))[:, None, None]
+
+
+class Chains:
+    """A batch of problems, part of the way down the noise levels."""
+
+    def __init__(self, problems: Problems, solver: Solver, steps: int, device: str) -> None:
+        p = {name: torch.from_numpy(x).to(device) for name, x in vars(problems).items()}
+        self.truth, self.maps, self.noise = p["truth"], p["maps"], p["noise"][:, None, None]
+        self.masks, self.conjugates = p["masks"][:, None, None], self.maps.conj().resolve_conj()
+        self.zero_filled = self._combined(p["coil_images"])
+        roots = torch.linspace(solver.first_sigma ** (1 / 7), solver.last_sigma ** (1 / 7), steps)
+        self.solver, self.sigmas, self.step = solver, [*(roots**7).tolist(), 0.0], 0
+        self.estimate = self.zero_filled
+        self.x = self.zero_filled + self._new_noise()
+
+    @property
+    def steps_left(self) -> int:
+        return len(self.sigmas) - 1 - self.step
+
+    def _new_noise(self) -> Tensor:
+        deviation = (1 - self.solver.cooling) * self.sigmas[self.step]
+        noise: Tensor = deviation * 2**0.5 * torch.randn_like(self.truth)
+        return noise
+
+    def _combined(self, images: Tensor) -> Tensor:
+        combined: Tensor = (self.conjugates * ifft(self.masks * fft(images))).sum(1)
+        return combined
+
+    def normal(self, x: Tensor) -> Tensor:
+        return self._combined(self.maps * x[:, None])
+
+    def solve(self, rest: Tensor, ridge: Tensor) -> Tensor:
+        """(A'A + ridge)^-1 rest, by conjugate gradients."""
+        x, direction, energy = torch.zeros_like(rest), rest, dot(rest, rest)
+        for _ in range(ITERATIONS):
+            product = self.normal(direction) + ridge * direction
+            length = energy / (dot(direction, product) + 1e-30)
+            x, rest = x + length * direction, rest - length * product
+            energy, before = dot(rest, rest), energy
+            direction = rest + energy / (before + 1e-30) * direction
+        return x
+
+    def advance(self, network: ResUNet, steps: int) -> Tensor:
+        """Gives each problem's mean squared error after them. Gradients reach only these steps."""
+        s = self.solver
+        self.x, self.estimate = self.x.detach(), self.estimate.detach()
+        for _ in range(min(steps, self.steps_left)):
+            sigma = self.sigmas[self.step]
+            planes = torch.stack([self.x.real, self.x.imag], 1)
+            planes = network(planes, planes.new_full((len(planes),), sigma), solving=True)
+            denoised = torch.complex(planes[:, 0], planes[:, 1])
+            ridge = (s.weight * (self.noise / sigma) ** 2).clamp(min=LEAST_RIDGE)
+            v = DataStep.apply(denoised, self, ridge)  # type: ignore[no-untyped-call]
+            momentum = s.momentum * (v - self.estimate) if self.step else 0
+            self.step, self.estimate = self.step + 1, v
+            self.x = v + s.overshoot * (v - denoised) + momentum + self._new_noise()
+        error = self.estimate - self.truth
+        return dot(error, error).flatten() / error[0].numel()
+
+
+class DataStep(torch.autograd.Function):
+    """It is linear and symmetric in the denoised image, so its gradient is one more solve."""
+
+    @staticmethod
+    def forward(context: Any, denoised: Tensor, chains: Chains, ridge: Tensor) -> Tensor:
+        context.chains, context.ridge = chains, ridge
+        return denoised + chains.solve(chains.zero_filled - chains.normal(denoised), ridge)
+
+    @staticmethod
+    def backward(context: Any, pull: Tensor) -> tuple[Tensor, None, None]:
+        chains = context.chains
+        return pull - chains.solve(chains.normal(pull), context.ridge), None, None
