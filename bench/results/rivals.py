@@ -47,7 +47,7 @@ def paired(gains: Array) -> str:
 
 
 def tuned_poisson(runs: Runs, slices: list[Array], accel: int) -> Options:
-    """The best of a grid, searched one option at a time with one final sample."""
+    """The best of a grid, searched one option at a time with two final samples."""
     grid = {"--mask-gap": (2, 3, 4), "--mask-scale": (0.15, 0.25, 0.35), "--acs": (10, 12, 16, 20)}
     best: dict[str, float] = {"--mask-gap": 2, "--mask-scale": 0.25, "--acs": 12}
 
@@ -55,7 +55,7 @@ def tuned_poisson(runs: Runs, slices: list[Array], accel: int) -> Options:
         return ["--policy", "poisson", *(word for pair in settings.items() for word in pair)]
 
     def score(settings: dict[str, float]) -> float:
-        options = [*words(settings), "--accel", accel, "--samples", 1]
+        options = [*words(settings), "--accel", accel, "--samples", 2]
         return float(metric(each(runs, slices, options), "psnr_head").mean())
 
     for name, values in grid.items():
