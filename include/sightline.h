@@ -148,7 +148,7 @@ SL_API const char *sl_round_message(const sl_round *round);
 /* ---- Inputs ---- */
 
 /* Loads an EDM, diffusers or ResUNet folder; NULL names the shipped prior for the operator that is
- * set. */
+ * set. For CT that is two priors, of which each task takes the one for its image's size. */
 SL_API sl_status sl_prior_load(sl_context *context, const char *folder, sl_prior **prior);
 SL_API void sl_prior_free(sl_prior *prior);
 

@@ -68,7 +68,7 @@ cudaError_t sl_launch_variation_descend(float *to, const float *x, const float *
 
 /* ---- update.cu ---- */
 cudaError_t sl_launch_combine(void *to, size_t count, sl_sum, cudaStream_t);
-cudaError_t sl_launch_clamp(float *x, size_t count, float bound, cudaStream_t);
+cudaError_t sl_launch_clamp(float *x, size_t count, float low, float high, cudaStream_t);
 cudaError_t sl_launch_clamp_backward(float *dy, const float *x, size_t count, float bound,
                                      cudaStream_t);
 cudaError_t sl_launch_multiply(float *x, const float *pattern, int batch, size_t size,

@@ -25,9 +25,9 @@ __global__ void combine(stored<L> *to, size_t count, sl_term a, sl_term b, sl_te
     }
 }
 
-__global__ void clamp(float *x, size_t count, float bound) {
+__global__ void clamp(float *x, size_t count, float low, float high) {
     FOR_EACH(i, count) {
-        x[i] = fabsf(x[i]) > bound ? copysignf(bound, x[i]) : x[i];
+        x[i] = x[i] < low ? low : x[i] > high ? high : x[i];
     }
 }
 
@@ -172,8 +172,8 @@ cudaError_t sl_launch_combine(void *to, size_t count, sl_sum sum, cudaStream_t s
     });
 }
 
-cudaError_t sl_launch_clamp(float *x, size_t count, float bound, cudaStream_t stream) {
-    return launch_over(clamp, count, stream, x, count, bound);
+cudaError_t sl_launch_clamp(float *x, size_t count, float low, float high, cudaStream_t stream) {
+    return launch_over(clamp, count, stream, x, count, low, high);
 }
 
 cudaError_t sl_launch_clamp_backward(float *dy, const float *x, size_t count, float bound,

@@ -10,6 +10,7 @@
     ROW(SL_CENTRE_OUT)                                                                             \
     ROW(SL_UNIFORM)                                                                                \
     ROW(SL_UNIFORM_OFFSET)                                                                         \
+    ROW(SL_GOLDEN)                                                                                 \
     ROW(SL_FASTMRI_RANDOM)                                                                         \
     ROW(SL_FASTMRI_EQUISPACED)                                                                     \
     ROW(SL_STRIDE)                                                                                 \

@@ -4,7 +4,9 @@
 
 #define SAMPLERS(ROW) ROW(SL_DPS_SOLVER) ROW(SL_FORWARD_SOLVER)
 #define SOLVERS(ROW)                                                                               \
-    ROW(SL_ZERO_FILLED_SOLVER) ROW(SL_SENSE_SOLVER) ROW(SL_CS_SOLVER) ROW(SL_IMPORT_SOLVER)
+    ROW(SL_ZERO_FILLED_SOLVER)                                                                     \
+    ROW(SL_SENSE_SOLVER)                                                                           \
+    ROW(SL_CS_SOLVER) ROW(SL_FBP_SOLVER) ROW(SL_TV_SOLVER) ROW(SL_IMPORT_SOLVER)
 
 #define DECLARE(solver) extern const sl_solver solver;
 #define LIST(solver) &(solver),

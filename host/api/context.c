@@ -166,7 +166,9 @@ sl_context *sl_context_for_many(sl_pool *pool, const sl_context *original, const
 
 sl_network_cache *sl_context_networks(const sl_context *context, sl_pool *pool,
                                       const sl_prior *prior) {
-    return context->cached_prior == prior ? context->networks : sl_network_cache_new(pool);
+    const sl_prior *cached = context->cached_prior;
+    return cached && (cached == prior || cached->larger == prior) ? context->networks
+                                                                  : sl_network_cache_new(pool);
 }
 
 static void free_prior(void *prior) {
@@ -195,8 +197,18 @@ sl_status sl_hold_device(sl_context *context, sl_prior *prior) {
 
 sl_status sl_prior_load(sl_context *context, const char *folder, sl_prior **prior) {
     SL_SCOPED_POOL(pool, sl_begin(context));
-    const char *shipped = sl_beside_library(&pool, sl_modality_of(&context->settings)->prior);
-    SL_TRY(sl_prior_open(pool.error, folder ? folder : shipped, prior));
-    (*prior)->is_shipped = !folder || sl_same_file(folder, shipped);
+    const sl_modality *modality = sl_modality_of(&context->settings);
+    const char *shipped = sl_beside_library(&pool, modality->prior),
+               *larger =
+                   modality->larger_prior ? sl_beside_library(&pool, modality->larger_prior) : NULL;
+    sl_prior *opened = NULL;
+    SL_TRY(sl_prior_open(pool.error, folder ? folder : shipped, &opened));
+    opened->is_shipped =
+        !folder || sl_same_file(folder, shipped) || (larger && sl_same_file(folder, larger));
+    if (!folder && larger && sl_prior_open(pool.error, larger, &opened->larger) != SL_OK) {
+        sl_prior_free(opened);
+        return pool.error->status;
+    }
+    *prior = opened;
     return SL_OK;
 }

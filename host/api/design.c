@@ -49,7 +49,7 @@ static sl_status work(sl_context *context, const void *inputs, sl_result *result
     sl_places rest, some;
     SL_TRY(sl_context_device(context, &pool, &asked.backend));
     sl_result_stamp(result, asked.backend);
-    sl_result_set(result, "prior", sl_prior_record(r->prior));
+    sl_result_set(result, "prior", json_null());
     SL_TRY(sl_list_places(&pool, s, &result->monitor, r->paths, r->count, &rest));
     sl_places alike = {SL_NEW(&pool, sl_place, rest.count)};
     json_t *designs = json_array();
@@ -62,6 +62,7 @@ static sl_status work(sl_context *context, const void *inputs, sl_result *result
         json_array_append(designs, sl_design_for(&pool, asked, some));
         SL_TRY(pool.error->status);
     }
+    json_object_set(result->record, "prior", (json_t *)sl_json_at(designs, "0.prior"));
     return add_masks(result, designs);
 }
 

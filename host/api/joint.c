@@ -98,8 +98,9 @@ static json_t *design_record(const member *members, int count, double seconds) {
     for (const member *m = members; m < members + count; m++)
         json_array_append_new(places, json_pack("{so si}", "path", sl_json_text(m->place.path),
                                                 "slice", m->place.slice));
-    return json_pack("{so si sO so sf}", "lines", sl_json_integers(lines->order, lines->count),
-                     "candidates", lines->candidates, "settings",
+    return json_pack("{so si sO sO so sf}", "lines", sl_json_integers(lines->order, lines->count),
+                     "candidates", lines->candidates, "prior",
+                     json_object_get(members->job.result->record, "prior"), "settings",
                      json_object_get(members->job.result->record, "settings"), "places", places,
                      "seconds", round(1e4 * seconds) / 1e4);
 }

@@ -86,7 +86,7 @@ static sl_status set_up(sl_acquisition *a, const sl_context *context, sl_prior *
                         sl_coils sizes) {
     SL_SCOPED_POOL(scratch, &a->error);
     const sl_settings *s = &context->settings;
-    if (!sl_modality_of(s)->reads_acquired || s->prepare == SL_PREPARE_PAPER ||
+    if (!sl_modality_of(s)->has_kspace || s->prepare == SL_PREPARE_PAPER ||
         SL_GIVEN(s->target_nrmse) || *s->axes)
         SL_REFUSE(&a->error, SL_BAD_SETTING,
                   "a live acquisition is of k-space [coil, readout, line], and takes no other "

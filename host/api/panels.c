@@ -34,7 +34,11 @@ static const char *uncertainty_title(sl_pool *pool, const sl_estimate *e) {
 sl_run_panels sl_label_panels(const sl_job *job, const sl_measurements *m, const sl_estimate *e,
                               const float *reference) {
     sl_pool *pool = &job->result->pool;
-    const bool measured = job->scan->is_kspace;
+    const char *source = job->scan->is_kspace                ? "measured k-space"
+                         : sl_is_prospective(&job->protocol) ? "sinogram"
+                                                             : "simulated measurements";
+    const sl_window window = job->shared->scanner->prescan.window;
+    const char *size = sl_format(pool, "%d x %d", e->shape.height, e->shape.width);
     sl_run_panels panels = {
         .height = e->shape.height,
         .width = e->shape.width,
@@ -46,11 +50,13 @@ sl_run_panels sl_label_panels(const sl_job *job, const sl_measurements *m, const
         .uncertainty = e->interval      ? e->interval
                        : e->spread_from ? e->spread
                                         : NULL,
-        .input = {reference ? "reference" : "zero filling",
-                  {measured ? "measured k-space" : "simulated measurements",
-                   sl_format(pool, "%d x %d", e->shape.height, e->shape.width)}},
+        .input = {reference ? "reference" : job->protocol.modality->plain.name,
+                  {source, sl_has_window(window)
+                               ? sl_format(pool, "%s, %g to %g", size, window.low, window.high)
+                               : size}},
         .output = {"reconstruction"},
-        .uncertainty_title = uncertainty_title(pool, e)};
+        .uncertainty_title = uncertainty_title(pool, e),
+        .window = window};
     add_mask(pool, &panels, &job->protocol, m);
     return panels;
 }
@@ -59,7 +65,9 @@ sl_status sl_draw_panels(sl_result *result, sl_run_panels panels, sl_metrics met
     SL_SCOPED_POOL(pool, result->pool.error);
     if (panels.reference) {
         panels.output.captions[0] =
-            sl_format(&pool, "psnr %.1f, head %.1f db", metrics.psnr, metrics.psnr_head);
+            sl_has_window(panels.window)
+                ? sl_format(&pool, "psnr %.1f db", metrics.psnr)
+                : sl_format(&pool, "psnr %.1f, head %.1f db", metrics.psnr, metrics.psnr_head);
         panels.output.captions[1] =
             sl_format(&pool, "ssim %.3f, nrmse %.3f", metrics.ssim, metrics.nrmse);
     }

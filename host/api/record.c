@@ -4,10 +4,14 @@
 #include "core/choice.h"
 
 json_t *sl_metrics_record(sl_metrics m) {
-    return json_pack("{so so so so so ss}", "nrmse", sl_json_number(m.nrmse), "nmse",
-                     sl_json_number(m.nrmse * m.nrmse), "psnr", sl_json_number(m.psnr), "ssim",
-                     sl_json_number(m.ssim), "psnr_head", sl_json_number(m.psnr_head), "convention",
-                     m.fastmri ? "fastmri" : "paper");
+    json_t *record =
+        json_pack("{so so so so so ss}", "nrmse", sl_json_number(m.nrmse), "nmse",
+                  sl_json_number(m.nrmse * m.nrmse), "psnr", sl_json_number(m.psnr), "ssim",
+                  sl_json_number(m.ssim), "psnr_head", sl_json_number(m.psnr_head), "convention",
+                  m.fastmri ? "fastmri" : "paper");
+    if (sl_has_window(m.window))
+        json_object_set_new(record, "window", json_pack("[ff]", m.window.low, m.window.high));
+    return record;
 }
 
 json_t *sl_geometry_record(sl_geometry_scores g, const char *subspace) {
@@ -52,6 +56,13 @@ static json_t *gains_record(const sl_protocol *p, const sl_history *h, int first
     return gains;
 }
 
+static json_t *degrees_record(const double *degrees, sl_index_list lines) {
+    json_t *record = json_array();
+    for (int i = 0; i < lines.count; i++)
+        json_array_append_new(record, json_real(degrees[lines.indices[i]]));
+    return record;
+}
+
 void sl_record_acquisition(const sl_job *job, int first) {
     const sl_protocol *p = &job->protocol;
     const sl_history *h = sl_acquirer_history(job->acquisition);
@@ -66,6 +77,8 @@ void sl_record_acquisition(const sl_job *job, int first) {
                                                     : "last cloud";
     result->mask = sl_mask_text(&result->pool, lines);
     sl_result_set(result, "lines", sl_json_integers(lines.indices, lines.count));
+    if (p->geometry.degrees)
+        sl_result_set(result, "degrees", degrees_record(p->geometry.degrees, lines));
     sl_result_set(result, "candidates", json_integer(p->geometry.candidates));
     sl_result_set(result, "line_count", json_integer(lines.count));
     if (end != p->budget) /* it reached its target early, or is live */

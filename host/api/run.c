@@ -34,10 +34,19 @@ static sl_status acquire(sl_job *job, sl_posterior *posterior, sl_estimate *e) {
 typedef struct {
     sl_estimate estimate;
     sl_run_panels panels;
-    bool fastmri, is_real, is_undersampled, blames_model;
+    bool fastmri, is_digit_like, is_undersampled, blames_model;
     double offset;
     const float *roi; /* or NULL */
+    const sl_modality *modality;
 } outcome;
+
+static sl_metrics score(sl_result *result, const outcome *o, const float *picture) {
+    const sl_run_panels *p = &o->panels;
+    return sl_has_window(p->window)
+               ? sl_compare_in_window(result->pool.error, p->reference, picture, o->estimate.shape,
+                                      p->window)
+               : sl_compare_images(p->reference, picture, o->estimate.shape, o->fastmri);
+}
 
 /* fastMRI's target holds noise, so its convention scores the picture that expects it. */
 static sl_metrics compare(sl_result *result, const outcome *o) {
@@ -45,32 +54,33 @@ static sl_metrics compare(sl_result *result, const outcome *o) {
     const sl_estimate *e = &o->estimate;
     const sl_shape s = e->shape;
     const float *reference = o->panels.reference;
-    const bool fastmri = o->fastmri, noisy = fastmri && e->expected;
-    const sl_metrics metrics =
-        sl_compare_images(reference, noisy ? e->expected : e->image, s, fastmri);
+    const bool noisy = o->fastmri && e->expected;
+    const sl_metrics metrics = score(result, o, noisy ? e->expected : e->image);
     json_t *record = sl_metrics_record(metrics);
-    if (o->is_real)
+    if (o->is_digit_like)
         json_object_set_new(
             record, "relative_error",
             sl_json_number(sl_relative_error(reference, e->image, sl_pixels(s), o->offset)));
     if (o->roi)
-        json_object_set_new(record, "psnr_roi",
-                            sl_json_number(sl_weighted_psnr(
-                                reference, noisy ? e->expected : e->image, o->roi, sl_pixels(s))));
+        json_object_set_new(
+            record, "psnr_roi",
+            sl_json_number(sl_weighted_psnr(reference, noisy ? e->expected : e->image, o->roi,
+                                            sl_pixels(s), o->panels.window)));
     sl_result_set(result, "metrics", record);
     if (e->expected)
         sl_result_set(result, noisy ? "recon_metrics" : "expected_rss_metrics",
-                      sl_metrics_record(sl_compare_images(reference, noisy ? e->image : e->expected,
-                                                          s, fastmri)));
+                      sl_metrics_record(score(result, o, noisy ? e->image : e->expected)));
     const float *filled = noisy ? sl_with_noise_floor(&pool, e, e->zero_filled) : e->zero_filled;
     if (!filled)
         return metrics;
-    const sl_metrics zero_filled = sl_compare_images(reference, filled, s, fastmri);
-    sl_result_set(result, "zero_filled", sl_metrics_record(zero_filled));
+    const sl_metrics zero_filled = score(result, o, filled);
+    sl_result_set(result, o->modality->plain.key, sl_metrics_record(zero_filled));
     if (metrics.psnr_head < zero_filled.psnr_head && o->is_undersampled)
-        sl_warn(&result->monitor, "the image is %.1f dB worse than zero filling%s",
-                zero_filled.psnr_head - metrics.psnr_head,
-                o->blames_model ? ": the coil maps or the prior do not fit this scan" : "");
+        sl_warn(&result->monitor, "the image is %.1f dB worse than %s%s",
+                zero_filled.psnr_head - metrics.psnr_head, o->modality->plain.name,
+                !o->blames_model          ? ""
+                : o->modality->has_kspace ? ": the coil maps or the prior do not fit this scan"
+                                          : ": the prior does not fit this image");
     return metrics;
 }
 
@@ -91,11 +101,12 @@ static sl_status leave_outcome(const sl_job *job, const sl_posterior *posterior,
     *o = (outcome){*e,
                    sl_label_panels(job, posterior->measurements, e, reference),
                    job->protocol.convention == SL_CONVENTION_FASTMRI,
-                   posterior->problem.image.channels == 1,
+                   job->prior->black < 0 && !sl_has_window(job->shared->scanner->prescan.window),
                    lines->count < lines->end - lines->first,
                    !posterior->is_flawed && job->protocol.solver->is_diffusion,
                    posterior->calibration->units.offset,
-                   roi};
+                   roi,
+                   job->protocol.modality};
     job->result->conclude = conclude;
     job->result->rest = o;
     return job->pool->error->status;

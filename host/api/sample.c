@@ -27,8 +27,8 @@ static sl_status choose_sampler(sl_error *error, const sl_settings *s, const sl_
 
 static sl_status sample(sl_context *context, const void *inputs, sl_result *result) {
     SL_SCOPED_POOL(pool, &context->error);
-    const sl_prior *prior = inputs;
     const sl_settings *s = &context->settings;
+    const sl_prior *prior = sl_prior_for(inputs, SL_MAX(s->height, s->width));
     const double start = sl_now();
     sl_evaluations evaluations = {0};
     sl_sampling sampling = {.count = SL_OR(s->samples, DEFAULT_SAMPLES),
@@ -67,7 +67,7 @@ static sl_status sample(sl_context *context, const void *inputs, sl_result *resu
     sl_result_set(result, "evaluations",
                   json_pack("{sI si}", "forward", (json_int_t)evaluations.forward, "vjp", 0));
     sl_result_set(result, "seconds", json_pack("{sf}", "total", sl_now() - start));
-    return sl_samples_figure(&result->pool, samples, shape, &result->figure);
+    return sl_samples_figure(&result->pool, samples, shape, prior->black, &result->figure);
 }
 
 sl_status sl_sample(sl_context *context, const sl_prior *prior, sl_result **result) {

@@ -27,7 +27,7 @@ sl_status sl_shared_slice_prepare(sl_shared_slice *s, const sl_settings *setting
     SL_TRY(sl_protocol_resolve(&(sl_request){&scratch, settings, prior, scan}, SL_TASK_RUN, &p));
     if (!p.modality->examine || p.acs < SL_TUNED.least_calibration_lines)
         return SL_OK;
-    const sl_setup setup = {&s->pool, NULL, prior, &p, &log};
+    const sl_setup setup = {&s->pool, NULL, p.prior, &p, &log};
     const sl_measurements acs = {.readouts = SL_NEW(&scratch, sl_readout, p.geometry.candidates)};
     if (!acs.readouts || open_scanner(s, setup, scan) != SL_OK || !s->scanner)
         return scratch.error->status;
@@ -123,6 +123,7 @@ sl_status sl_job_begin(sl_job *job, sl_context *context, sl_task task) {
     sl_result *result = job->result;
     sl_backend *backend = NULL;
     SL_TRY(sl_protocol_resolve(&(sl_request){pool, job->settings, job->prior, job->scan}, task, p));
+    job->prior = p->prior;
     SL_TRY(sl_context_device(context, pool, &backend));
     sl_result_stamp(result, backend);
     sl_inputs_add(&result->pool, &result->inputs, job->scan->path);
@@ -134,7 +135,10 @@ sl_status sl_job_begin(sl_job *job, sl_context *context, sl_task task) {
     sl_result_set(
         result, "data",
         json_string(sl_choice_name(pool, "measured|simulated|drawn from the prior", p->origin)));
-    sl_result_set(result, "input", sl_scan_record(job->scan));
+    json_t *input = sl_scan_record(job->scan);
+    if (sl_is_prospective(p) && p->geometry.degrees)
+        json_object_set_new(input, "kind", json_string("sinogram"));
+    sl_result_set(result, "input", input);
     sl_result_set(result, "prior", sl_prior_record(job->prior));
     sl_result_set(result, "settings", sl_protocol_record(pool, p));
     SL_TRY(pool->error->status);

@@ -89,11 +89,17 @@ static sl_status do_slices(sl_context *many, const request *r, const sl_volume *
 static void score(sl_result *result, const char *key, const float *images, bool fastmri) {
     size_t shape[4];
     const float *reference = sl_result_array(result, "reference", shape);
-    if (reference)
-        sl_result_set(result, key,
-                      sl_metrics_record(sl_compare_images(
-                          reference, images,
-                          (sl_shape){(int)shape[0], (int)shape[1], (int)shape[2]}, fastmri)));
+    if (!reference)
+        return;
+    const sl_shape s = {(int)shape[0], (int)shape[1], (int)shape[2]};
+    const json_t *slices = json_object_get(result->record, "slices"), *bounds = NULL;
+    for (size_t i = 0; !bounds && i < json_array_size(slices); i++)
+        bounds = sl_json_at(json_array_get(slices, i), "metrics.window");
+    const sl_window window = {sl_json_number_at(bounds, "0"), sl_json_number_at(bounds, "1")};
+    sl_result_set(result, key,
+                  sl_metrics_record(bounds ? sl_compare_in_window(result->pool.error, reference,
+                                                                  images, s, window)
+                                           : sl_compare_images(reference, images, s, fastmri)));
 }
 
 static sl_status work(sl_context *context, const void *inputs, sl_result *result) {

@@ -48,17 +48,10 @@ double sl_relative_error(const float *reference, const float *image, size_t pixe
     return sqrt(error / energy);
 }
 
-sl_metrics sl_compare_images(const float *reference, const float *image, sl_shape s, bool fastmri) {
-    const size_t width = s.width, height = fastmri ? SL_MIN(s.height, s.width) : s.height;
-    const size_t top = (s.height - height) / 2, rows = s.batch * height;
-    double low = fastmri ? 0 : INFINITY, peak = -INFINITY;
-    for (size_t row = 0; row < rows; row++) {
-        const float *g = reference + (row / height * s.height + top + row % height) * width;
-        for (size_t x = 0; x < width; x++) {
-            low = fastmri || !(g[x] < low) ? low : g[x];
-            peak = g[x] > peak ? g[x] : peak;
-        }
-    }
+/* Of the central `height` rows of each slice. */
+static sl_metrics compare(const float *reference, const float *image, sl_shape s, size_t height,
+                          double low, double peak) {
+    const size_t width = s.width, top = (s.height - height) / 2, rows = s.batch * height;
     double energy = 0, error = 0, head_error = 0, head = 0, similarity = 0, windows = 0;
     for (size_t row = 0; row < rows; row++) {
         const size_t at = (row / height * s.height + top + row % height) * width;
@@ -77,19 +70,59 @@ sl_metrics sl_compare_images(const float *reference, const float *image, sl_shap
             windows += (double)(width - WINDOW + 1);
         }
     }
-    return (sl_metrics){sqrt(error / energy),
-                        20 * log10(peak / sqrt(error / (double)(rows * width))),
-                        windows > 0 ? similarity / windows : NAN,
-                        20 * log10(peak / sqrt(head_error / head)), fastmri};
+    return (sl_metrics){
+        sqrt(error / energy), 20 * log10(peak / sqrt(error / (double)(rows * width))),
+        windows > 0 ? similarity / windows : NAN, 20 * log10(peak / sqrt(head_error / head))};
+}
+
+sl_metrics sl_compare_images(const float *reference, const float *image, sl_shape s, bool fastmri) {
+    const size_t width = s.width, height = fastmri ? SL_MIN(s.height, s.width) : s.height;
+    const size_t top = (s.height - height) / 2, rows = s.batch * height;
+    double low = fastmri ? 0 : INFINITY, peak = -INFINITY;
+    for (size_t row = 0; row < rows; row++) {
+        const float *g = reference + (row / height * s.height + top + row % height) * width;
+        for (size_t x = 0; x < width; x++) {
+            low = fastmri || !(g[x] < low) ? low : g[x];
+            peak = g[x] > peak ? g[x] : peak;
+        }
+    }
+    sl_metrics metrics = compare(reference, image, s, height, low, peak);
+    metrics.fastmri = fastmri;
+    return metrics;
+}
+
+static double in_window(float value, sl_window w) {
+    return !sl_has_window(w) ? value
+                             : (value < w.low    ? w.low
+                                : value > w.high ? w.high
+                                                 : value) -
+                                   w.low;
+}
+
+sl_metrics sl_compare_in_window(sl_error *error, const float *reference, const float *image,
+                                sl_shape s, sl_window window) {
+    SL_SCOPED_POOL(pool, error);
+    const size_t count = s.batch * sl_pixels(s);
+    float *g = SL_NEW(&pool, float, count), *u = SL_NEW(&pool, float, count);
+    if (!g || !u)
+        return (sl_metrics){NAN, NAN, NAN, NAN};
+    for (size_t i = 0; i < count; i++) {
+        g[i] = (float)in_window(reference[i], window);
+        u[i] = (float)in_window(image[i], window);
+    }
+    sl_metrics metrics = compare(g, u, s, s.height, 0, window.high - window.low);
+    metrics.window = window;
+    return metrics;
 }
 
 double sl_weighted_psnr(const float *reference, const float *image, const float *weights,
-                        size_t pixels) {
+                        size_t pixels, sl_window window) {
     double error = 0, total = 0, peak = -INFINITY;
     for (size_t i = 0; i < pixels; i++) {
-        error += weights[i] * pow((double)image[i] - reference[i], 2);
+        error += weights[i] * pow(in_window(image[i], window) - in_window(reference[i], window), 2);
         total += weights[i];
         peak = fmax(peak, reference[i]);
     }
+    peak = sl_has_window(window) ? window.high - window.low : peak;
     return 10 * log10(peak * peak * total / error);
 }

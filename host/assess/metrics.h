@@ -1,7 +1,9 @@
 /* Metrics of magnitude images, in the paper's convention or fastMRI's. */
 #pragma once
 
+#include "core/pool.h"
 #include "core/tensor.h"
+#include "core/window.h"
 
 /* The head is what lies above this share of the reference's maximum. */
 #define SL_HEAD_LEVEL 0.08
@@ -12,6 +14,7 @@ typedef struct {
     double ssim;      /* scikit-image's default, averaged over the slices; NaN below 7 x 7 */
     double psnr_head; /* the PSNR over the pixels above 8% of the reference's maximum */
     bool fastmri;
+    sl_window window;
 } sl_metrics;
 
 /* The paper's measure for digits: the error over the reference, with black at -1 and so with that
@@ -23,6 +26,11 @@ double sl_relative_error(const float *reference, const float *image, size_t pixe
 sl_metrics sl_compare_images(const float *reference, const float *image, sl_shape shape,
                              bool fastmri);
 
-/* The PSNR of a weighted mean of the squared errors. */
+/* The same, of values that are clipped to a window and counted from its low end. Its width is the
+ * peak, and SSIM's range. */
+sl_metrics sl_compare_in_window(sl_error *error, const float *reference, const float *image,
+                                sl_shape shape, sl_window window);
+
+/* The PSNR of a weighted mean of the squared errors, in the window if there is one. */
 double sl_weighted_psnr(const float *reference, const float *image, const float *weights,
-                        size_t pixels);
+                        size_t pixels, sl_window window);

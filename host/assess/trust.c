@@ -3,7 +3,8 @@
 #include "core/ratio.h"
 #include "sampler/solve.h"
 
-static const float *fetch_unseen(sl_pool *pool, const sl_problem *problem, const float *x) {
+static const float *fetch_unseen(sl_pool *pool, const sl_posterior *posterior, const float *x) {
+    const sl_problem *problem = &posterior->problem;
     SL_SCOPED_POOL(scratch, pool->error);
     sl_backend *be = problem->backend;
     const size_t size = sl_size(problem->image);
@@ -18,7 +19,8 @@ static const float *fetch_unseen(sl_pool *pool, const sl_problem *problem, const
     /* With no data to fit, the solve takes from x all that A sees. */
     SL_DO(be, combine, rest, size, SL_SUM({1, x}));
     SL_DO(be, combine, nothing, size, (sl_sum){0});
-    sl_solve_ridge(problem->op, rest, nothing, factors, SL_TUNED.split_iterations, 1, work);
+    sl_solve_ridge(sl_solved_operator(problem, posterior->protocol->final_sampler.solve), rest,
+                   nothing, factors, SL_TUNED.split_iterations, 1, work);
     return sl_fetch(pool, be, rest, size, sizeof *x);
 }
 
@@ -42,7 +44,7 @@ sl_status sl_fetch_evidence(sl_pool *pool, const sl_posterior *posterior, const 
     const sl_problem *problem = &posterior->problem;
     const size_t size = sl_size(problem->image);
     *e = (sl_evidence){.x = sl_fetch(pool, problem->backend, x, size, sizeof *x)};
-    e->unseen = fetch_unseen(pool, problem, x);
+    e->unseen = fetch_unseen(pool, posterior, x);
     e->missed = fetch_missed(pool, problem, x);
     float *denoised = SL_DEVICE_NEW(&scratch, problem->backend, float, size);
     if (!denoised || !posterior->protocol->solver->is_diffusion)

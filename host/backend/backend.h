@@ -70,7 +70,7 @@ typedef struct {
     /* to [batch, count] = from [batch, size] at each of the indices, or 0 for a negative one. */
     void (*take)(sl_backend *, float *to, const float *from, const int *indices, int batch,
                  size_t count, size_t size);
-    /* Puts complex images into a pose, or back. The pose is in device memory. */
+    /* Puts real or complex images into a pose, or back. The pose is in device memory. */
     void (*pose)(sl_backend *, float *to, const float *from, sl_shape, const sl_pose *, bool back);
     /* Between `fine` [N, 2H, 2W, C] and [N, H, W, 4C], whose channel is 4c + 2dy + dx. */
     void (*shuffle)(sl_backend *, void *to, const void *from, sl_shape fine, bool to_fine);
@@ -105,7 +105,7 @@ typedef struct {
 
     /* ---- Sampler updates. `to` may be any of the inputs. Samples hold `size` floats. ---- */
     void (*combine)(sl_backend *, void *to, size_t count, sl_sum); /* no terms: zeros */
-    void (*clamp)(sl_backend *, float *x, size_t count, float bound);
+    void (*clamp)(sl_backend *, float *x, size_t count, float low, float high); /* NaN stays */
     /* dy = 0 wherever x has reached the bound. */
     void (*clamp_backward)(sl_backend *, float *dy, const float *x, size_t count, float bound);
     /* x[i] *= pattern[i % size]. */

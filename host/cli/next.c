@@ -1,16 +1,18 @@
 #include "cli/cli.h"
 
+#include <math.h>
 #include <stdio.h>
 
 static int next(job *j) {
     const int status = do_task(j, sl_next);
+    const bool angles = status == EXIT_DONE && !isnan(sl_result_number(j->result, "degrees.0"));
     for (int i = 0; status == EXIT_DONE; i++) {
         char key[24];
-        snprintf(key, sizeof key, "lines.%d", i);
+        snprintf(key, sizeof key, "%s.%d", angles ? "degrees" : "lines", i);
         const double line = sl_result_number(j->result, key);
-        if (!(line >= 0))
+        if (isnan(line))
             break;
-        printf("%.0f\n", line);
+        printf("%.10g\n", line);
     }
     const double error =
         status == EXIT_DONE ? sl_result_number(j->result, "trust.predicted_nrmse") : 0;

@@ -24,7 +24,8 @@ static int recon(job *j) {
 
 const command RECON = {.name = "recon",
                        .operands = "DATA --out DIR",
-                       .summary = "Reconstruct a file, or a folder, of undersampled k-space",
+                       .summary =
+                           "Reconstruct a file, or a folder, of undersampled k-space or sinograms",
                        .least_operands = 1,
                        .most_operands = 1,
                        .settings = SL_FOR_RECON | SL_FOR_SCAN,

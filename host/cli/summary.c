@@ -21,11 +21,14 @@ static void print_scores(const job *j) {
         fprintf(stderr, "slice %.0f of 0 to %.0f: ", sl_result_number(r, "input.slice"),
                 sl_result_number(r, "input.slices") - 1);
     fprintf(stderr, "%.0f lines, PSNR %.2f dB", line_count(j), sl_result_number(r, "metrics.psnr"));
-    if (isnan(sl_result_number(r, "metrics.relative_error")))
+    const double relative = sl_result_number(r, "metrics.relative_error");
+    if (!isnan(sl_result_number(r, "metrics.window.0")))
+        fprintf(stderr, " in the window from %g to %g", sl_result_number(r, "metrics.window.0"),
+                sl_result_number(r, "metrics.window.1"));
+    else if (!isnan(relative))
+        fprintf(stderr, ", relative error %.3f on [-1, 1]", relative);
+    else if (isnan(sl_result_number(r, "degrees.0")))
         fprintf(stderr, " (%.2f over the head)", sl_result_number(r, "metrics.psnr_head"));
-    else
-        fprintf(stderr, ", relative error %.3f on [-1, 1]",
-                sl_result_number(r, "metrics.relative_error"));
     fprintf(stderr, ", SSIM %.3f, %.1f s\n", sl_result_number(r, "metrics.ssim"),
             sl_result_number(r, "seconds.total"));
 }

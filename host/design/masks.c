@@ -51,10 +51,27 @@ static void grow_from_centre(sl_lines *lines, int total) {
     }
 }
 
+/* The open line nearest to each multiple of the golden section, so that any first few are spread
+ * well. Over half a turn, that is a step of 111.25 degrees. */
+static void step_by_golden_section(sl_lines *lines, int total) {
+    const int n = lines->candidates;
+    while (lines->count < total) {
+        const double place = n * fmod(lines->count * (sqrt(5) - 1) / 2, 1);
+        int best = -1;
+        for (int j = 0; j < n; j++)
+            if (!lines->closed[j] &&
+                (best < 0 || fabs(remainder(j - place, n)) < fabs(remainder(best - place, n))))
+                best = j;
+        sl_lines_take(lines, best);
+    }
+}
+
 int sl_mask_fill(sl_lines *lines, sl_mask mask, int total) {
     int gap = mask.gap;
     if (mask.kind == SL_MASK_CENTRE_OUT)
         grow_from_centre(lines, total);
+    if (mask.kind == SL_MASK_GOLDEN)
+        step_by_golden_section(lines, total);
     if (mask.kind == SL_MASK_EQUISPACED || mask.kind >= SL_MASK_UNIFORM)
         spread_evenly(lines, total, mask.kind != SL_MASK_UNIFORM);
     while (lines->count < total) {

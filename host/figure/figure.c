@@ -108,9 +108,12 @@ sl_status sl_run_figure(sl_pool *pool, const sl_run_panels *e, sl_bytes *png) {
     float *values = SL_NEW(&work, float, pixels);
     SL_TRY(pool->error->status);
     memcpy(values, reference ? reference : e->image, sizeof *values * pixels);
-    const float range[] = {
-        (float)fmin(sl_quantile(values, pixels, 0), 0),
-        (float)fmax(sl_quantile(values, pixels, 0.995), 0.1 * sl_quantile(values, pixels, 1))};
+    const sl_window w = sl_has_window(e->window)
+                            ? e->window
+                            : (sl_window){fmin(sl_quantile(values, pixels, 0), 0),
+                                          fmax(sl_quantile(values, pixels, 0.995),
+                                               0.1 * sl_quantile(values, pixels, 1))};
+    const float range[] = {(float)w.low, (float)w.high};
 
     panel p = {canvas, top, MARGIN, height, width, zoom};
     draw_grey(p, e->input, reference ? reference : e->zero_filled, range);
@@ -138,7 +141,8 @@ sl_status sl_run_figure(sl_pool *pool, const sl_run_panels *e, sl_bytes *png) {
     return sl_png_encode(pool, &canvas.pixels->red, canvas.height, canvas.width, png);
 }
 
-sl_status sl_samples_figure(sl_pool *pool, const float *samples, sl_shape shape, sl_bytes *png) {
+sl_status sl_samples_figure(sl_pool *pool, const float *samples, sl_shape shape, double black,
+                            sl_bytes *png) {
     SL_SCOPED_POOL(work, pool->error);
     const int tiles = SL_MIN(shape.batch, MOST_TILES), across = SL_MIN(tiles, TILES_ACROSS);
     const int zoom = (LEAST_TILE - 1) / SL_MAX(shape.height, shape.width) + 1;
@@ -152,7 +156,8 @@ sl_status sl_samples_figure(sl_pool *pool, const float *samples, sl_shape shape,
     for (size_t i = 0; i < tiles * pixels; i++) {
         const float *x = samples + i * shape.channels;
         for (int c = 0; c < shape.channels; c++)
-            values[i] += (x[c] + 1) / (float)(2 * shape.channels); /* from [-1, 1] */
+            values[i] +=
+                (x[c] - (shape.channels == 1 ? (float)black : -1)) / (float)(2 * shape.channels);
         if (shape.channels == 2)
             values[i] = hypotf(x[0], x[1]);
     }

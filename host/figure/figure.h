@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/tensor.h"
+#include "core/window.h"
 #include "io/file.h"
 
 /* A panel's text: a title above it, and two lines below. Any may be NULL. */
@@ -22,10 +23,13 @@ typedef struct {
     const unsigned char *marks;                     /* enlarged by sl_panel_zoom */
     sl_labels input, mask, output;
     const char *uncertainty_title;
+    sl_window window;
 } sl_run_panels;
 
 int sl_panel_zoom(int height, int width);
 sl_status sl_run_figure(sl_pool *pool, const sl_run_panels *e, sl_bytes *png);
 
-/* A grid of the first samples. Two channels are shown as a magnitude, and others as their mean. */
-sl_status sl_samples_figure(sl_pool *pool, const float *samples, sl_shape shape, sl_bytes *png);
+/* A grid of the first samples. Two channels are shown as a magnitude, and others as their mean,
+ * from -1 to 1. One channel begins at `black`. */
+sl_status sl_samples_figure(sl_pool *pool, const float *samples, sl_shape shape, double black,
+                            sl_bytes *png);

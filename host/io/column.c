@@ -176,3 +176,13 @@ sl_status sl_column_parse(sl_pool *pool, const char *text, const char *path, sl_
     }
     return SL_OK;
 }
+
+sl_status sl_column_read(sl_pool *pool, sl_bytes file, const char *path, sl_column *column) {
+    enum { MOST_TEXT = 1 << 20 };
+    if (file.size > MOST_TEXT || memchr(file.data, 0, file.size))
+        SL_REFUSE(pool->error, SL_BAD_INPUT,
+                  "%s is neither a .npy file nor a short UTF-8 list of numbers", path);
+    const char *text = sl_format(pool, "%.*s", (int)file.size, (const char *)file.data);
+    return sl_column_parse(pool, text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0), path,
+                           column);
+}

@@ -1,7 +1,7 @@
 /* One column of numbers, from text as NumPy, pandas, R, MATLAB or a spreadsheet writes it. */
 #pragma once
 
-#include "core/pool.h"
+#include "io/file.h"
 
 typedef struct {
     double *values; /* true and false are 1 and 0 */
@@ -12,3 +12,6 @@ typedef struct {
 
 /* Leaves out a header, an index column and R's labels. Messages begin with `path`. */
 sl_status sl_column_parse(sl_pool *pool, const char *text, const char *path, sl_column *column);
+
+/* The same, of a file's bytes. */
+sl_status sl_column_read(sl_pool *pool, sl_bytes file, const char *path, sl_column *column);

@@ -161,8 +161,8 @@ bool sl_has_extension(const char *path, const char *extension) {
 }
 
 sl_status sl_refuse_convertible(sl_error *error, const char *path) {
-    static const char *const EXTENSIONS[] = {"pkl", "pt",  "pth", "bin", "mat",
-                                             "mrd", "dat", "nii", "gz"};
+    static const char *const EXTENSIONS[] = {"pkl", "pt",  "pth", "bin", "mat", "mrd",
+                                             "dat", "nii", "gz",  "dcm", "ima"};
     for (size_t i = 0; i < sizeof EXTENSIONS / sizeof *EXTENSIONS; i++)
         if (sl_has_extension(path, EXTENSIONS[i]) && sl_file_exists(path))
             SL_REFUSE(error, SL_BAD_INPUT, "convert this file first: sightline-convert '%s' DIR",

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_TEXT = 1 << 20, MOST_VALUES = 1 << 22, MOST_BYTES = 1 << 27 };
+enum { MOST_VALUES = 1 << 22, MOST_BYTES = 1 << 27 };
 
 /* Fewer adjacent lines than this are no central block, and fewer even steps no pattern. */
 enum { LEAST_RUN = 4 };
@@ -35,15 +35,6 @@ static sl_status read_array(sl_pool *pool, sl_bytes file, const char *path, bool
                       rows ? "rows" : "columns");
     }
     return SL_OK;
-}
-
-static sl_status read_text(sl_pool *pool, sl_bytes file, const char *path, sl_column *column) {
-    if (file.size > MOST_TEXT || memchr(file.data, 0, file.size))
-        SL_REFUSE(pool->error, SL_BAD_INPUT,
-                  "%s is neither a .npy file nor a short UTF-8 list of numbers", path);
-    const char *text = sl_format(pool, "%.*s", (int)file.size, (const char *)file.data);
-    return sl_column_parse(pool, text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0), path,
-                           column);
 }
 
 static bool are_flags(sl_column c) {
@@ -151,7 +142,7 @@ sl_status sl_mask_load(sl_pool *pool, const char *path, sl_mask_reading reading,
     SL_TRY(sl_file_read(&scratch, path, MOST_BYTES, &file));
     SL_TRY(sl_has_extension(path, "npy")
                ? read_array(&scratch, file, path, reading.rows, &c.values, &c.count)
-               : read_text(&scratch, file, path, &c));
+               : sl_column_read(&scratch, file, path, &c));
     int *indices = SL_NEW(pool, int, reading.candidates);
     SL_TRY(pool->error->status);
     *mask = (sl_mask_file){sl_format(pool, "%s", path), {indices}};

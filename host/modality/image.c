@@ -27,8 +27,7 @@ sl_defaults sl_image_defaults(const sl_request *r, const sl_protocol *p, double 
     d.selection = SL_TUNED.image_selection;
     if (p->preset == SL_PRESET_PAPER)
         d.counts = SL_TUNED.image_paper_counts;
-    /* A prior of one channel knows images in [-1, 1]. */
-    d.cloud_sampler.solve.clip = d.final_sampler.solve.clip = r->prior->channels == 1 ? 1 : 0;
+    d.cloud_sampler.solve.clip = d.final_sampler.solve.clip = (float)-r->prior->black;
     return d;
 }
 
@@ -36,44 +35,84 @@ void sl_image_record(const sl_protocol *p, json_t *settings) {
     json_object_set_new(settings, "noise", json_real(((const sl_image_settings *)p->own)->noise));
 }
 
-/* Black to white is [-1, 1] for a prior of one channel; a complex prior takes white at its signal
- * level. `guessed` says that the range was neither [0, 1] nor bytes, so that the image's own
- * extremes served. */
-static sl_units to_prior(float *to, sl_coils image, const sl_prior *prior, bool *guessed) {
-    const size_t pixels = sl_coil_size(image);
+sl_greys sl_image_greys(sl_coils image, const sl_monitor *monitor) {
     double black = INFINITY, white = -INFINITY;
     bool integers = true;
-    for (size_t i = 0; i < pixels; i++) {
+    for (size_t i = 0; i < sl_coil_size(image); i++) {
         const double value = crealf(image.values[i]);
         black = fmin(black, value);
         white = fmax(white, value);
         integers &= value == floor(value);
     }
-    *guessed = black < 0 || white > (integers ? 255 : 1);
-    if (!*guessed || black == white) {
-        white = *guessed ? white : white > 1 ? 255 : 1;
-        black = 0;
-    }
-    const sl_units units = prior->channels == 1
-                               ? (sl_units){(white - black) / 2, (white + black) / 2}
-                               : (sl_units){(white - black) / prior->signal_level, black};
-    for (size_t i = 0; i < pixels; i++)
-        to[i * prior->channels] = (float)((crealf(image.values[i]) - units.offset) / units.scale);
-    return units;
+    if (black >= 0 && white <= (integers ? 255 : 1))
+        return (sl_greys){0, white > 1 ? 255 : 1};
+    sl_warn(monitor, "the image is neither in [0, 1] nor bytes, so its own least and largest "
+                     "values serve as black and white");
+    return (sl_greys){black == white ? 0 : black, white};
+}
+
+sl_units sl_image_units(sl_greys g, const sl_prior *prior) {
+    const double scale = (g.white - g.black) / (prior->channels == 1 ? 2 : prior->signal_level);
+    return (sl_units){scale, prior->black < 0 ? (g.white + g.black) / 2 : g.black};
+}
+
+float *sl_image_picture(sl_pool *pool, sl_coils image) {
+    float *picture = SL_NEW(pool, float, sl_coil_size(image));
+    for (size_t i = 0; picture && i < sl_coil_size(image); i++)
+        picture[i] = crealf(image.values[i]);
+    return picture;
+}
+
+void sl_image_to_prior(float *to, const float *picture, sl_shape s, sl_units units) {
+    for (size_t i = 0; to && picture && i < sl_pixels(s); i++)
+        to[i * s.channels] = (float)((picture[i] - units.offset) / units.scale);
 }
 
 sl_status sl_image_for_training(sl_error *error, float *to, sl_slice slice, const sl_prior *prior) {
+    SL_SCOPED_POOL(pool, error);
     if (slice.is_kspace)
         SL_REFUSE(error, SL_BAD_INPUT,
                   "this operator needs real training images, but %s has k-space", slice.path);
-    to_prior(to, slice.data, prior, &(bool){false});
-    return SL_OK;
+    sl_image_to_prior(to, sl_image_picture(&pool, slice.data),
+                      (sl_shape){1, slice.data.height, slice.data.width, prior->channels},
+                      sl_image_units(sl_image_greys(slice.data, NULL), prior));
+    return error->status;
+}
+
+float *sl_measure_all(sl_pool *pool, sl_operator *op, const float *image) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    const size_t count = op->candidates * op->block;
+    int *all = SL_NEW(&scratch, int, op->candidates);
+    const float *x = sl_to_device(&scratch, op->backend, image, sl_size(op->image), sizeof *x);
+    float *y = SL_DEVICE_NEW(&scratch, op->backend, float, count);
+    if (pool->error->status != SL_OK)
+        return NULL;
+    for (int j = 0; j < op->candidates; j++)
+        all[j] = j;
+    op->select(op, all, op->candidates);
+    op->forward(op, y, x, 1);
+    return sl_to_host(pool, op->backend, y, count, sizeof *y);
+}
+
+float *sl_with_noise(sl_pool *pool, const sl_setup *setup, const float *lines, double deviation) {
+    SL_SCOPED_POOL(scratch, pool->error);
+    const sl_protocol *p = setup->protocol;
+    const size_t count = p->geometry.candidates * p->geometry.line_size;
+    sl_backend *be = setup->backend;
+    float *y = sl_to_device(&scratch, be, lines, count, sizeof *y),
+          *noise = SL_DEVICE_NEW(&scratch, be, float, count);
+    if (pool->error->status != SL_OK)
+        return NULL;
+    SL_DO(be, combine, noise, count, (sl_sum){0});
+    SL_DO(be, add_noise, noise, 1, count, (float)deviation,
+          (sl_noise){p->seed, SL_STREAM_SIMULATION});
+    SL_DO(be, combine, y, count, SL_SUM({1, y}, {1, noise}));
+    return sl_to_host(pool, be, y, count, sizeof *y);
 }
 
 typedef struct {
     sl_scanner base;
-    sl_coils image;
-    const float *lines; /* [candidates, line_size] */
+    const float *lines, *reference;
     size_t line_size;
 } image_scanner;
 
@@ -82,62 +121,46 @@ static sl_readout read_line(const sl_scanner *scanner, sl_pool *pool, int line) 
     return (sl_readout){s->lines + line * s->line_size};
 }
 
-static float *reference(const sl_scanner *scanner, sl_pool *pool, const sl_geometry *g) {
+static float *copy_reference(const sl_scanner *scanner, sl_pool *pool, const sl_geometry *g) {
     float *picture = SL_NEW(pool, float, sl_pixels(g->image));
-    for (size_t i = 0; picture && i < sl_pixels(g->image); i++)
-        picture[i] = crealf(((const image_scanner *)scanner)->image.values[i]);
-    return picture;
+    return picture ? memcpy(picture, ((const image_scanner *)scanner)->reference,
+                            sizeof *picture * sl_pixels(g->image))
+                   : NULL;
 }
 
-/* Every line of the truth, with its noise, in host memory. NULL on failure. */
-static const float *simulate(const sl_setup *setup, const float *truth) {
-    SL_SCOPED_POOL(scratch, setup->pool->error);
-    const sl_protocol *p = setup->protocol;
-    const sl_image_settings *own = p->own;
-    const size_t count = p->geometry.candidates * p->geometry.line_size;
-    sl_backend *be = setup->backend;
-    sl_operator *op = NULL;
-    int *all = SL_NEW(&scratch, int, p->geometry.candidates);
-    const float *x = sl_to_device(&scratch, be, truth, sl_size(p->geometry.image), sizeof *x);
-    float *y = SL_DEVICE_NEW(&scratch, be, float, count),
-          *noise = SL_DEVICE_NEW(&scratch, be, float, count);
-    if (!noise || own->make_operator(&scratch, be, p, &op) != SL_OK)
-        return NULL;
-    for (int j = 0; j < op->candidates; j++)
-        all[j] = j;
-    op->select(op, all, op->candidates);
-    op->forward(op, y, x, 1);
-    SL_DO(be, combine, noise, count, (sl_sum){0});
-    SL_DO(be, add_noise, noise, 1, count, (float)own->noise,
-          (sl_noise){p->seed, SL_STREAM_SIMULATION});
-    SL_DO(be, combine, y, count, SL_SUM({1, y}, {1, noise}));
-    return sl_to_host(setup->pool, be, y, count, sizeof *y);
+sl_status sl_scanner_of_lines(const sl_setup *setup, sl_prescan prescan, const float *lines,
+                              const float *reference, sl_scanner **scanner) {
+    const sl_prior *prior = setup->prior;
+    const sl_geometry *g = &setup->protocol->geometry;
+    image_scanner *s = SL_NEW(setup->pool, image_scanner, 1);
+    SL_TRY(setup->pool->error->status);
+    if (prior->height && (prior->height != g->image.height || prior->width != g->image.width))
+        sl_warn(setup->monitor,
+                "the prior knows images of %d x %d, and this one is %d x %d: give a --prior that "
+                "suits it",
+                prior->height, prior->width, g->image.height, g->image.width);
+    *s = (image_scanner){{prescan, read_line, copy_reference}, lines, reference, g->line_size};
+    *scanner = &s->base;
+    return SL_OK;
 }
 
 sl_status sl_image_scanner(const sl_setup *setup, const sl_scan *scan, sl_scanner **scanner) {
     SL_SCOPED_POOL(scratch, setup->pool->error);
     const sl_protocol *p = setup->protocol;
-    const sl_prior *prior = setup->prior;
-    const sl_shape shape = p->geometry.image;
-    image_scanner *s = SL_NEW(setup->pool, image_scanner, 1);
-    float *truth = SL_NEW(&scratch, float, sl_size(shape));
-    bool guessed = false;
+    const sl_image_settings *own = p->own;
+    const sl_prescan prescan = {
+        scan->path, sl_image_units(sl_image_greys(scan->data, setup->monitor), setup->prior),
+        own->noise};
+    const float *picture = sl_image_picture(setup->pool, scan->data);
+    float *truth = SL_NEW(&scratch, float, sl_size(p->geometry.image));
+    sl_operator *op = NULL;
     SL_TRY(scratch.error->status);
-    const sl_prescan prescan = {scan->path, to_prior(truth, scan->data, prior, &guessed),
-                                ((const sl_image_settings *)p->own)->noise};
-    if (prior->height && (prior->height != shape.height || prior->width != shape.width))
-        sl_warn(setup->monitor,
-                "the prior knows images of %d x %d, and this one is %d x %d: give a --prior that "
-                "suits it",
-                prior->height, prior->width, shape.height, shape.width);
-    if (guessed)
-        sl_warn(setup->monitor,
-                "the image is neither in [0, 1] nor bytes, so its own least and largest "
-                "values serve as black and white");
-    *s = (image_scanner){
-        {prescan, read_line, reference}, scan->data, simulate(setup, truth), p->geometry.line_size};
-    *scanner = &s->base;
-    return scratch.error->status;
+    SL_TRY(own->make_operator(&scratch, setup->backend, p, &op));
+    sl_image_to_prior(truth, picture, p->geometry.image, prescan.units);
+    const float *lines = sl_measure_all(&scratch, op, truth);
+    SL_TRY(scratch.error->status);
+    return sl_scanner_of_lines(setup, prescan, sl_with_noise(setup->pool, setup, lines, own->noise),
+                               picture, scanner);
 }
 
 static sl_status upload(const sl_calibration *c, const sl_measurements *m, float *y) {

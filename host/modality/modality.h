@@ -2,6 +2,7 @@
  * with its operator, and the picture of its mask. No other code asks which one it has. */
 #pragma once
 
+#include "core/window.h"
 #include "io/json.h"
 #include "modality/measurements.h"
 #include "protocol/protocol.h"
@@ -49,6 +50,7 @@ typedef struct {
     bool keeps_samples;   /* pictures should hold the acquired samples, as a full scan's would */
     bool is_flawed;       /* the scanner has warned that the data contradict the model */
     const void *findings; /* the modality's `examine` of the ACS, if that was done ahead; or NULL */
+    sl_window window;     /* for metrics and figures */
 } sl_prescan;
 
 /* It stands between a scan and an acquisition, and is the only one of the two that holds the truth.
@@ -139,10 +141,15 @@ void sl_mark(sl_mask_picture picture, int top, int left, int height, int width, 
 typedef struct sl_modality {
     const char *name, *lines; /* its value of --operator, and its word for lines */
     const char *prior;        /* the shipped prior's folder */
+    const char *larger_prior; /* that for sides above SL_SMALL_SIDE, if it is another; or NULL */
     const char *options;      /* that it takes and some others do not, as "a|b"; or NULL */
     const char *solvers;      /* the same, of solvers */
-    bool reads_acquired;      /* it has `next` and `recon` */
-    bool needs_f32;           /* its data are fitted more closely than bf16 resolves */
+    struct {
+        const char *key, *name;
+    } plain;             /* of a calibration's picture without a prior: in a record, and in words */
+    bool reads_acquired; /* it has `next` and `recon` */
+    bool has_kspace;     /* and so live acquisitions */
+    bool needs_f32;      /* its data are fitted more closely than bf16 resolves */
     bool lines_are_rows; /* of a mask file that is a 2D array; otherwise they are its columns */
 
     /* A protocol is resolved by these, in turn. Each reads what those before it have set. */
@@ -170,6 +177,11 @@ typedef struct sl_modality {
     void (*mark_line)(sl_mask_picture, const sl_protocol *, const sl_measurements *, int line,
                       unsigned char mark);
 } sl_modality;
+
+/* Whether it is what a task takes when no prior is named. */
+static inline bool sl_is_default_prior(const sl_modality *modality, const sl_prior *prior) {
+    return prior->is_shipped && (prior->larger || !modality->larger_prior);
+}
 
 /* NULL past the last. The first is the default. */
 const sl_modality *sl_modality_at(int index);

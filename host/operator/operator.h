@@ -39,4 +39,8 @@ struct sl_operator {
      * scratch is as large. */
     void (*probe)(const sl_operator *, float *to, const float *x, int batch, float *scratch);
     sl_status (*bands)(const sl_operator *, sl_pool *pool, sl_bands *bands);
+
+    /* Or NULL. Its `adjoint` is A'F and its `normal` A'FA, and it does nothing else. The filter F
+     * brings the eigenvalues that are not 0 near 1, so that a solver needs few iterations. */
+    const sl_operator *balanced;
 };

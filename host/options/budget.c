@@ -165,7 +165,7 @@ static sl_status resolve_acquired(const sl_request *r, sl_protocol *p) {
     int *lines = SL_NEW(r->pool, int, g->candidates);
     SL_TRY(r->pool->error->status);
     p->given.indices = lines;
-    for (int j = 0; j < g->candidates; j++)
+    for (int j = 0; j < r->scan->data.width; j++)
         if (r->scan->filled[j])
             lines[p->given.count++] = j;
     const int left = g->end - g->first - p->given.count, add = r->settings->add;

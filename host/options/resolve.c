@@ -43,7 +43,7 @@ static sl_status check_options(const sl_request *r, const sl_protocol *p) {
         SL_TRY(refuse_foreign(r, s->options, p->sampler->options, "sampler", s->name));
     if (sl_is_prospective(p) && !p->modality->reads_acquired)
         SL_WRONG_SETTING(r, "next and recon do not take --operator %s", p->modality->name);
-    if (p->origin == SL_MEASURED && !r->scan->is_kspace)
+    if (p->origin == SL_MEASURED && !r->scan->is_kspace && !sl_is_prospective(p))
         SL_WRONG_SETTING(r,
                          "--origin measured needs k-space: measurements of an image are simulated");
     return SL_OK;
@@ -133,22 +133,27 @@ static int operator_coils(const sl_settings *s, const sl_geometry *g) {
     return SL_MIN(coils, SL_OR(s->virtual_coils, coils));
 }
 
-sl_status sl_protocol_resolve(const sl_request *r, sl_task task, sl_protocol *p) {
-    const sl_settings *s = r->settings;
-    const sl_scan *scan = r->scan;
+sl_status sl_protocol_resolve(const sl_request *request, sl_task task, sl_protocol *p) {
+    const sl_settings *s = request->settings;
+    const sl_scan *scan = request->scan;
+    const bool acquired = task == SL_TASK_NEXT || task == SL_TASK_RECON;
+    const int side =
+        acquired ? SL_OR(s->side, scan->data.height) : SL_MAX(scan->data.height, scan->data.width);
+    const sl_request *r = &(sl_request){request->pool, s, sl_prior_for(request->prior, side), scan};
     const sl_modality *modality = sl_modality_of(s);
     const int preset = SL_OR(s->preset, SL_PRESET_FAST);
-    *p = (sl_protocol){.task = task,
-                       .preset = preset,
-                       .convention = SL_OR(s->convention, SL_CONVENTION_PAPER),
-                       .origin = SL_OR(s->origin, scan->is_kspace ? SL_MEASURED : SL_SIMULATED),
-                       .seed = (uint64_t)SL_OR(s->seed, 0),
-                       .modality = modality,
-                       .geometry = {{1, scan->data.height, scan->data.width, r->prior->channels},
-                                    {1, scan->encoding.height, scan->encoding.width, 1}},
-                       .sampler = SL_GIVEN(s->sampler) ? sl_sampler_at(s->sampler)
-                                                       : sl_preset_sampler(preset),
-                       .target_nrmse = SL_OR(s->target_nrmse, 0)};
+    *p = (sl_protocol){
+        .task = task,
+        .preset = preset,
+        .convention = SL_OR(s->convention, SL_CONVENTION_PAPER),
+        .origin = SL_OR(s->origin, scan->is_kspace || acquired ? SL_MEASURED : SL_SIMULATED),
+        .seed = (uint64_t)SL_OR(s->seed, 0),
+        .prior = r->prior,
+        .modality = modality,
+        .geometry = {{1, scan->data.height, scan->data.width, r->prior->channels},
+                     {1, scan->encoding.height, scan->encoding.width, 1}},
+        .sampler = SL_GIVEN(s->sampler) ? sl_sampler_at(s->sampler) : sl_preset_sampler(preset),
+        .target_nrmse = SL_OR(s->target_nrmse, 0)};
     SL_TRY(check_options(r, p));
     SL_TRY(modality->resolve_geometry(r, p));
     p->coils = operator_coils(s, &p->geometry);

@@ -58,6 +58,7 @@ static sl_status load(sl_prior *prior, const char *folder) {
     sl_config config, schedule = {0};
     SL_TRY(sl_config_load(&files, locate(&files, folder, "unet", "config.json"), &config));
     SL_TRY(configure(prior, &config));
+    prior->black = prior->channels == 1 ? prior->black : 0;
 
     const char *weights = "model.safetensors";
     if (strcmp(prior->family, "diffusers") == 0) {
@@ -89,6 +90,7 @@ sl_status sl_prior_open(sl_error *error, const char *folder, sl_prior **prior) {
         SL_REFUSE(error, SL_NO_MEMORY, "out of memory");
     opened->pool.error = &opened->error;
     opened->signal_level = 1;
+    opened->black = -1;
     const sl_status status = load(opened, folder);
     if (status != SL_OK) {
         *error = opened->error;
@@ -99,9 +101,11 @@ sl_status sl_prior_open(sl_error *error, const char *folder, sl_prior **prior) {
     return SL_OK;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a larger prior has none of its own
 void sl_prior_free(sl_prior *prior) {
     if (!prior || prior->holders-- > 0)
         return;
+    sl_prior_free(prior->larger);
     sl_pool_release(&prior->pool);
     free(prior);
 }

@@ -50,13 +50,15 @@ struct sl_prior {
     sl_tensors tensors;
     _Atomic int holders; /* beyond the one that loaded it; each calls sl_prior_free */
     bool is_shipped;
+    sl_prior *larger; /* of a default prior: the one for larger images, which it owns; or NULL */
     sl_poses poses;
     sl_trained_solver solver;
     sl_trust_factors factors;
     int channels;
-    int height, width;    /* of its own images; 0 if it states none */
-    double sigma_data;    /* of EDM's preconditioning; unused with a schedule */
-    double signal_level;  /* the 99th percentile that a scan is scaled to */
+    int height, width;   /* of its own images; 0 if it states none */
+    double sigma_data;   /* of EDM's preconditioning; unused with a schedule */
+    double signal_level; /* the 99th percentile that a scan is scaled to */
+    double black; /* of one channel: -1, or 0 for attenuation. White is 2 above it. Otherwise 0 */
     sl_schedule schedule; /* of a diffusers prior; its length is 0 otherwise */
     int (*build)(sl_builder *b, const sl_prior *prior); /* returns the output node */
     union {
@@ -65,6 +67,18 @@ struct sl_prior {
         sl_resunet_settings resunet;
     };
 };
+
+/* The longest side for which a default prior is the digits' one. */
+enum { SL_SMALL_SIDE = 32 };
+
+static inline const sl_prior *sl_prior_for(const sl_prior *prior, int longer_side) {
+    return prior->larger && longer_side > SL_SMALL_SIDE ? prior->larger : prior;
+}
+
+/* Its images are attenuation over that of water. */
+static inline bool sl_knows_attenuation(const sl_prior *prior) {
+    return prior->channels == 1 && prior->black == 0;
+}
 
 /* Free the prior with sl_prior_free. */
 sl_status sl_prior_open(sl_error *error, const char *folder, sl_prior **prior);

@@ -11,6 +11,7 @@ typedef struct {
     size_t line_size;           /* the floats that one line holds */
     int points;                 /* the entries in a line's mask */
     bool is_pattern;            /* the solver follows those masks; otherwise it takes whole lines */
+    const double *degrees;      /* of each line, where lines are angles; or NULL */
 } sl_geometry;
 
 /* An object wider than the field of view is solved for in a wider image, with a wing on each side.

@@ -24,6 +24,7 @@ typedef struct {
     uint64_t seed;
     sl_type precision; /* once the device is known */
 
+    const sl_prior *prior; /* of a default pair, the one for this size */
     const struct sl_modality *modality;
     const void *own; /* the modality's own settings, in a type that it alone knows */
     sl_geometry geometry;

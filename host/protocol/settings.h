@@ -28,6 +28,12 @@ enum { SL_ENGINES_FIRST, SL_ENGINES_TIMED };
 #define SL_DESIGNS "slice|volume"
 enum { SL_DESIGN_SLICE, SL_DESIGN_VOLUME };
 
+#define SL_UNITS "hu|plain"
+enum { SL_UNITS_HU, SL_UNITS_PLAIN };
+
+#define SL_BEAMS "parallel|fan|cone|helical"
+enum { SL_BEAM_PARALLEL };
+
 enum { SL_PREPARE_ACQUIRED, SL_PREPARE_PAPER };
 
 #define SL_CONVENTIONS "paper|fastmri"
@@ -58,10 +64,12 @@ typedef struct {
     int coils, slice, threads, height, width, bins, first_line, last_line;
     int neighbours, tangent, anchors, whiten, refit_maps, virtual_coils, prepare, convention,
         origin;
-    int design, most_slices;
+    int design, most_slices, units, beam, oversample, side;
     int keep, batch, dry_run, slurm, export_kspace;
     double accel, noise, guidance, mask_scale, memory, tolerance, seed;
     double lambda, mu, lipschitz, epsilon, scale, target_nrmse, center_fraction, weight;
+    double photons, pixel_size, water;
+    char window[SL_MAX_TEXT], center_offset[SL_MAX_TEXT]; /* -1 is a value of this one */
     char device[SL_MAX_TEXT], axes[SL_MAX_TEXT], angles[SL_MAX_TEXT], train[SL_MAX_TEXT];
     char maps[SL_MAX_TEXT], calibration[SL_MAX_TEXT], reference[SL_MAX_TEXT],
         noise_scan[SL_MAX_TEXT], roi[SL_MAX_TEXT];

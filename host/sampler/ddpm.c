@@ -28,7 +28,7 @@ static void start(const sl_chain *chain) {
 static void update(const sl_chain *chain) {
     const float clip = (float)chain->schedule.clip;
     if (clip > 0)
-        SL_DO(chain->backend, clamp, chain->images[0], chain->count, clip);
+        SL_DO(chain->backend, clamp, chain->images[0], chain->count, -clip, clip);
     sl_chain_blend(chain);
     if (chain->problem->op)
         sl_chain_guide(chain, clip);

@@ -34,7 +34,7 @@ static sl_step_numbers numbers(const sl_chain *chain, int step) {
 }
 
 static void start(const sl_chain *chain) {
-    const sl_operator *op = chain->problem->op;
+    const sl_operator *op = sl_solved_operator(chain->problem, chain->sampler->solve);
     float *zero_filled = chain->images[ZERO_FILLED];
     const size_t bytes = sizeof(float) * chain->size;
     const double cooling = chain->sampler->solving ? chain->sampler->extrapolation.cooling : 0;
@@ -50,15 +50,17 @@ static void start(const sl_chain *chain) {
 
 static void solve(const sl_chain *chain) {
     float *const *x = chain->images;
-    sl_solve_ridge(chain->problem->op, x[ESTIMATE], x[ZERO_FILLED], chain->now->ridge,
-                   chain->sampler->solve.iterations, chain->batch,
+    sl_solve_ridge(sl_solved_operator(chain->problem, chain->sampler->solve), x[ESTIMATE],
+                   x[ZERO_FILLED], chain->now->ridge, chain->sampler->solve.iterations,
+                   chain->batch,
                    (sl_solve_scratch){x[SPARE], x[DIRECTION], x[PRODUCT], chain->dots});
 }
 
 static void update(const sl_chain *chain) {
     sl_backend *be = chain->backend;
-    if (chain->sampler->solve.clip > 0)
-        SL_DO(be, clamp, chain->images[ESTIMATE], chain->count, chain->sampler->solve.clip);
+    const float clip = chain->sampler->solve.clip;
+    if (clip > 0)
+        SL_DO(be, clamp, chain->images[ESTIMATE], chain->count, -clip, clip);
     sl_chain_blend(chain);
     SL_DO(be, begin_range, "data");
     solve(chain);

@@ -101,6 +101,20 @@ sl_status sl_draw(const sl_problem *problem, const sl_sampling *sampling, float 
                                       : sl_check_samples(problem, sampling, samples);
 }
 
+sl_sampler sl_with_trained_solver(sl_sampler s, const sl_prior *prior) {
+    const sl_trained_solver own = prior->solver;
+    s.poses = prior->poses;
+    if (!own.steps)
+        return s;
+    s.solving = true;
+    s.steps = own.steps;
+    s.first_sigma = own.first_sigma;
+    s.last_sigma = own.last_sigma;
+    s.solve.weight = own.weight;
+    s.extrapolation = (sl_extrapolation){own.overshoot, own.momentum, own.cooling};
+    return s;
+}
+
 bool sl_can_draw_together(const sl_batch_part *a, const sl_batch_part *b) {
     const sl_sampler *s = &a->sampling.sampler, *t = &b->sampling.sampler;
     return a->problem.prior == b->problem.prior &&

@@ -15,8 +15,9 @@ typedef enum {
 typedef struct {
     int iterations;
     double weight, least;
-    bool warm;  /* the chain starts from A'y, which suits an operator of norm 1 */
-    float clip; /* the bound on the denoised image; 0 for none */
+    bool warm;     /* the chain starts from A'y, which suits an operator of norm 1 */
+    float clip;    /* the bound on the denoised image; 0 for none */
+    bool balanced; /* it takes the operator's balanced form */
 } sl_solve;
 
 /* What makes the forward-only sampler converge in few steps. Its samples then spread less than the
@@ -39,6 +40,9 @@ typedef struct {
     bool solving;   /* forward-only: it is the prior's trained solver, which starts cooled too */
 } sl_sampler;
 
+/* The sampler in the prior's poses, with the numbers of its trained solver if it has one. */
+sl_sampler sl_with_trained_solver(sl_sampler sampler, const sl_prior *prior);
+
 /* y = A x + noise. */
 typedef struct {
     sl_backend *backend;
@@ -50,6 +54,11 @@ typedef struct {
     sl_type precision;          /* of the network's activations */
     sl_network_cache *networks; /* keeps networks between draws; may be NULL */
 } sl_problem;
+
+/* The operator whose normal equations that data step solves. */
+static inline const sl_operator *sl_solved_operator(const sl_problem *problem, sl_solve solve) {
+    return solve.balanced ? problem->op->balanced : problem->op;
+}
 
 /* Network evaluations, counted per image. */
 typedef struct {

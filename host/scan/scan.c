@@ -13,10 +13,9 @@ sl_status sl_scan_find_lines(sl_scan *scan) {
     SL_TRY(scan->error.status);
     int count = 0;
     for (int x = 0; x < data.width; x++) {
-        filled[x] = !scan->is_kspace;
         for (size_t row = 0; !filled[x] && row < (size_t)data.coils * data.height; row++)
             filled[x] = data.values[row * data.width + x] != 0;
-        if (!filled[x])
+        if (scan->is_kspace && !filled[x])
             continue;
         if (count++ == 0)
             scan->first_line = x;

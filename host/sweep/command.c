@@ -2,6 +2,7 @@
 
 #include "core/choice.h"
 #include "io/quote.h"
+#include "options/resolve.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,7 +40,7 @@ const char *sl_sweep_command(sl_pool *pool, const sl_sweep_plan *plan, const sl_
     }
     if (plan->prior_count > 1)
         write_option(pool, line, "prior", plan->prior_names);
-    else if (!plan->priors[0]->is_shipped)
+    else if (!sl_is_default_prior(sl_modality_of(&plan->context->settings), plan->priors[0]))
         fprintf(line, " --prior %s", as_operand(pool, plan->priors[0]->folder));
     fprintf(line, " --out %s", as_operand(pool, plan->folder));
     fclose(line);

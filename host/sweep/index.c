@@ -85,7 +85,7 @@ static sl_status hash_solver_file(sl_pool *pool, const indexer *x, const sl_prot
 static const char *prior_key(sl_pool *pool, const sl_protocol *p, const sl_prior *prior) {
     return uses_network(p) || p->train
                ? prior->hash.text
-               : sl_format(pool, "%d,%a", prior->channels, prior->signal_level);
+               : sl_format(pool, "%d,%a,%g", prior->channels, prior->signal_level, prior->black);
 }
 
 static void add_cost(sl_entry *e, const sl_protocol *p, const sl_graph *graph) {
@@ -142,6 +142,7 @@ static sl_status fill_entries(const indexer *x, const sl_volume *volume, sl_erro
     sl_graph graph;
     if (unread.status == SL_OK) {
         const sl_coils size = sl_scan_outline(volume, x->settings).data;
+        prior = sl_prior_for(prior, SL_MAX(size.height, size.width));
         sl_prior_graph(&network, prior, (sl_shape){1, size.height, size.width, prior->channels},
                        &graph);
     }

@@ -17,9 +17,12 @@ enum { MOST_POINTS = 10000, MOST_CELLS = 20000000 };
 
 /* As --prior would name it. */
 static const char *prior_name(sl_pool *pool, const sl_sweep_plan *plan, const sl_prior *prior) {
-    const char *shipped = sl_beside_library(pool, sl_modality_of(&plan->context->settings)->prior);
-    return strcmp(prior->folder, shipped) == 0 && !sl_file_exists("shipped") ? "shipped"
-                                                                             : prior->folder;
+    const sl_modality *modality = sl_modality_of(&plan->context->settings);
+    return sl_is_default_prior(modality, prior) &&
+                   strcmp(prior->folder, sl_beside_library(pool, modality->prior)) == 0 &&
+                   !sl_file_exists("shipped")
+               ? "shipped"
+               : prior->folder;
 }
 
 /* Each once. */
@@ -222,7 +225,8 @@ static bool inspect(sl_pool *pool, const sl_sweep_plan *plan, const char *grid, 
 static sl_hash grid_hash(sl_pool *pool, const sl_sweep_plan *plan, const json_t *rules) {
     const char *text = plan->engine;
     for (int i = 0; i < plan->prior_count; i++)
-        text = sl_format(pool, "%s %s", text, plan->priors[i]->hash.text);
+        for (const sl_prior *prior = plan->priors[i]; prior; prior = prior->larger)
+            text = sl_format(pool, "%s %s", text, prior->hash.text);
     if (json_object_size(rules))
         text = sl_format(pool, "%s %s", text, sl_json_dump(pool, rules));
     const sl_setting *s = NULL;
@@ -262,6 +266,10 @@ static void add_optional_fields(const sl_sweep_plan *plan, json_t *rules) {
                           "sha256", plan->priors[i]->hash.text));
         json_object_set_new(plan->record, "priors", priors);
     }
+    for (int i = 0; i < plan->prior_count; i++)
+        if (plan->priors[i]->larger)
+            json_object_set_new(plan->record, "larger_prior",
+                                json_string(plan->priors[i]->larger->hash.text));
     if (json_object_size(rules))
         json_object_set(plan->record, "rules", rules);
     if (*s->baseline)

@@ -59,7 +59,7 @@ static void combine(const operands *o) {
 }
 
 static void clamp(const operands *o) {
-    SL_DO(backend, clamp, o->to, o->count, 0.5f);
+    SL_DO(backend, clamp, o->to, o->count, -0.25f, 0.5f);
 }
 
 static void multiply(const operands *o) {

@@ -78,6 +78,17 @@ TEST(a_pose_shifts_mirrors_and_turns_and_returns) {
     }
 }
 
+TEST(a_real_image_is_posed_without_a_turn) {
+    const sl_shape s = {1, 2, 3, 1};
+    const array image = array_of((const float[]){0, 1, 2, 3, 4, 5}, 6);
+    const sl_pose *how = to_device(&(sl_pose){1, 1, 0, 1, 0.6f, 0.8f}, 1, sizeof *how);
+    float *seen = blank(6), *back = blank(6);
+    SL_DO(backend, pose, seen, image.device, s, how, false);
+    SL_DO(backend, pose, back, seen, s, how, true);
+    EXPECT_DEVICE(seen, ((const double[]){3, 5, 4, 0, 2, 1}), 6, 0);
+    EXPECT_DEVICE(back, widened(image.host, 6), 6, 0);
+}
+
 TYPED_TEST(shuffle_follows_pixel_unshuffle_and_returns) {
     static const sl_shape CASES[] = {{1, 2, 2, 1}, {2, 6, 10, 3}, {3, 2, 14, 17}};
     EACH(sl_shape, s, CASES) {

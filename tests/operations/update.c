@@ -47,8 +47,8 @@ TEST(clamp_then_multiply) {
         const array x = random_array(BATCH * *size, 0, 1), pattern = random_array(*size, 0, 1);
         double *expected = NEW(double, x.count);
         for (size_t i = 0; i < x.count; i++)
-            expected[i] = fmax(-0.5, fmin(0.5, x.host[i])) * pattern.host[i % *size];
-        SL_DO(backend, clamp, x.device, x.count, 0.5f);
+            expected[i] = fmax(-0.25, fmin(0.5, x.host[i])) * pattern.host[i % *size];
+        SL_DO(backend, clamp, x.device, x.count, -0.25f, 0.5f);
         SL_DO(backend, multiply, x.device, pattern.device, BATCH, *size);
         EXPECT_DEVICE(x.device, expected, x.count, 1e-7);
     }

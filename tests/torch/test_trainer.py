@@ -146,7 +146,7 @@ def test_the_engine_runs_the_larger_sizes(tmp_path, size):
 def test_the_data_steps_gradient_is_that_of_the_exact_solution():
     rng = np.random.default_rng(0)
     problems = draw_problems(rng, [as_calibrated(rng, phantom() + 0j)], 8, 16)
-    chains, ridge = unrolled.Chains(problems, Solver(), 4, "cpu"), torch.tensor(1.0)
+    chains, ridge = unrolled.Chains(problems.on("cpu"), Solver(), 4), torch.tensor(1.0)
     d, change, pull = torch.randn(3, *chains.truth.shape, dtype=torch.complex64)
     v = unrolled.DataStep.apply(d.requires_grad_(), chains, ridge)
     torch.testing.assert_close(chains.normal(v) + v, chains.zero_filled + d, rtol=0, atol=1e-3)

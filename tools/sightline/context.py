@@ -29,6 +29,7 @@ File = str | os.PathLike[str]
 Progress = Callable[[str, int, int], object]
 MASKS = ("policy", "prefix-policy", "budget-of")
 FILES = ("maps", "calibration", "reference", "noise-scan", "roi", "train", *MASKS)
+LONGEST_LIST = 16000  # characters; the library takes longer ones from a file
 
 
 def text_of(value: object) -> bytes:
@@ -142,6 +143,8 @@ class Call:
                 value = self._named(value)
             if name == "slice":
                 value = slices_of(value)
+            if name == "angles" and np.ndim(value) and len(c_string(value)) > LONGEST_LIST:
+                value = self._saved(name, value)
             if name in FILES and np.asarray(value).dtype.kind in "biufc":
                 value = self._saved(name, value)
                 if name in MASKS and options.get("mask_base") is None:

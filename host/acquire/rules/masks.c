@@ -19,6 +19,7 @@ const sl_selection_rule SL_CENTRE_OUT = {"center-out", choose, .mask = SL_MASK_C
 const sl_selection_rule SL_UNIFORM = {"uniform", choose, .mask = SL_MASK_UNIFORM};
 const sl_selection_rule SL_UNIFORM_OFFSET = {"uniform-offset", choose,
                                              .mask = SL_MASK_UNIFORM_OFFSET};
+const sl_selection_rule SL_GOLDEN = {"golden", choose, .mask = SL_MASK_GOLDEN};
 
 /* An acquisition proposes the given lines itself, so this has nothing to choose. */
 const sl_selection_rule SL_FILE = {"file", .reads_file = true};

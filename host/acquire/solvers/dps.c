@@ -1,9 +1,10 @@
-/* `dps`: the paper's solvers. A complex prior takes Euler steps, and one of one channel DDPM's. */
+/* `dps`: the paper's solvers. A prior of images in [-1, 1] takes DDPM's steps, and others Euler's.
+ */
 #include "acquire/solver.h"
 
 static sl_status resolve(const sl_request *r, const sl_defaults *d, sl_protocol *p) {
     const sl_settings *s = r->settings;
-    const bool ddpm = r->prior->channels == 1;
+    const bool ddpm = r->prior->black < 0;
     const sl_step_counts steps = ddpm ? d->ddpm_steps : SL_TUNED.dps_steps;
     sl_sampler sampler = ddpm ? SL_TUNED.ddpm : SL_TUNED.dps;
     sampler.guidance = SL_OR(s->guidance, sampler.guidance);

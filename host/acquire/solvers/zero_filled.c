@@ -1,4 +1,4 @@
-/* `zero-filled`: the picture of the acquired samples alone. */
+/* `zero-filled` for MRI, and `fbp` for CT: the picture of the measurements alone. */
 #include "acquire/solver.h"
 
 static float *picture(sl_pool *pool, const sl_protocol *p, const sl_calibration *c,
@@ -10,3 +10,4 @@ static float *picture(sl_pool *pool, const sl_protocol *p, const sl_calibration 
 }
 
 const sl_solver SL_ZERO_FILLED_SOLVER = {"zero-filled", .picture = picture};
+const sl_solver SL_FBP_SOLVER = {"fbp", .picture = picture};

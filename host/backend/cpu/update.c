@@ -35,10 +35,10 @@ static void combine(sl_backend *backend, void *to, size_t count, sl_sum sum) {
         combine_piece(to, sum, terms, i, SL_MIN(i + SL_CPU_PIECE, count));
 }
 
-static void clamp(sl_backend *backend, float *x, size_t count, float bound) {
+static void clamp(sl_backend *backend, float *x, size_t count, float low, float high) {
 #pragma omp parallel for if (count > SL_CPU_PIECE)
     for (size_t i = 0; i < count; i++)
-        x[i] = fabsf(x[i]) > bound ? copysignf(bound, x[i]) : x[i];
+        x[i] = x[i] < low ? low : x[i] > high ? high : x[i];
 }
 
 static void clamp_backward(sl_backend *backend, float *dy, const float *x, size_t count,

@@ -67,8 +67,8 @@ static void combine(sl_backend *backend, void *to, size_t count, sl_sum sum) {
     SL_LAUNCH(backend, combine, to, count, sum);
 }
 
-static void clamp(sl_backend *backend, float *x, size_t count, float bound) {
-    SL_LAUNCH(backend, clamp, x, count, bound);
+static void clamp(sl_backend *backend, float *x, size_t count, float low, float high) {
+    SL_LAUNCH(backend, clamp, x, count, low, high);
 }
 
 static void clamp_backward(sl_backend *backend, float *dy, const float *x, size_t count,

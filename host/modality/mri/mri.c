@@ -60,32 +60,17 @@ static sl_status resolve_geometry(const sl_request *r, sl_protocol *p) {
     return SL_OK;
 }
 
-static sl_sampler final_sampler(const sl_prior *prior) {
-    const sl_trained_solver own = prior->solver;
-    sl_sampler s = SL_TUNED.mri_final_sampler;
-    s.poses = prior->poses;
-    if (!own.steps)
-        return s;
-    s.solving = true;
-    s.steps = own.steps;
-    s.first_sigma = own.first_sigma;
-    s.last_sigma = own.last_sigma;
-    s.solve.weight = own.weight;
-    s.extrapolation = (sl_extrapolation){own.overshoot, own.momentum, own.cooling};
-    return s;
-}
-
 static sl_defaults defaults(const sl_request *r, const sl_protocol *p) {
-    return (sl_defaults){.budget = p->geometry.candidates / SL_TUNED.mri_accel,
-                         .least_budget = 2,
-                         .tangent = SL_TUNED.mri_tangent,
-                         .prefix_rule = "poisson",
-                         .trained_prefix_rule = "poisson",
-                         .counts = p->preset == SL_PRESET_PAPER ? SL_TUNED.mri_paper_counts
-                                                                : SL_TUNED.mri_counts,
-                         .selection = SL_TUNED.mri_selection,
-                         .cloud_sampler = SL_TUNED.mri_cloud_sampler,
-                         .final_sampler = final_sampler(r->prior)};
+    return (sl_defaults){
+        .budget = p->geometry.candidates / SL_TUNED.mri_accel,
+        .least_budget = 2,
+        .tangent = SL_TUNED.mri_tangent,
+        .prefix_rule = "poisson",
+        .trained_prefix_rule = "poisson",
+        .counts = p->preset == SL_PRESET_PAPER ? SL_TUNED.mri_paper_counts : SL_TUNED.mri_counts,
+        .selection = SL_TUNED.mri_selection,
+        .cloud_sampler = SL_TUNED.mri_cloud_sampler,
+        .final_sampler = sl_with_trained_solver(SL_TUNED.mri_final_sampler, r->prior)};
 }
 
 /* A sweep shares a calibration by the ACS of its outlines, so this may not depend on the data. */
@@ -203,7 +188,9 @@ const sl_modality SL_MRI = {.name = "mri",
                             .prior = "weights/mri",
                             .options = "acs|calibration|coils|whiten|virtual-coils|refit-maps|save",
                             .solvers = "zero-filled|sense|cs",
+                            .plain = {"zero_filled", "zero filling"},
                             .reads_acquired = true,
+                            .has_kspace = true,
                             .resolve_geometry = resolve_geometry,
                             .defaults = defaults,
                             .resolve_prefix = resolve_prefix,

@@ -5,17 +5,21 @@ import shlex
 import sys
 from pathlib import Path
 
-from . import matlab, output, priors, scans, unpickle
+from . import dicom, matlab, output, priors, scans, unpickle
 
-KINDS = ".pkl, .pt, .pth, .bin, .mat, .mrd, .h5, .dat, .nii or .nii.gz"
+KINDS = ".pkl, .pt, .pth, .bin, .mat, .mrd, .h5, .dat, .nii, .nii.gz or DICOM"
 
 
 def convert(path: Path, axes: str | None, resample_mode: str | None) -> output.Conversion:
     if path.is_dir():
         path = next(iter(sorted(path.rglob("diffusion_pytorch_model.bin"))), path)
+    if path.is_dir():
+        return dicom.convert([file for file in sorted(path.rglob("*")) if dicom.is_dicom(file)])
     name = path.name.lower()
     if path.stat().st_size == 0:
         raise ValueError("it is empty")
+    if dicom.is_dicom(path):
+        return dicom.convert([path])
     if name.endswith(".mat"):
         return matlab.convert(path, axes)
     if name.endswith((".nii", ".nii.gz")):
@@ -47,7 +51,7 @@ def convert(path: Path, axes: str | None, resample_mode: str | None) -> output.C
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="sightline-convert", description=__doc__)
-    parser.add_argument("file", type=Path, help=f"a {KINDS} file")
+    parser.add_argument("file", type=Path, help=f"a {KINDS} file, or a folder of DICOM files")
     parser.add_argument("folder", type=Path)
     parser.add_argument(
         "--axes",

@@ -29,7 +29,7 @@ def options() -> argparse.Namespace:
     add = parser.add_argument
     add("data", type=Path, nargs="+", help="files or folders: what sightline reads, .npz or IDX")
     add("--out", type=Path, required=True, help="folder for the prior")
-    add("--kind", choices=("mri", "images"), default="mri", help="images is for CT and rows")
+    add("--kind", choices=("mri", "ct", "images"), default="mri", help="images: any pictures")
     add("--size", choices=("small", "medium", "large"), help="default: that of --init, or small")
     add("--init", type=Path, metavar="PRIOR", help="a prior from this trainer to go on from")
     add("--whole", type=sides, metavar="HxW", help="learn whole MRI slices, resized to this")

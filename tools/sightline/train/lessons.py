@@ -8,12 +8,11 @@ from torch import Tensor
 
 from .data import Image, Stream
 from .network import ResUNet
-from .problems import draw_problems
-from .recipes import Recipe, Size, pick
+from .recipes import Recipe, Size
 from .unrolled import Chains
 
 DENOISING_PERIOD = 4  # with a solver, one step in so many denoises
-UNROLLED_STEPS, CHAIN_STEPS = 4, (12, 16, 20, 24)
+CHAIN_STEPS = (12, 16, 20, 24)
 OPEN_CHAINS = 8  # batches that take turns, so that steps in a row differ
 SOLVER_WEIGHT = 0.25  # makes the two losses' gradients alike in size
 VALIDATION_BATCHES = 8
@@ -44,17 +43,16 @@ class Lessons:
         return loss
 
     def new_chains(self, network: ResUNet, steps: int) -> Chains:
-        assert network.shape.solver
-        scans = pick(self.rng, self.pool, self.size.strips)
-        problems = draw_problems(self.rng, scans, self.size.rows, max(network.shape.multiple, 16))
-        return Chains(problems, network.shape.solver, steps, self.device)
+        assert network.shape.solver and self.recipe.problems
+        problems = self.recipe.problems(self.rng, self.pool, self.device)
+        return Chains(problems, network.shape.solver, steps)
 
     def solver_loss(self, network: ResUNet) -> Tensor:
         """The logarithm, as in PSNR, keeps the hardest problems from taking over."""
         turn = int(self.rng.integers(OPEN_CHAINS))
         if turn not in self.chains or not self.chains[turn].steps_left:
             self.chains[turn] = self.new_chains(network, int(self.rng.choice(CHAIN_STEPS)))
-        errors = self.chains[turn].advance(network, UNROLLED_STEPS)
+        errors = self.chains[turn].advance(network, self.recipe.unrolled)
         return SOLVER_WEIGHT * errors.log().mean()
 
     def loss(self, network: ResUNet, step: int) -> Tensor:

@@ -35,6 +35,7 @@ class Architecture:
     img_resolution: int = 0  # the side of its own images, if they have one
     sigma_data: float = 0.35
     signal_level: float = 0.9  # the 99th percentile that the engine scales a scan to
+    black: int | None = None  # 0 for attenuation over that of water; otherwise black is -1
     time_features: int = 32
     time_width: int = 64
     time_scale: float = 8.0

@@ -1,13 +1,18 @@
-"""Undersampled problems to train the solver on. Each is a strip of whole image rows, since after a
-transform along the readout every row is measured alone."""
+"""Undersampled MRI problems to train the solver on. Each is a strip of whole image rows, since
+after a transform along the readout every row is measured alone."""
 
 from dataclasses import dataclass
 
 import numpy as np
+import torch
+from torch import Tensor
+from torch.fft import fft, ifft
 
 from .scans import HEAD_LEVEL, Complex, Real, centred, field
+from .unrolled import Measured
 
 COILS = 6
+ITERATIONS = 6  # of the data step, as in host/protocol/tuning.def
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,20 @@ class Problems:
     coil_images: Complex  # with noise, and through the true maps
     masks: Real  # [batch, width], with the centre of k-space first
     noise: Real  # [batch], as the solver knows it
+
+    def on(self, device: str) -> Measured:
+        p = {name: torch.from_numpy(x).to(device) for name, x in vars(self).items()}
+        maps, masks = p["maps"], p["masks"][:, None, None]
+        conjugates = maps.conj().resolve_conj()
+
+        def combined(images: Tensor) -> Tensor:
+            image: Tensor = (conjugates * ifft(masks * fft(images))).sum(1)
+            return image
+
+        def normal(x: Tensor) -> Tensor:
+            return combined(maps * x[:, None])
+
+        return Measured(p["truth"], combined(p["coil_images"]), p["noise"], normal, ITERATIONS)
 
 
 def coil_maps(rng: np.random.Generator, rows: int, width: int) -> Complex:

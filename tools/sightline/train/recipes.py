@@ -8,9 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .bodies import attenuation, simulate_body
 from .data import Image
 from .network import Architecture, Solver
+from .problems import draw_problems
 from .scans import HEAD_LEVEL, Real, as_calibrated, centred, normalised, resized, simulate_scan
+from .sinograms import draw_sinograms
+from .unrolled import Measured
 
 Random = np.random.Generator
 LEAST_SIDE, LARGEST_WHOLE = 96, 64
@@ -43,6 +47,8 @@ class Recipe:
     batch: Callable[[Random, Sequence[Image]], Real]  # clean images for a step, from those
     usual: tuple[float, float]  # mean and deviation of ln(sigma)
     extremes: tuple[float, float]  # the range of sigma that the samplers visit
+    problems: Callable[[Random, Sequence[Image], str], Measured] | None = None  # for its solver
+    unrolled: int = 4  # steps of the solver that a gradient passes through
 
     def draw_sigma(self, count: int) -> Tensor:
         """Mostly the levels where reconstruction is decided, and a few from the whole range."""
@@ -83,7 +89,39 @@ def mri(size: Size, examples: Sequence[Image]) -> Recipe:
         return planes([tissue(rng, x, side) for x in pick(rng, scans, size.pixels // side**2)])
 
     shape = Architecture(size.widths, size.blocks, poses="mirrors", solver=Solver())
-    return Recipe(shape, prepare, batch, (-1.9, 1.2), (0.003, 20))
+
+    def problems(rng: Random, scans: Sequence[Image], device: str) -> Measured:
+        chosen = pick(rng, scans, size.strips)
+        return draw_problems(rng, chosen, size.rows, max(shape.multiple, 16)).on(device)
+
+    return Recipe(shape, prepare, batch, (-1.9, 1.2), (0.003, 20), problems)
+
+
+def ct(size: Size, examples: Sequence[Image]) -> Recipe:
+    """A view crosses the whole slice, so the solver's problems are whole slices."""
+    small = size is SIZES["small"]
+    shape = Architecture(
+        (32, 64, 96) if small else size.widths,
+        size.blocks,
+        img_channels=1,
+        sigma_data=0.6,
+        signal_level=1.0,
+        black=0,
+        poses="mirrors",
+        solver=Solver(steps=24, first_sigma=0.3),
+    )
+
+    def prepare(rng: Random, image: Image) -> Image:
+        return simulate_body(rng, attenuation(image), 200 if small else max(image.shape))
+
+    def batch(rng: Random, bodies: Sequence[Image]) -> Real:
+        side = int(rng.choice(size.sides))
+        return np.stack([crop(rng, x, side)[None] for x in pick(rng, bodies, size.pixels // side**2)])
+
+    def problems(rng: Random, bodies: Sequence[Image], device: str) -> Measured:
+        return draw_sinograms(rng, pick(rng, bodies, size.strips // 2), shape.multiple, device)
+
+    return Recipe(shape, prepare, batch, (-1.9, 1.2), (0.003, 20), problems, unrolled=2)
 
 
 def whole_slices(size: Size, sides: tuple[int, int]) -> Recipe:
@@ -115,7 +153,7 @@ def from_black_to_white(image: Image) -> Real:
 
 
 def pictures(size: Size, examples: Sequence[Image]) -> Recipe:
-    """One channel, for CT and rows. Small squares of one size are learnt whole, others as crops."""
+    """One channel, for any pictures. Small squares of one size are learnt whole, others as crops."""
     sides = {n for image in examples for n in image.shape}
     shape = Architecture(size.widths, size.blocks)
     if size is SIZES["small"] and min(sides) <= LARGEST_WHOLE:
@@ -133,4 +171,4 @@ def pictures(size: Size, examples: Sequence[Image]) -> Recipe:
     return Recipe(shape, lambda _, x: from_black_to_white(x), batch, (-0.4, 1.3), (0.004, 160))
 
 
-RECIPES = {"mri": mri, "images": pictures}
+RECIPES = {"mri": mri, "ct": ct, "images": pictures}

@@ -1,30 +1,44 @@
 """The engine's forward-only sampler, with gradients, so that a network can be trained inside it."""
 
 # ruff: noqa: ANN401
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.fft import fft, ifft
 
 from .network import ResUNet, Solver
-from .problems import Problems
 
-ITERATIONS, LEAST_RIDGE = 6, 0.002  # of the data step, as in host/protocol/tuning.def
+LEAST_RIDGE = 0.002  # of the data step, as in host/protocol/tuning.def
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A batch of problems y = A x + noise. Images are [batch, rows, width], real or complex."""
+
+    truth: Tensor
+    zero_filled: Tensor  # A'y
+    noise: Tensor  # [batch], as the solver knows it
+    normal: Callable[[Tensor], Tensor]  # A'A
+    iterations: int  # of the data step
+
+
+def channels_last(x: Tensor) -> Tensor:
+    return torch.view_as_real(x) if x.is_complex() else x[..., None]
 
 
 def dot(a: Tensor, b: Tensor) -> Tensor:
-    return (torch.view_as_real(a) * torch.view_as_real(b)).sum((1, 2, 3))[:, None, None]
+    return (channels_last(a) * channels_last(b)).sum((1, 2, 3))[:, None, None]
 
 
 class Chains:
     """A batch of problems, part of the way down the noise levels."""
 
-    def __init__(self, problems: Problems, solver: Solver, steps: int, device: str) -> None:
-        p = {name: torch.from_numpy(x).to(device) for name, x in vars(problems).items()}
-        self.truth, self.maps, self.noise = p["truth"], p["maps"], p["noise"][:, None, None]
-        self.masks, self.conjugates = p["masks"][:, None, None], self.maps.conj().resolve_conj()
-        self.zero_filled = self._combined(p["coil_images"])
+    def __init__(self, problems: Measured, solver: Solver, steps: int) -> None:
+        self.truth, self.zero_filled = problems.truth, problems.zero_filled
+        self.noise, self.normal = problems.noise[:, None, None], problems.normal
+        self.iterations = problems.iterations
         roots = torch.linspace(solver.first_sigma ** (1 / 7), solver.last_sigma ** (1 / 7), steps)
         self.solver, self.sigmas, self.step = solver, [*(roots**7).tolist(), 0.0], 0
         self.estimate = self.zero_filled
@@ -36,20 +50,14 @@ class Chains:
 
     def _new_noise(self) -> Tensor:
         deviation = (1 - self.solver.cooling) * self.sigmas[self.step]
-        noise: Tensor = deviation * 2**0.5 * torch.randn_like(self.truth)
+        parts = 2 if self.truth.is_complex() else 1
+        noise: Tensor = deviation * parts**0.5 * torch.randn_like(self.truth)
         return noise
-
-    def _combined(self, images: Tensor) -> Tensor:
-        combined: Tensor = (self.conjugates * ifft(self.masks * fft(images))).sum(1)
-        return combined
-
-    def normal(self, x: Tensor) -> Tensor:
-        return self._combined(self.maps * x[:, None])
 
     def solve(self, rest: Tensor, ridge: Tensor) -> Tensor:
         """(A'A + ridge)^-1 rest, by conjugate gradients."""
         x, direction, energy = torch.zeros_like(rest), rest, dot(rest, rest)
-        for _ in range(ITERATIONS):
+        for _ in range(self.iterations):
             product = self.normal(direction) + ridge * direction
             length = energy / (dot(direction, product) + 1e-30)
             x, rest = x + length * direction, rest - length * product
@@ -63,9 +71,9 @@ class Chains:
         self.x, self.estimate = self.x.detach(), self.estimate.detach()
         for _ in range(min(steps, self.steps_left)):
             sigma = self.sigmas[self.step]
-            planes = torch.stack([self.x.real, self.x.imag], 1)
+            planes = channels_last(self.x).movedim(3, 1).contiguous()
             planes = network(planes, planes.new_full((len(planes),), sigma), solving=True)
-            denoised = torch.complex(planes[:, 0], planes[:, 1])
+            denoised = torch.complex(*planes.unbind(1)) if self.x.is_complex() else planes[:, 0]
             ridge = (s.weight * (self.noise / sigma) ** 2).clamp(min=LEAST_RIDGE)
             v = DataStep.apply(denoised, self, ridge)  # type: ignore[no-untyped-call]
             momentum = s.momentum * (v - self.estimate) if self.step else 0

@@ -1,27 +1,26 @@
-/* `cs`: compressed sensing. It minimises |y - A x|^2 / 2 + lambda TV(x) by FISTA (Beck and
- * Teboulle, 2009), where TV is the isotropic total variation of the complex image. Each proximal
- * step takes a few steps on its dual, from where the last one ended. The step is 1, as A has a norm
- * of at most 1.
- */
-#include "acquire/solver.h"
+/* Each proximal step takes a few steps on its dual, from where the last one ended. */
+#include "sampler/variation.h"
+
+enum { DUAL_STEPS = 3 };
 
 /* 1 / |G|^2, for the gradient G. */
 static const float DUAL_STEP = 1.0f / 8;
 
-static sl_status resolve(const sl_request *r, const sl_defaults *d, sl_protocol *p) {
-    p->final_sampler.solve = SL_TUNED.cs;
-    p->final_sampler.solve.weight *= p->weight;
-    p->final_sampler.solve.least *= p->weight;
-    return SL_OK;
+static void descend(const sl_operator *op, float *to, const float *x, const float *dual,
+                    float floor) {
+    SL_DO(op->backend, variation_descend, to, x, dual, op->image);
+    if (isfinite(floor))
+        SL_DO(op->backend, clamp, to, sl_size(op->image), floor, INFINITY);
 }
 
-static sl_status solve(const sl_problem *problem, const sl_sampling *sampling, float *image) {
+sl_status sl_minimise_variation(const sl_problem *problem, const sl_sampling *sampling, float step,
+                                float floor, float *image) {
     sl_backend *be = problem->backend;
     SL_SCOPED_POOL(pool, be->error);
-    const sl_operator *op = problem->op;
     const sl_solve s = sampling->sampler.solve;
+    const sl_operator *op = sl_solved_operator(problem, s);
     const size_t size = sl_size(op->image);
-    const float lambda = (float)fmax(s.weight * problem->noise, s.least);
+    const float lambda = step * (float)fmax(s.weight * problem->noise, s.least);
     float *seen = SL_DEVICE_NEW(&pool, be, float, size),
           *ahead = SL_DEVICE_NEW(&pool, be, float, size),
           *work = SL_DEVICE_NEW(&pool, be, float, size),
@@ -34,11 +33,11 @@ static sl_status solve(const sl_problem *problem, const sl_sampling *sampling, f
     for (int i = 0; i < s.iterations; i++) {
         SL_TRY(sl_progress(sampling->monitor, pool.error, sampling->stage, i, s.iterations));
         op->normal(op, work, ahead, 1);
-        SL_DO(be, combine, ahead, size, SL_SUM({1, ahead}, {1, seen}, {-1, work}));
-        SL_DO(be, variation_descend, work, ahead, dual, op->image);
-        for (int step = 0; step < SL_TUNED.cs_dual_steps; step++) {
+        SL_DO(be, combine, ahead, size, SL_SUM({1, ahead}, {step, seen}, {-step, work}));
+        descend(op, work, ahead, dual, floor);
+        for (int n = 0; n < DUAL_STEPS; n++) {
             SL_DO(be, variation_ascend, dual, work, op->image, DUAL_STEP, lambda);
-            SL_DO(be, variation_descend, work, ahead, dual, op->image);
+            descend(op, work, ahead, dual, floor);
         }
         const float momentum = (float)i / (float)(i + 3);
         SL_DO(be, combine, ahead, size, SL_SUM({1 + momentum, work}, {-momentum, image}));
@@ -47,5 +46,3 @@ static sl_status solve(const sl_problem *problem, const sl_sampling *sampling, f
     SL_TRY(sl_progress(sampling->monitor, pool.error, sampling->stage, s.iterations, s.iterations));
     return sl_check_samples(problem, sampling, image);
 }
-
-const sl_solver SL_CS_SOLVER = {"cs", resolve, solve, .options = "weight"};
