@@ -264,9 +264,6 @@ static void condition(const sl_local *l, const int *index, int count, float ridg
     product(l, l->z, n, 1, block, dense(l->covariance, l->d, l->d), 0);
     product(l, l->small, n, 1, z, flipped(block), 0);
     SL_DO(l->backend, whiten, l->z, l->small, ridge, n, m, l->d);
-    if (l->bands.fraction < 1)
-        SL_DO(l->backend, combine, l->z, (size_t)n * m * l->d,
-              SL_SUM({sqrtf(l->bands.fraction), l->z}));
     if (scored)
         update_scores(l);
     product(l, l->covariance, n, -1, flipped(z), z, 1);
@@ -275,7 +272,7 @@ static void condition(const sl_local *l, const int *index, int count, float ridg
 static sl_status start(sl_local_part part, const int *taken, int count) {
     const sl_local *l = part.local;
     SL_TRY(estimate_covariance(l, part.samples, part.count));
-    const int step = l->bands.fraction == 1 ? SL_MIN(TOGETHER, SL_MAX_WHITENED / l->m) : 1;
+    const int step = SL_MIN(TOGETHER, SL_MAX_WHITENED / l->m);
     for (int i = 0; i < count; i += step)
         condition(l, taken + i, SL_MIN(step, count - i), (float)part.ridge, false);
     compute_scores(l);
@@ -293,7 +290,7 @@ sl_status sl_local_choose_for_all(const sl_local_part *parts, int count, sl_line
     for (const sl_local_part *p = parts; p < end; p++) {
         SL_TRY(start(*p, greedy.order, lines->count));
         bands += p->local->bands.count;
-        units += (double)p->local->bands.fraction * p->local->bands.unit.batch;
+        units += p->local->bands.unit.batch;
     }
     double *gains = SL_DEVICE_NEW(&pool, be, double, (size_t)bands * lines->candidates);
     SL_TRY(pool.error->status);

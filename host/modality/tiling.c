@@ -27,38 +27,26 @@ static float *dense_blocks(sl_pool *pool, const sl_operator *op, int copies) {
     return blocks;
 }
 
-static void list_unit(int *to, sl_shape image, sl_shape unit, int row, int column) {
-    const int top = SL_MIN(row * unit.height, image.height - unit.height);
-    const int left = SL_MIN(column * unit.width, image.width - unit.width);
-    for (int y = top; y < top + unit.height; y++)
-        for (int i = 0; i < unit.width * unit.channels; i++)
-            *to++ = (y * image.width + left) * image.channels + i;
-}
-
-sl_status sl_tile_bands(sl_pool *pool, const sl_operator *op, sl_shape image, int down, int across,
-                        sl_bands *bands) {
+sl_status sl_column_bands(sl_pool *pool, const sl_operator *op, sl_shape image, int count,
+                          sl_bands *bands) {
     SL_SCOPED_POOL(host, pool->error);
     sl_shape unit = op->image;
-    const int rows = (image.height + unit.height - 1) / unit.height;
-    const int columns = (image.width + unit.width - 1) / unit.width;
-    unit.batch = rows * columns;
-    down = SL_MIN(down, rows);
-    across = SL_MIN(across, columns);
-    int *values = SL_NEW(&host, int, sl_size(unit)), *first = SL_NEW(pool, int, down *across + 1);
+    unit.batch = image.width / unit.width;
+    count = SL_MIN(count, unit.batch);
+    const size_t run = (size_t)unit.width * unit.channels;
+    int *values = SL_NEW(&host, int, sl_size(unit)), *first = SL_NEW(pool, int, count + 1);
     SL_TRY(pool->error->status);
-    for (int b = 0, done = 0; b < down * across; b++) {
-        const int i = b / across, j = b % across;
-        for (int row = rows * i / down; row < rows * (i + 1) / down; row++)
-            for (int column = columns * j / across; column < columns * (j + 1) / across; column++)
-                list_unit(values + done++ * sl_sample_size(unit), image, unit, row, column);
-        first[b + 1] = done;
+    for (size_t i = 0; i < sl_size(unit); i++) {
+        const size_t row = i / run % unit.height, copy = i / run / unit.height;
+        values[i] = (int)((row * unit.batch + copy) * run + i % run);
     }
-    *bands = (sl_bands){down * across,
+    for (int b = 0; b <= count; b++)
+        first[b] = unit.batch * b / count;
+    *bands = (sl_bands){count,
                         (int)op->block,
                         unit,
                         first,
                         sl_to_device(pool, op->backend, values, sl_size(unit), sizeof *values),
-                        dense_blocks(pool, op, down * across),
-                        1};
+                        dense_blocks(pool, op, count)};
     return pool->error->status;
 }

@@ -17,7 +17,6 @@ typedef struct {
     const int *first;  /* [count + 1]: each band's first unit */
     const int *values; /* on the device: each unit's indices in the image; NULL if in order */
     float *blocks;     /* on the device: [count, candidates, rows, a unit's size] */
-    float fraction;    /* of a measurement that is one unit's; below 1 where rays cross several */
     /* On the device: maps from which `line_blocks` is still to fill the blocks; or NULL. */
     const float *line_maps;
 } sl_bands;
@@ -38,9 +37,16 @@ struct sl_operator {
     /* What every candidate, selected or not, would measure: to is [candidates, batch, block], and
      * scratch is as large. */
     void (*probe)(const sl_operator *, float *to, const float *x, int batch, float *scratch);
+    /* NULL where the image falls into no small units; the operator then has directions. */
     sl_status (*bands)(const sl_operator *, sl_pool *pool, sl_bands *bands);
 
     /* Or NULL. Its `adjoint` is A'F and its `normal` A'FA, and it does nothing else. The filter F
      * brings the eigenvalues that are not 0 near 1, so that a solver needs few iterations. */
     const sl_operator *balanced;
+
+    /* Or NULL. Each candidate sees one direction of the image's spectrum. The call adds `times` the
+     * images' energy per radian in each direction to `host_energies`, and waits for the device. */
+    const double *degrees;
+    void (*add_energies)(const sl_operator *, double *host_energies, const float *x, int batch,
+                         double times);
 };

@@ -2,6 +2,7 @@
 #include "design/local.h"
 
 #include "acquire/rule.h"
+#include "design/wedges.h"
 
 /* The region on the operator's image, which may be wider than the picture. NULL without one. */
 static const float *error_weights(sl_pool *pool, const sl_protocol *p, sl_shape image) {
@@ -21,6 +22,8 @@ static const float *error_weights(sl_pool *pool, const sl_protocol *p, sl_shape 
 static sl_status prepare(sl_pool *pool, sl_selection *s) {
     SL_SCOPED_POOL(host, pool->error);
     const sl_operator *op = s->calibration->op;
+    if (!op->bands)
+        return SL_OK;
     const sl_local_settings settings = {
         s->protocol->selection.taper, s->calibration->carries_phase ? SL_TUNED.imaginary_weight : 1,
         error_weights(&host, s->protocol, op->image), s->protocol->selection.nugget};
@@ -30,8 +33,43 @@ static sl_status prepare(sl_pool *pool, sl_selection *s) {
     return SL_OK;
 }
 
+static void add_cloud_energies(const sl_selection *s, double *energies, double share) {
+    const sl_operator *op = s->calibration->op;
+    SL_SCOPED_POOL(pool, op->backend->error);
+    const int count = s->protocol->cloud;
+    const size_t size = sl_size(op->image);
+    const float *weights = error_weights(&pool, s->protocol, op->image);
+    float *centred = sl_centre(&pool, op->backend, s->cloud, count, size),
+          *roots = weights ? SL_NEW(&pool, float, size) : NULL;
+    for (size_t i = 0; roots && i < size; i++)
+        roots[i] = sqrtf(weights[i / op->image.channels]);
+    if (roots) {
+        const float *pattern = sl_to_device(&pool, op->backend, roots, size, sizeof *roots);
+        SL_DO(op->backend, multiply, centred, pattern, count, size);
+    }
+    op->add_energies(op, energies, centred, count, share / (count - 1));
+}
+
+/* It plans for the whole budget, so that this round's lines leave room for the later ones. */
+static sl_status choose_directions(const sl_selection *all, int count, sl_lines *lines, int added) {
+    const sl_operator *op = all->calibration->op;
+    SL_SCOPED_POOL(pool, op->backend->error);
+    double *energies = SL_NEW(&pool, double, op->candidates);
+    int open = 0;
+    for (int j = 0; j < op->candidates; j++)
+        open += !lines->closed[j];
+    for (int i = 0; energies && i < count; i++)
+        add_cloud_energies(&all[i], energies, 1.0 / count);
+    SL_TRY(pool.error->status);
+    return sl_wedges_choose(
+        pool.error, (sl_directions){op->degrees, energies, SL_TUNED.wedge_contrast}, lines,
+        SL_MAX(added, SL_MIN(all->protocol->budget - lines->count, open)), added);
+}
+
 static sl_status choose_for_all(const sl_selection *all, int count, sl_lines *lines, int added) {
     SL_SCOPED_POOL(pool, all->calibration->op->backend->error);
+    if (!all->calibration->op->bands)
+        return choose_directions(all, count, lines, added);
     sl_local_part *parts = SL_NEW(&pool, sl_local_part, count);
     SL_TRY(pool.error->status);
     for (int i = 0; i < count; i++) {

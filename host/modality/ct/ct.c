@@ -94,7 +94,9 @@ static sl_defaults defaults(const sl_request *r, const sl_protocol *p) {
 }
 
 static sl_status resolve_prefix(const sl_request *r, sl_protocol *p) {
-    p->prefix = (int)lround(p->budget * SL_TUNED.ct_prefix);
+    const int pairs = (int)lround(p->budget * SL_TUNED.body_prefix / 2);
+    const bool is_body = sl_knows_attenuation(r->prior) && p->preset != SL_PRESET_PAPER;
+    p->prefix = is_body && pairs > 0 ? 2 * pairs : (int)lround(p->budget * SL_TUNED.ct_prefix);
     return SL_OK;
 }
 

@@ -1,7 +1,6 @@
 #include "modality/ct/operator.h"
 
 #include "modality/tiling.h"
-#include "protocol/tuning.h"
 
 #include <stddef.h>
 #include <string.h>
@@ -28,22 +27,30 @@ double sl_ramp_tap(int away, double knee) {
     return away == 0 ? knee * (1 - knee) : -pow(sin(SL_PI * knee * away) / (SL_PI * away), 2);
 }
 
-/* In frequency a view is a strip 1 / side wide, so n of them overlap only out to n / (pi side).
- * Beyond that knee each is alone, and a ramp that rose further would unbalance them. */
-static void make_ramp(const ct *c) {
-    const sl_operator *op = &c->base;
+static void upload_ramp(const sl_operator *op, float *to, double knee, double gain) {
     SL_SCOPED_POOL(host, op->backend->error);
     const size_t n = op->block, channels = op->image.channels;
-    const double knee = c->selected / (SL_PI * SL_MAX(op->image.height, op->image.width));
     float *matrix = SL_NEW(&host, float, n *n);
     if (!matrix)
         return;
     for (size_t j = 0; j < n; j += channels)
-        matrix[j] = (float)(sl_ramp_tap((int)(j / channels), fmin(knee, 0.5)) / knee);
+        matrix[j] = (float)(sl_ramp_tap((int)(j / channels), fmin(knee, 0.5)) * gain);
     for (size_t i = 1; i < n; i++)
         for (size_t j = 0; j < n; j++)
             matrix[i * n + j] = matrix[i > j ? i - j : j - i];
-    SL_DO(op->backend, upload, c->ramp, matrix, sizeof *matrix * n * n);
+    SL_DO(op->backend, upload, to, matrix, sizeof *matrix * n * n);
+}
+
+static void filter(const sl_operator *op, float *to, const float *y, const float *ramp, int views) {
+    const int n = (int)op->block;
+    SL_DO(op->backend, gemm, &(sl_gemm){to, n, 0, {y, n}, {ramp, n}, views, n, n, 1, 1, 0});
+}
+
+/* In frequency a view is a strip 1 / side wide, so n of them overlap only out to n / (pi side).
+ * Beyond that knee each is alone, and a ramp that rose further would unbalance them. */
+static void balance(const ct *c) {
+    const double knee = c->selected / (SL_PI * SL_MAX(c->base.image.height, c->base.image.width));
+    upload_ramp(&c->base, c->ramp, knee, 1 / knee);
 }
 
 static void select_angles(sl_operator *op, const int *indices, int count) {
@@ -65,7 +72,7 @@ static void select_angles(sl_operator *op, const int *indices, int count) {
     c->selected = SL_MAX(c->selected, 1);
     SL_DO(op->backend, upload, c->views, c->host_views, sizeof *selected * LISTS * n);
     if (c->ramp && c->selected != before)
-        make_ramp(c);
+        balance(c);
 }
 
 static sl_radon radon_of(const ct *c, int batch, size_t list) {
@@ -85,20 +92,8 @@ static void adjoint(const sl_operator *op, float *x, const float *y, int batch) 
 
 /* Of at most a batch. */
 static void backproject(const ct *c, float *x, const float *y, sl_radon radon, bool filtered) {
-    const int n = (int)c->base.block;
     if (filtered)
-        SL_DO(c->base.backend, gemm,
-              &(sl_gemm){c->filtered,
-                         n,
-                         0,
-                         {y, n},
-                         {c->ramp, n},
-                         radon.image.batch * radon.count,
-                         n,
-                         n,
-                         1,
-                         1,
-                         0});
+        filter(&c->base, c->filtered, y, c->ramp, radon.image.batch * radon.count);
     SL_DO(c->base.backend, backproject, x, filtered ? c->filtered : y, &radon);
 }
 
@@ -131,21 +126,24 @@ static void probe(const sl_operator *op, float *to, const float *x, int batch, f
     SL_DO(op->backend, transpose, to, scratch, batch, op->candidates, op->block);
 }
 
-/* A large image is cut into patches, each with a detector that covers it. A ray crosses several, so
- * it tells only its fraction about each. */
 static sl_status make_bands(const sl_operator *op, sl_pool *pool, sl_bands *bands) {
-    SL_SCOPED_POOL(scratch, pool->error);
-    const sl_shape s = op->image;
-    if (sl_is_small(op))
-        return sl_tile_bands(pool, op, s, 1, 1, bands);
-    const int side = s.channels == 1 ? SL_TUNED.ct_tile : SL_TUNED.ct_complex_tile;
-    const sl_shape patch = {1, SL_MIN(side, s.height), SL_MIN(side, s.width), s.channels};
-    const sl_beam beam = {sl_ct_beam(op).degrees, op->candidates, 3 * side / 2};
-    sl_operator *unit = NULL;
-    SL_TRY(sl_ct_create(&scratch, op->backend, patch, beam, &unit));
-    SL_TRY(sl_tile_bands(pool, unit, s, SL_TUNED.ct_bands, SL_TUNED.ct_bands, bands));
-    bands->fraction = fminf(1, (float)side / (float)SL_MAX(s.height, s.width));
-    return SL_OK;
+    return sl_column_bands(pool, op, op->image, 1, bands);
+}
+
+/* By Parseval's theorem, a direction's energy is its view's product with itself under the ramp. */
+static void add_energies(const sl_operator *op, double *energies, const float *x, int batch,
+                         double times) {
+    sl_backend *be = op->backend;
+    SL_SCOPED_POOL(pool, be->error);
+    const size_t count = op->candidates * op->block;
+    float *ramp = SL_DEVICE_NEW(&pool, be, float, op->block * op->block),
+          *y = SL_DEVICE_NEW(&pool, be, float, 2 * count * batch);
+    upload_ramp(op, ramp, 0.5, SL_MAX(op->image.height, op->image.width));
+    SL_DO(be, project, y, x, (sl_radon[]){radon_of((const ct *)op, batch, ALL)});
+    filter(op, y + count * batch, y, ramp, batch * op->candidates);
+    const float *both = sl_to_host(&pool, be, y, 2 * count * batch, sizeof *y);
+    for (size_t i = 0; both && i < count * batch; i++)
+        energies[i % count / op->block] += times * both[i] * both[count * batch + i];
 }
 
 sl_beam sl_ct_beam(const sl_operator *op) {
@@ -172,12 +170,14 @@ sl_status sl_ct_create(sl_pool *pool, sl_backend *backend, sl_shape image, sl_be
     SL_TRY(pool->error->status);
     beam.degrees = memcpy(degrees, beam.degrees, sizeof *degrees * count);
     *c = (ct){{backend, image, beam.count, block, false, select_angles, forward, adjoint, normal,
-               probe, make_bands, beam.has_ramp ? &c->balanced : NULL},
+               probe, make_bands, beam.has_ramp ? &c->balanced : NULL, degrees, add_energies},
               {backend, image, beam.count, block, .adjoint = balanced_adjoint, balanced_normal},
               beam,
               SL_NEW(pool, sl_view, LISTS * count),
               SL_DEVICE_NEW(pool, backend, sl_view, LISTS * count),
               .projections = SL_DEVICE_NEW(pool, backend, float, BATCH *count *block)};
+    if (!sl_is_small(&c->base))
+        c->base.bands = NULL;
     if (beam.has_ramp) {
         c->filtered = SL_DEVICE_NEW(pool, backend, float, BATCH *count *block);
         c->ramp = SL_DEVICE_NEW(pool, backend, float, block *block);

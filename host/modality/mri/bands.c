@@ -101,7 +101,7 @@ sl_status sl_mri_bands(const sl_operator *op, sl_pool *pool, sl_coils maps, sl_b
         first[b + 1] = first_row(b + 1, count, height);
         SL_TRY(virtual_coils(pool->error, rows + b * band, maps, b, kept, mix, values));
     }
-    *bands = (sl_bands){count, 2 * kept, {height, 1, maps.width, 2}, first, NULL, blocks, 1};
+    *bands = (sl_bands){count, 2 * kept, {height, 1, maps.width, 2}, first, NULL, blocks};
     return maps.width == op->candidates ? add_line_maps(op, pool, bands, rows)
                                         : fill_unfolded_blocks(op, *bands, rows);
 }
