@@ -1,12 +1,12 @@
 # make bench times us beside PyTorch. SCAN names a measured slice, for the rows that need one.
 # make paper gives the paper's tables; docs/paper.md has its variables.
-# make results gives the tables of docs/results.md.
+# make results gives the tables of docs/results.md, and make ct those of docs/ct.md.
 
 BENCH_ENV := $(DEPS)/bench
 BENCH_PYTHON ?= $(BENCH_ENV)/bin/python
 SCAN ?= $(SIGHTLINE_BRAIN)
 
-.PHONY: bench paper results fastmri
+.PHONY: bench paper results ct fastmri
 test-programs: $(BUILD)/bench-worker
 $(BUILD)/bench-worker: $(call objects,bench/worker.c) $(LIBRARY_OBJECTS)
 	@echo "link $@"
@@ -30,6 +30,9 @@ paper: all $(VENV)/ready
 
 results: all $(VENV)/ready
 	PYTHONPATH=bench $(VENV)/bin/python -m results --build $(BUILD) --out $(BUILD)/results '$(SLICES)' '$(SCAN)' $(ARGS)
+
+ct: all $(VENV)/ready
+	$(VENV)/bin/python bench/ct.py --build $(BUILD) --out $(BUILD)/ct '$(TUNING)' '$(SLICES)' $(ARGS)
 
 # The paper's comparison at R = 6, and ours in fastMRI's convention, on a folder of fastMRI files.
 # ARGS goes to both sweeps.

@@ -18,8 +18,8 @@ enum { MOST_POINTS = 10000, MOST_CELLS = 20000000 };
 /* As --prior would name it. */
 static const char *prior_name(sl_pool *pool, const sl_sweep_plan *plan, const sl_prior *prior) {
     const sl_modality *modality = sl_modality_of(&plan->context->settings);
-    return sl_is_default_prior(modality, prior) &&
-                   strcmp(prior->folder, sl_beside_library(pool, modality->prior)) == 0 &&
+    const char *shipped = sl_beside_library(pool, modality->prior);
+    return sl_is_default_prior(modality, prior) && strcmp(prior->folder, shipped) == 0 &&
                    !sl_file_exists("shipped")
                ? "shipped"
                : prior->folder;

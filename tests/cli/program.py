@@ -51,7 +51,8 @@ def info(*words):
 def run(data, out, *options):
     """result.json, with the arrays under their names."""
     succeed("run", data, "--out", out, *options)
-    arrays = {name: np.load(out / f"{name}.npy") for name in ("recon", "reference", "std")}
+    paths = (out / f"{name}.npy" for name in ("recon", "reference", "std"))
+    arrays = {path.stem: np.load(path) for path in paths if path.exists()}
     return {**json.loads((out / "result.json").read_text()), **arrays}
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from program import QUICK, ROOT, phantom, run, saved, succeed, volume, write_fastmri
+from scipy import ndimage
 
 from sightline.train import folder, unrolled
 from sightline.train.case import parity_case
@@ -17,6 +18,7 @@ from sightline.train.network import Architecture, ResUNet, Solver
 from sightline.train.problems import draw_problems, line_mask
 from sightline.train.recipes import SIZES, mri
 from sightline.train.scans import as_calibrated
+from sightline.train.sinograms import projector, ramp
 
 TINY = Architecture((8, 8), (1, 1), poses="mirrors", solver=Solver())
 
@@ -41,7 +43,7 @@ def images(tmp_path):
     return saved(tmp_path / "data/images.npy", stack)
 
 
-@pytest.mark.parametrize("kind", ["mri", "images"])
+@pytest.mark.parametrize("kind", ["mri", "ct", "images"])
 def test_it_trains_resumes_and_writes_a_prior(tmp_path, images, scan, kind):
     data, out = images.parent, tmp_path / "prior"
     if kind == "mri":
@@ -55,9 +57,20 @@ def test_it_trains_resumes_and_writes_a_prior(tmp_path, images, scan, kind):
     options = (
         [scan, tmp_path, *QUICK]
         if kind == "mri"
-        else [images, tmp_path, "--operator", "rows", "--steps", 3]
+        else [images, tmp_path, "--operator", "ct" if kind == "ct" else "rows", "--steps", 3]
     )
     assert run(*options, "--prior", out)["prior"]["path"] == str(out)
+
+
+def test_the_trainers_projector_and_ramp_are_the_engines(tmp_path):
+    """With a knee of 1/2, filtering and projecting back is `fbp`, but for its interpolation."""
+    image, degrees = ndimage.gaussian_filter(phantom(40, 40), 1.5), np.arange(63) * 180 / 63
+    back = projector(image.shape, degrees, 40)
+    views = (image.ravel() @ back).reshape(63, 40) @ ramp(63, 40, 40)
+    words = ["--operator", "ct", "--angles", 63, "--budget", 63, "--policy", "uniform"]
+    theirs = run(saved(tmp_path / "x.npy", image), tmp_path, *words, "--solver", "fbp")["recon"]
+    inside = np.hypot(*np.indices((40, 40)) - 19.5) < 18
+    assert abs((back @ views.ravel()).reshape(40, 40) - theirs)[inside].max() < 0.04
 
 
 def test_two_processes_train_one_network(tmp_path, images):

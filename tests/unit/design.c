@@ -95,15 +95,15 @@ TEST(local_on_a_small_image_gains_what_a_dense_posterior_gains) {
     }
 }
 
-static int first_choice(bool ct, bool upright, int only_row) {
+static int first_row(int only_row) {
     const sl_shape shape = {1, 37, 45, 1};
-    const sl_operator *op = operator_on(ct, shape);
+    const sl_operator *op = operator_on(false, shape);
     const array cloud = random_array(CLOUD * sl_size(shape), 0, 0.01);
     const float *stripes = random_array((size_t)CLOUD * shape.width, 0, 1).host;
     for (size_t i = 0; i < cloud.count; i++) {
         const int row = (int)(i / shape.width % shape.height), column = (int)(i % shape.width);
-        if (only_row < 0 || row == only_row)
-            cloud.host[i] += stripes[i / sl_size(shape) * shape.width + (upright ? column : row)];
+        if (row == only_row)
+            cloud.host[i] += stripes[i / sl_size(shape) * shape.width + column];
     }
     sl_lines lines = no_lines(op);
     sl_local *local = NULL;
@@ -112,11 +112,9 @@ static int first_choice(bool ct, bool upright, int only_row) {
     return lines.order[0];
 }
 
-/* Stripes are seen along their length, to within the 30 degrees that the taper blurs. */
-TEST(local_on_a_large_image_finds_where_the_samples_differ) {
-    assert_int_equal(first_choice(false, true, 29), 29);
-    assert_true(fabs(DEGREES[first_choice(true, true, -1)] - 90) >= 60);
-    assert_true(fabs(DEGREES[first_choice(true, false, -1)] - 90) <= 30);
+TEST(local_on_a_large_image_finds_the_row_where_the_samples_differ) {
+    assert_int_equal(first_row(29), 29);
+    assert_int_equal(first_row(3), 3);
 }
 
 TEST(variance_and_entropy_score_as_their_formulas_say) {

@@ -42,7 +42,9 @@ def field(file: Any, frame: int, group: str, name: str) -> Any:
 def padding(file: Any, stored: Array) -> Array:
     """Writers often give a signed image's padding value as unsigned."""
     ends = [file.get(name) for name in ("PixelPaddingValue", "PixelPaddingRangeLimit")]
-    given = [x - 65536 * (x > 32767 and file.PixelRepresentation == 1) for x in ends if x is not None]
+    given = [
+        x - 65536 * (x > 32767 and file.PixelRepresentation == 1) for x in ends if x is not None
+    ]
     inside: Array = (stored >= min(given, default=1)) & (stored <= max(given, default=0))
     return inside
 
@@ -70,7 +72,9 @@ def slice_of(file: Any, frame: int, stored: Array) -> Slice:
 
 def objection(file: Any) -> str | None:
     if file.get("SOPClassUID") == RAW_DATA:
-        return "it holds a scanner's raw projections, and fan, cone and helical beams are out of scope"
+        return (
+            "it holds a scanner's raw projections, and fan, cone and helical beams are out of scope"
+        )
     if file.get("Modality") != "CT":
         return f"its modality is {file.get('Modality') or 'not given'}, and only CT is read"
     if "LOCALIZER" in file.get("ImageType", []):
@@ -97,7 +101,9 @@ def in_order(slices: list[Slice]) -> list[Slice]:
     if len({x.values.shape for x in slices}) > 1:
         raise ValueError("the slices of one series differ in size")
     places = [x.place for x in slices if x.place is not None]
-    keys = places if len(places) == len(slices) else [x.number for x in slices if x.number is not None]
+    keys = (
+        places if len(places) == len(slices) else [x.number for x in slices if x.number is not None]
+    )
     if len(slices) > 1 and (len(keys) < len(slices) or np.diff(sorted(keys)).min() < SAME_PLACE):
         raise ValueError(
             "the slices of one series share a position or have none, so their order is unknown: "
@@ -140,5 +146,15 @@ def convert(paths: list[Path]) -> Conversion:
         found.append(f"CT slices of {list(volume.shape)} in Hounsfield units{width}")
     found += [f"left out {objections.count(why)} where {why}" for why in dict.fromkeys(objections)]
     axes = ["--axes", "srp"] * (len(series[0]) > 1)
-    command = ["run", next(iter(files)), *axes, "--operator", "ct", "--units", "hu", "--budget", "20"]
+    command = [
+        "run",
+        next(iter(files)),
+        *axes,
+        "--operator",
+        "ct",
+        "--units",
+        "hu",
+        "--budget",
+        "20",
+    ]
     return Conversion(files, "; ".join(found), command)

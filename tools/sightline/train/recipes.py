@@ -116,7 +116,9 @@ def ct(size: Size, examples: Sequence[Image]) -> Recipe:
 
     def batch(rng: Random, bodies: Sequence[Image]) -> Real:
         side = int(rng.choice(size.sides))
-        return np.stack([crop(rng, x, side)[None] for x in pick(rng, bodies, size.pixels // side**2)])
+        return np.stack(
+            [crop(rng, x, side)[None] for x in pick(rng, bodies, size.pixels // side**2)]
+        )
 
     def problems(rng: Random, bodies: Sequence[Image], device: str) -> Measured:
         return draw_sinograms(rng, pick(rng, bodies, size.strips // 2), shape.multiple, device)

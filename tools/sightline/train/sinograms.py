@@ -92,5 +92,7 @@ def draw_sinograms(
         with torch.autocast(x.device.type, enabled=False):
             return filtered_back(torch.stack([forward @ image.flatten() for image in x]))
 
-    truths, views, noises = (torch.tensor(a, dtype=torch.float32).to(device) for a in (truth, y, noise))
+    truths, views, noises = (
+        torch.tensor(a, dtype=torch.float32).to(device) for a in (truth, y, noise)
+    )
     return Measured(truths, filtered_back(views), noises, normal, ITERATIONS)
