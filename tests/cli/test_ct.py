@@ -1,7 +1,6 @@
 """Simulated CT of slices in Hounsfield units."""
 
 import json
-import os
 import subprocess
 import sys
 
@@ -156,7 +155,7 @@ def test_a_sweep_holds_the_baselines_and_both_default_priors(tmp_path):
     assert len(table) == 6
     for row in table:
         few = words if row["solver"] == "diffusion" else [*FEW[:2], *words[-4:]]
-        path = tmp_path / "data" / os.path.basename(row["file"])
+        path = tmp_path / "data" / row["file"].split("/")[-1]
         alone = run(path, tmp_path / "out", *few, "--solver", row["solver"])
         assert float(row["psnr"]) == pytest.approx(alone["metrics"]["psnr"], abs=1e-3)
 

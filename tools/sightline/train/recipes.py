@@ -155,7 +155,7 @@ def from_black_to_white(image: Image) -> Real:
 
 
 def pictures(size: Size, examples: Sequence[Image]) -> Recipe:
-    """One channel, for any pictures. Small squares of one size are learnt whole, others as crops."""
+    """One channel. Small squares of one size are learnt whole, and other pictures as crops."""
     sides = {n for image in examples for n in image.shape}
     shape = Architecture(size.widths, size.blocks)
     if size is SIZES["small"] and min(sides) <= LARGEST_WHOLE:

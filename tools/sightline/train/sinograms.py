@@ -16,7 +16,7 @@ GOLDEN = (np.sqrt(5) - 1) / 2
 
 
 def projector(shape: tuple[int, ...], degrees: Real, bins: int) -> sparse.csr_array:
-    """The transpose [pixels, angles * bins] of Joseph's matrix, over the root of the longer side."""
+    """Joseph's matrix, transposed to [pixels, angles * bins], over the root of the longer side."""
     angles = np.radians(degrees, dtype=np.float32)
     y, x = (np.indices(shape).reshape(2, -1, 1) - (np.reshape(shape, (2, 1, 1)) - 1) / 2).astype(
         np.float32
