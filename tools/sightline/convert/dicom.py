@@ -60,7 +60,7 @@ def slice_of(file: Any, frame: int, stored: Array) -> Slice:
     corner = field(file, frame, "PlanePositionSequence", "ImagePositionPatient")
     axes = field(file, frame, "PlaneOrientationSequence", "ImageOrientationPatient")
     spacing = field(file, frame, "PixelMeasuresSequence", "PixelSpacing")
-    if spacing and not np.isclose(*spacing, rtol=0.01):
+    if spacing and not np.isclose(spacing[0], spacing[1], rtol=0.01):
         raise ValueError(f"its pixels are {spacing[0]} x {spacing[1]} mm, but must be square")
     return Slice(
         values.astype(np.float32),

@@ -18,12 +18,12 @@ def attenuation(image: Image) -> Real:
     """By the engine's rule: Hounsfield units below -500, and else black is air and white is 2."""
     if np.iscomplexobj(image):
         raise ValueError("--kind ct needs real images, and k-space needs --kind mri")
-    x = image.astype(np.float32)
+    x: Real = image.astype(np.float32)
     if x.min() < -500:
         return np.maximum(x / 1000 + 1, 0)
     if x.min() < 0 or x.max() > (255 if (x == x.round()).all() else 1):
         raise ValueError("--kind ct needs Hounsfield units with air in view, [0, 1] or bytes")
-    return 2 * x / (255 if x.max() > 1 else 1)
+    return x / np.float32(127.5 if x.max() > 1 else 0.5)
 
 
 def _shape(rng: np.random.Generator, sides: tuple[int, ...], at: Real, radii: Real) -> Real:
@@ -51,7 +51,7 @@ def _with_inserts(rng: np.random.Generator, x: Real, count: int, largest: float)
 
 def _phantom(rng: np.random.Generator, sides: tuple[int, int]) -> Real:
     radii = (min(sides) * rng.uniform([0.3, 0.08], 0.47)).astype(np.float32)
-    body = _shape(rng, sides, np.array(sides, np.float32) / 2, radii)
+    body = _shape(rng, sides, np.array(sides, np.float32) / np.float32(2), radii)
     return _with_inserts(rng, body * rng.uniform(0.4, 1.4), int(rng.integers(3, 16)), 30)
 
 

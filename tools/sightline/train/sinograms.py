@@ -59,10 +59,10 @@ def draw_angles(rng: np.random.Generator, side: int) -> Real:
 
 
 def on_device(matrix: sparse.csr_array, device: str) -> Tensor:
-    parts = map(torch.from_numpy, (matrix.indptr, matrix.indices, matrix.data))
+    starts, columns, values = map(torch.from_numpy, (matrix.indptr, matrix.indices, matrix.data))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse")
-        return torch.sparse_csr_tensor(*parts, matrix.shape, check_invariants=False).to(device)
+        return torch.sparse_csr_tensor(starts, columns, values, matrix.shape).to(device)
 
 
 def draw_sinograms(
