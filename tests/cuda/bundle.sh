@@ -18,7 +18,9 @@ tar -C "$scratch/another place" -xf "$whole"
 top="$scratch/another place/sightline"
 
 # ---- Sizes ----
-[ "$(stat -c %s "$whole")" -lt 40000000 ] || fail "the bundle is over 40 MB"
+ct_prior=$(stat -c %s weights/ct/model.safetensors)
+[ "$ct_prior" -lt 3000000 ] || fail "the CT prior is over 3 MB"
+[ $(($(stat -c %s "$whole") - ct_prior)) -lt 40000000 ] || fail "the rest of the bundle is over 40 MB"
 git ls-files -z --cached --others --exclude-standard | tar -c --null --ignore-failed-read -T - >"$scratch/checkout.tar"
 carried=$(($(stat -c %s "$scratch/checkout.tar") + $(stat -c %s "$small") + 4 * 2 ** 20))
 echo "the checkout, the small bundle and a scan of 4 MiB take $((carried / 2 ** 20)) MiB"
