@@ -20,6 +20,7 @@ CASES = {
     "mri-local": [*PHANTOM, "--budget", 14, "--acs", 8],
     # Without noise the split is so ill-conditioned that it shows each CPU's own rounding.
     "ct": [*DIGIT, "--operator", "ct", "--policy", "uniform", "--samples", 2, "--noise", 0.05],
+    "ct-body": [*PHANTOM, "--operator", "ct", "--budget", 12, "--samples", 2, "--noise", 0.05],
     "rows": [*DIGIT, "--operator", "rows", "--policy", "guided", "--samples", 2],
 }
 

@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 import tracemalloc
+import weakref
 
 import numpy as np
 import pytest
@@ -154,6 +155,16 @@ def test_the_engine_runs_the_larger_sizes(tmp_path, size):
     folder.export(randomised(thin), tmp_path)
     assert parity_case(folder.read_prior(tmp_path))["out"].isfinite().all()
     succeed("verify", tmp_path, tmp_path / "case.safetensors")
+
+
+def test_chains_are_freed_with_their_last_loss():
+    rng = np.random.default_rng(0)
+    problems = draw_problems(rng, [as_calibrated(rng, phantom() + 0j)], 8, 16)
+    chains = unrolled.Chains(problems.on("cpu"), Solver(), 2)
+    chains.advance(randomised(TINY), 2).sum().backward()
+    left = weakref.ref(chains)
+    del chains
+    assert left() is None
 
 
 def test_the_data_steps_gradient_is_that_of_the_exact_solution():

@@ -24,7 +24,7 @@ static inline double sl_ct_centre(sl_beam beam, int n) {
     return beam.has_whole_centres ? floor(n / 2.0) : (n - 1) / 2.0;
 }
 
-sl_view sl_ct_view(sl_beam beam, sl_shape image, int index);
+sl_view sl_ct_view(sl_beam beam, sl_shape s, int index);
 
 /* The tap that many bins away, of a filter whose response rises as the frequency up to `knee`, in
  * cycles per bin, and is level beyond. With a knee of 1/2 it is Ram-Lak's. */

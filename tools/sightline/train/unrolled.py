@@ -68,7 +68,6 @@ class Chains:
     def advance(self, network: ResUNet, steps: int) -> Tensor:
         """Gives each problem's mean squared error after them. Gradients reach only these steps."""
         s = self.solver
-        self.x, self.estimate = self.x.detach(), self.estimate.detach()
         for _ in range(min(steps, self.steps_left)):
             sigma = self.sigmas[self.step]
             planes = channels_last(self.x).movedim(3, 1).contiguous()
@@ -80,6 +79,8 @@ class Chains:
             self.step, self.estimate = self.step + 1, v
             self.x = v + s.overshoot * (v - denoised) + momentum + self._new_noise()
         error = self.estimate - self.truth
+        # The graph refers to these chains, so holding it here is a cycle that is never freed.
+        self.x, self.estimate = self.x.detach(), self.estimate.detach()
         return dot(error, error).flatten() / error[0].numel()
 
 
