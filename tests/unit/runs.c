@@ -28,6 +28,7 @@ TEST(golden_networks_pass_verify) {
                                           "tests/golden/edm-bilinear",
                                           "tests/golden/edm-gated",
                                           "weights/mri",
+"weights/ct",
                                           "weights/digits"};
     sl_context *context = context_with(backend->device, NULL);
     for (int i = 0; i < SL_COUNT(FOLDERS); i++) {
@@ -109,6 +110,24 @@ TEST(a_small_digit_agrees_with_the_cpus_for_each_operator) {
         // clang-format on
         const sl_result *found = run_on(backend->device, "bench/data/digits.npy", settings);
         const sl_result *expected = run_on("cpu", "bench/data/digits.npy", settings);
+        assert_true(same_lines(found, expected));
+        expect_same_image(found, expected);
+    }
+}
+
+TEST(a_small_body_agrees_with_the_cpus_for_each_rule) {
+    static const char *const CASES[][2] = {{"local", "diffusion"}, {"logdet", "fbp"}};
+    if (!on_gpu())
+        skip();
+    for (int i = 0; i < SL_COUNT(CASES); i++) {
+        // clang-format off
+        const char *const settings[] = {
+            "operator", "ct", "policy", CASES[i][0], "solver", CASES[i][1], "budget", "6",
+            "rounds", "1", "cloud", "2", "cloud-steps", "2", "photons", "1e5",
+            i ? NULL : "samples", "1", "steps", "2", NULL};
+        // clang-format on
+        const sl_result *found = run_on(backend->device, "tests/data/body.png", settings);
+        const sl_result *expected = run_on("cpu", "tests/data/body.png", settings);
         assert_true(same_lines(found, expected));
         expect_same_image(found, expected);
     }
