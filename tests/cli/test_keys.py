@@ -14,13 +14,14 @@ from sweeps import rows
 
 RECORD = GOLDEN / "keyed.npz"
 PHANTOM, DIGIT = [ROOT / "tests/data/phantom.png"], [ROOT / "bench/data/digits.npy", "--slice", 3]
+BODY = ROOT / "tests/data/body.png"
 CASES = {
     "mri": [*PHANTOM, "--budget", 14, "--policy", "equispaced"],
     "mri-dps": [*PHANTOM, "--budget", 14, "--policy", "poisson", "--sampler", "dps", "--steps", 6],
     "mri-local": [*PHANTOM, "--budget", 14, "--acs", 8],
     # Without noise the split is so ill-conditioned that it shows each CPU's own rounding.
     "ct": [*DIGIT, "--operator", "ct", "--policy", "uniform", "--samples", 2, "--noise", 0.05],
-    "ct-body": [*PHANTOM, "--operator", "ct", "--budget", 12, "--samples", 2, "--noise", 0.05],
+    "ct-body": [BODY, "--operator", "ct", "--budget", 12, "--samples", 2, "--noise", 0.05],
     "rows": [*DIGIT, "--operator", "rows", "--policy", "guided", "--samples", 2],
 }
 
