@@ -19,7 +19,7 @@ from runs import Array, Runs, add_build_option, load_slices, metric, table
 
 PARTS = ["solvers", "photons", "sinograms", "policies", "thin", "large", "time"]
 TUNING_SLICES, THIN_OBJECTS, LARGE_SLICES = 4, 5, 4
-WEIGHTS = (0.5, 1, 2, 4)
+WEIGHTS = (0.125, 0.25, 0.5, 1, 2, 4, 8)
 SOLVER_HEAD = ["Data", "`fbp`", "`tv`", "Diffusion", "Over `fbp`", "Over `tv`", "`tv`'s weight"]
 POLICY_HEAD = ["Objects, angles", "Even", "`golden`", "`logdet`", "`local`"]
 
