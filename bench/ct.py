@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
+from skimage.io import imread
 from skimage.transform import radon
 
 import phantoms
@@ -18,7 +19,8 @@ from results.rivals import Options, paired
 from runs import Array, Runs, add_build_option, load_slices, metric, table
 
 PARTS = ["solvers", "photons", "sinograms", "policies", "thin", "large", "time"]
-TUNING_SLICES, THIN_OBJECTS, LARGE_SLICES = 4, 5, 4
+HEAD = Path(__file__).parent / "data/colin27_t1.png"
+TUNING_SLICES, THIN_OBJECTS, LARGE_SLICES, TURNS = 4, 5, 4, 5
 WEIGHTS = (0.125, 0.25, 0.5, 1, 2, 4, 8)
 SOLVER_HEAD = ["Data", "`fbp`", "`tv`", "Diffusion", "Over `fbp`", "Over `tv`", "`tv`'s weight"]
 POLICY_HEAD = ["Objects, angles", "Even", "`golden`", "`logdet`", "`local`"]
@@ -33,11 +35,11 @@ def even(count: int) -> Options:
     return ["--angles", count, "--budget", count, "--policy", "uniform"]
 
 
-def framed(body: Array, side: int) -> Array:
+def framed(body: Array, side: int, air: float = phantoms.AIR) -> Array:
     """Scaled so that its longer side is that, in a square of air."""
     scaled = ndimage.zoom(body, side / max(body.shape))
     margins = [((side - n) // 2, (side - n + 1) // 2) for n in scaled.shape]
-    return np.pad(scaled, margins, constant_values=phantoms.AIR)
+    return np.pad(scaled, margins, constant_values=air)
 
 
 @dataclass
@@ -130,11 +132,12 @@ class Study:
         return table("PSNR, and gains over it", POLICY_HEAD, [row])
 
     def time(self) -> str:
-        """They take turns, on all cores. MRI's cost does not depend on what its image shows."""
-        body, seconds = self.slices[0], np.zeros((3, 2))
-        cases = [(body - phantoms.AIR, []), (body, ["--operator", "ct", "--budget", "20"])]
+        """They take turns, on all cores. A chest would fold over in MRI, and double its cost."""
+        body, seconds = self.slices[0], np.zeros((TURNS, 2))
+        head = framed(imread(HEAD).astype(np.float32), len(body), 0).clip(0)
+        cases = [(head, []), (body, ["--operator", "ct", "--budget", "20"])]
         with tempfile.TemporaryDirectory() as folder:
-            for turn, i in np.ndindex(3, 2):
+            for turn, i in np.ndindex(TURNS, 2):
                 np.save(data := f"{folder}/x.npy", cases[i][0])
                 words = ["run", data, *cases[i][1], "--quiet", "--out", f"{folder}/out"]
                 start = time.perf_counter()
@@ -142,7 +145,7 @@ class Study:
                 seconds[turn, i] = time.perf_counter() - start
         mri, ct = np.median(seconds, 0)
         row = [f"{mri:.1f}", f"{ct:.1f}", f"{ct / mri:.2f}"]
-        return table("Seconds of a default run, the median of three", ["MRI", "CT", "Ratio"], [row])
+        return table("Median seconds of a default run", ["MRI", "CT", "Ratio"], [row])
 
 
 def compared(name: str, found: Sequence[Array], weight: str) -> list[str]:
