@@ -207,9 +207,13 @@ def test_ctrl_c_stops_a_run(scan):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
+        # A shell's background job ignores SIGINT, and Python would inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        while "cloud" not in (process.stdout.readline() or "cloud"):
-            pass
-        process.send_signal(signal.SIGINT)
-        start = time.monotonic()
-        assert "KeyboardInterrupt" in process.communicate()[1] and time.monotonic() - start < 30
+        try:
+            while "cloud" not in (process.stdout.readline() or "cloud"):
+                pass
+            process.send_signal(signal.SIGINT)
+            assert "KeyboardInterrupt" in process.communicate(timeout=30)[1]
+        finally:
+            process.kill()
