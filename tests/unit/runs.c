@@ -28,7 +28,7 @@ TEST(golden_networks_pass_verify) {
                                           "tests/golden/edm-bilinear",
                                           "tests/golden/edm-gated",
                                           "weights/mri",
-"weights/ct",
+                                          "weights/ct",
                                           "weights/digits"};
     sl_context *context = context_with(backend->device, NULL);
     for (int i = 0; i < SL_COUNT(FOLDERS); i++) {

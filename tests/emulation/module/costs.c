@@ -114,7 +114,8 @@ static double sum_bytes(sl_sum sum) {
 
 RULE(combine, (void *to, size_t count, sl_sum sum), (to, count, sum), sum_bytes(sum) * count,
      2.0 * count * (!!sum.term[0].values + !!sum.term[1].values + !!sum.term[2].values))
-RULE(clamp, (float *x, size_t count, float bound), (x, count, bound), 2.0 * FLOAT * count, count)
+RULE(clamp, (float *x, size_t count, float low, float high), (x, count, low, high),
+     2.0 * FLOAT * count, count)
 RULE(clamp_backward, (float *dy, const float *x, size_t count, float bound), (dy, x, count, bound),
      3.0 * FLOAT * count, count)
 RULE(multiply, (float *x, const float *pattern, int batch, size_t size), (x, pattern, batch, size),
