@@ -4,6 +4,7 @@
 #include "options/resolve.h"
 #include "tests/support/support.h"
 
+#include <float.h>
 #include <string.h>
 
 enum { WIDTH = 27, ACS = 8 };
@@ -137,12 +138,20 @@ static const float *picture_with(const bool *mask, float value) {
 }
 
 TEST(a_measured_zero_is_not_a_missing_sample) {
-    enum { HEIGHT = 30, BYTES = sizeof(float) * HEIGHT * WIDTH };
+    enum { HEIGHT = 30, PIXELS = HEIGHT * WIDTH };
     bool all[HEIGHT], none[HEIGHT] = {0};
     memset(all, true, sizeof all);
-    const float *without = picture_with(NULL, 0);
-    assert_memory_not_equal(picture_with(all, 0), without, BYTES);
-    assert_memory_equal(picture_with(none, 99), without, BYTES);
+    const float *without = picture_with(NULL, 0), *zero = picture_with(all, 0),
+                *missing = picture_with(none, 99);
+    assert_memory_equal(missing, picture_with(none, 0), PIXELS * sizeof(float));
+    /* One more line lengthens a matrix product, which BLAS may then sum in another order. */
+    EXPECT_CLOSE(widened(missing, PIXELS), widened(without, PIXELS), PIXELS, 4 * FLT_EPSILON);
+    double change = 0, size = 0;
+    for (int i = 0; i < PIXELS; i++) {
+        change += fabsf(zero[i] - without[i]);
+        size += without[i];
+    }
+    assert_true(change > 0.01 * size);
 }
 
 /* The first and last sample of the stream that a use reads, for its largest count. */
