@@ -191,9 +191,10 @@ class Bench:
         taken = abs(np.arange(width) - width // 2 + 0.5) < self.sizes.acs / 2
         np.save(scan := self.scratch / "acquired.npy", (kspace * taken).astype(np.complex64))
         priors = {"shipped": HERE.parent / "weights" / "mri", "paper's": self.large_prior}
+        job = "small-round" if self.options.small else "round"
         for name, prior in priors.items():
             title = f"One round with its calibration, and the {name} network"
-            self.compare(title, [self.ours("round", prior, scan, automatic=True)], 5)
+            self.compare(title, [self.ours(job, prior, scan, automatic=True)], 5)
 
 
 def main() -> None:

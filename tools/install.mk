@@ -26,10 +26,12 @@ $(BUILD)/wheel/ready: $(BUILD)/sightline $(if $(HAVE_CUDA),$(BUILD)/libsightline
 	SIGHTLINE_BUILD=$(BUILD) MAKEFLAGS= DEPS=$(DEPS) $(VENV)/bin/pip wheel --quiet --disable-pip-version-check --no-deps . -w $(@D)
 	@touch $@
 
-# The source archive must hold all that a build reads. It builds without optimisation, to be quick.
+# The source archive must hold all that a build reads. To be quick, it builds without optimisation,
+# and the kernels only as far as PTX.
 test-sdist: $(BUILD)/deps.mk $(VENV)/ready
 	rm -rf $(BUILD)/sdist *.egg-info
 	$(VENV)/bin/python -m build --sdist --outdir $(BUILD)/sdist . >/dev/null
-	MAKEFLAGS= MAKELEVEL=0 CFLAGS=-O0 DEPS=$(abspath $(DEPS)) $(VENV)/bin/pip install --quiet \
+	MAKEFLAGS= MAKELEVEL=0 CFLAGS=-O0 DEPS=$(abspath $(DEPS)) \
+		ARCHITECTURES='-gencode arch=compute_80,code=compute_80' $(VENV)/bin/pip install --quiet \
 		--disable-pip-version-check --no-cache-dir --no-deps --target $(BUILD)/sdist/site $(BUILD)/sdist/*.tar.gz
 	$(BUILD)/sdist/site/sightline/native/sightline verify weights/mri weights/mri/case.safetensors

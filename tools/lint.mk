@@ -3,6 +3,8 @@
 C_FILES := $(shell find host include kernels tests bench -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 TIDY_FILES := $(filter %.c %.cu,$(C_FILES))
 LINT_ENV := $(DEPS)/lint
+# How many states of one function the static analyzer explores. This is clang's default.
+ANALYZER_NODES ?= 225000
 
 .PHONY: lint format lint-format lint-python $(addprefix tidy/,$(TIDY_FILES))
 lint: lint-format lint-python $(addprefix tidy/,$(TIDY_FILES))
@@ -13,7 +15,7 @@ lint-format:
 # Kernels are read as the emulator compiles them.
 $(addprefix tidy/,$(TIDY_FILES)): tidy/%:
 	@clang-tidy --quiet $* -- $(if $(filter %.cu,$*),$(HOST_CUDA),$(LANGUAGE) $(CUDA_CFLAGS)) \
-		-fno-caret-diagnostics
+		-fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 
 # mypy reads PyTorch's annotations and nothing runs it, so its CUDA libraries are left out.
 $(LINT_ENV)/ready: tools/lint-requirements.txt

@@ -27,7 +27,7 @@ def main() -> None:
     o = parser.parse_args()
     runs = Runs(o.build, o.out, o.workers, filter(None, (o.prior, o.digit_prior)))
     steps: list[object] = ["--steps", 4] * o.quick
-    quick = [*steps, *["--cloud-steps", 2] * o.quick]
+    quick = [*steps, *["--cloud", 3, "--cloud-steps", 2] * o.quick]
     parts = ["A quick run, whose figures mean nothing.\n"] * o.quick
 
     def publish(text: str) -> None:

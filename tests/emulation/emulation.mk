@@ -4,7 +4,7 @@
 
 HOST_CUDA := -x c++ -std=c++17 -Itests/emulation/include -Iinclude -Ihost -I. $(CUDA_CFLAGS)
 EMULATED_BUILD := $(BUILD)/emulated
-SANITIZED := -O2 -g -fsanitize=address,undefined,bounds-strict -fno-sanitize-recover=all
+SANITIZED := -O1 -g -fsanitize=address,undefined,bounds-strict -fno-sanitize-recover=all
 EMULATED_MAKE = $(MAKE) --no-print-directory EMULATED=1 BUILD=$(EMULATED_BUILD) CFLAGS='$(SANITIZED)'
 
 FAST_EMULATOR := $(BUILD)/emulator
@@ -34,7 +34,7 @@ test-emulated: export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/emulation/lea
 test-emulated: emulator $(FAST_EMULATOR)/cost-jobs test-plans $(VENV)/ready
 	@rm -f $(EMULATED_BUILD)/kernels.log
 	+@$(EMULATED_MAKE) emulated-runs
-	SIGHTLINE_BUILD=$(BUILD) SANITIZED='$(SANITIZED)' $(VENV)/bin/pytest tests/emulation
+	SIGHTLINE_BUILD=$(BUILD) SANITIZED='$(SANITIZED)' $(VENV)/bin/pytest -n 2 tests/emulation
 
 # The real cuDNN, which plans without a driver.
 $(BUILD)/test-plans: $(call objects,tests/cuda/plans.c host/backend/cuda/dnn.c)
@@ -61,7 +61,7 @@ $(call objects,$(CUDA_SOURCES)) $(WRAPPERS): EXTRA_CFLAGS := -Itests/emulation/s
 $(EMULATOR_OBJECTS): EXTRA_CFLAGS := $(CUDA_CFLAGS) -fvisibility=default
 # The stand-ins check their own ranges, and would be slow under the sanitizers.
 $(call objects,$(addprefix tests/emulation/,threads.c standins/convolution.c standins/cublas.c)): \
-	EXTRA_CFLAGS += -fno-sanitize=all -fcf-protection=none -fno-ipa-ra
+	EXTRA_CFLAGS += -O2 -fno-sanitize=all -fcf-protection=none -fno-ipa-ra
 
 $(EMULATOR): $(EMULATOR_OBJECTS)
 	@echo "link $@"
