@@ -178,7 +178,7 @@ class Bench:
         print(f"\nThat is {rate / 1e12:.3g} TFLOP/s: {rate / self.ceiling():.0%} of the ceiling.")
 
     def round(self) -> None:
-        """`next` with every default, on the calibration lines of a simulated ellipse."""
+        """`next --samples 1`, on the calibration lines of a simulated ellipse."""
         coils, height, width = self.sizes.scan
         y, x = np.meshgrid(np.linspace(-1, 1, height), np.linspace(-1, 1, width), indexing="ij")
         angles = 2 * np.pi * np.arange(coils)[:, None, None] / coils
@@ -191,10 +191,9 @@ class Bench:
         taken = abs(np.arange(width) - width // 2 + 0.5) < self.sizes.acs / 2
         np.save(scan := self.scratch / "acquired.npy", (kspace * taken).astype(np.complex64))
         priors = {"shipped": HERE.parent / "weights" / "mri", "paper's": self.large_prior}
-        job = "small-round" if self.options.small else "round"
         for name, prior in priors.items():
             title = f"One round with its calibration, and the {name} network"
-            self.compare(title, [self.ours(job, prior, scan, automatic=True)], 5)
+            self.compare(title, [self.ours("round", prior, scan, automatic=True)], 5)
 
 
 def main() -> None:

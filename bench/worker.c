@@ -205,25 +205,16 @@ static void choose_once(void) {
     sl_result_free(result);
 }
 
-/* What a caller of sl_next waits for, once the device is open: calibration, cloud and selection. */
-static void serve_rounds(void) {
+/* What a caller of sl_next waits for, once the device is open: calibration, cloud and selection.
+ * With one sample it predicts no error. */
+static void round_job(void) {
+    held = load_inputs();
     require(&held, sl_set(held.context, "add", sl_format(&pool, "%d", ADDED_LINES)) ||
+                       sl_set(held.context, "samples", "1") ||
                        sl_hold_device(held.context, held.prior));
     reserve_answer(ADDED_LINES);
     serve(choose_once, "");
     free_inputs(held);
-}
-
-static void round_job(void) {
-    held = load_inputs();
-    serve_rounds();
-}
-
-/* For speed.py --small, which measures nothing. */
-static void small_round_job(void) {
-    held = load_inputs();
-    require(&held, sl_set(held.context, "cloud", "2") || sl_set(held.context, "cloud-steps", "2"));
-    serve_rounds();
 }
 
 /* From the files to the figure, with every default. */
@@ -293,9 +284,8 @@ static void product_job(void) {
 int main(int count, char **arguments) {
     /* For the first two we open a prior, and for the first five a file of tensors. */
     static void (*const JOBS[])(void) = {network_job, protocol_job, product_job, ct_job,
-                                         ct_job,      run_job,      round_job,   small_round_job};
-    static const char NAMES[] =
-        "network|protocol|product|project|backproject|run|round|small-round";
+                                         ct_job,      run_job,      round_job};
+    static const char NAMES[] = "network|protocol|product|project|backproject|run|round";
     const int job = count == ARGUMENTS ? sl_choice_index(NAMES, arguments[JOB]) : -1;
     if (job < 0) {
         fputs("error: this program is for bench/speed.py\n", stderr);
