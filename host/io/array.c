@@ -48,12 +48,21 @@ size_t sl_array_count(const sl_array *array) {
     return count;
 }
 
-static float from_half(uint64_t bits) {
-    const int exponent = (int)(bits >> 10 & 31);
-    const float fraction = (float)(bits & 1023);
-    const float special = fraction == 0 ? INFINITY : NAN;
-    const float finite = exponent ? ldexpf(1024 + fraction, exponent - 25) : ldexpf(fraction, -24);
-    return (bits & 0x8000 ? -1.0f : 1.0f) * (exponent == 31 ? special : finite);
+/* Without a branch, so that loops over it vectorise. */
+static float from_half(uint16_t bits) {
+    const uint32_t size = bits & 0x7fff;
+    union {
+        uint32_t bits;
+        float value;
+    } x = {(size << 13) + ((size >= 0x7c00 ? 255u - 31 : 127u - 15) << 23)};
+    x.value = size < 0x400 ? (float)size * 0x1p-24f : x.value;
+    x.bits |= (uint32_t)(bits & 0x8000) << 16;
+    return x.value;
+}
+
+static void read_halves(float *to, const unsigned char *from, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        to[i] = from_half((uint16_t)(from[2 * i] | from[2 * i + 1] << 8));
 }
 
 /* One real number. The host is little-endian. */
@@ -76,7 +85,7 @@ static float decode(const unsigned char *at, sl_element e) {
         value.bits <<= 16;
         return value.single;
     default:
-        return e.bytes == 2   ? from_half(value.bits)
+        return e.bytes == 2   ? from_half((uint16_t)value.bits)
                : e.bytes == 4 ? value.single
                               : (float)value.wide;
     }
@@ -86,14 +95,16 @@ void sl_array_read(float *to, const sl_array *array) {
     const size_t parts = array->element.kind == 'c' ? 2 : 1, count = sl_array_count(array);
     sl_element part = array->element;
     part.bytes /= (int)parts;
-    /* Rows of our own floats are copied whole. */
+    /* Rows of our own floats, or of halves, are read whole. */
     const int last = array->axes - 1;
-    const bool by_rows = last >= 0 && (part.kind == 'f' || part.kind == 'c') && part.bytes == 4 &&
+    const bool by_rows = last >= 0 && (part.kind == 'f' || part.kind == 'c') && part.bytes <= 4 &&
                          !part.big_endian && array->stride[last] == (size_t)array->element.bytes;
     const size_t run = by_rows ? array->shape[last] : 1;
     size_t index[SL_MAX_AXES] = {0}, offset = 0;
     for (size_t i = 0; i < count; i += run, to += run * parts) {
-        if (by_rows)
+        if (by_rows && part.bytes == 2)
+            read_halves(to, array->data + offset, run * parts);
+        else if (by_rows)
             memcpy(to, array->data + offset, sizeof *to * run * parts);
         for (size_t p = 0; !by_rows && p < parts; p++)
             to[p] = decode(array->data + offset + p * part.bytes, part);

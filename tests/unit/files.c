@@ -2,6 +2,7 @@
 #include "io/output.h"
 #include "tests/support/support.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -35,6 +36,33 @@ TEST(a_fetch_gives_what_a_read_gives_in_any_order) {
         assert_memory_equal(fetched, read, sizeof(float) * FLOATS);
     }
     fclose(file);
+}
+
+static float half_by_definition(int bits) {
+    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    const float finite =
+        exponent ? ldexpf((float)(1024 + fraction), exponent - 25) : ldexpf((float)fraction, -24);
+    return copysignf(exponent < 31 ? finite : fraction ? NAN : INFINITY, bits >> 15 ? -1.0f : 1.0f);
+}
+
+TEST(every_half_reads_exactly_in_either_byte_order) {
+    enum { HALVES = 1 << 16 };
+    unsigned char *bytes = NEW(unsigned char, 2 * (size_t)HALVES);
+    float *read = NEW(float, HALVES);
+    for (int big = 0; big < 2; big++) {
+        for (int i = 0; i < HALVES; i++) {
+            bytes[2 * i + big] = i & 255;
+            bytes[2 * i + !big] = i >> 8;
+        }
+        sl_array view = {bytes, {'f', 2, .big_endian = big}, 2, {256, 256}};
+        sl_array_pack(&view, false);
+        sl_array_read(read, &view);
+        for (int i = 0; i < HALVES; i++) {
+            const float expected = half_by_definition(i);
+            assert_true(isnan(expected) ? isnan(read[i]) : read[i] == expected);
+            assert_true(!signbit(read[i]) == !signbit(expected));
+        }
+    }
 }
 
 TEST(a_mapped_file_that_is_cut_short_is_a_plain_error) {
