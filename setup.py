@@ -55,7 +55,7 @@ def prefer_nvidia_wheels(module: Path) -> None:
 
     Both then load the same set, whichever is imported first.
     """
-    packages = ("cu13", "cudnn", "cuda_runtime", "cublas", "cufft")
+    packages = ("cu13", "cudnn", "cuda_runtime", "cublas", "cufft", "cusolver")
     folders = [f"$ORIGIN/../../nvidia/{name}/lib" for name in packages]
     folders.append(
         subprocess.check_output(["patchelf", "--print-rpath", module], text=True).strip()

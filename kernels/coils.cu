@@ -12,19 +12,28 @@ __global__ void coil_product(float *to, const float *many, const float *one, siz
     }
 }
 
-__global__ void weigh_lines(float *k, const float *weights, size_t count, int width) {
-    FOR_EACH(i, count) {
-        store(k + 2 * i, weights[i % width] * load<2>(k + 2 * i));
+__global__ void coil_images(complex *images, const complex *x, sl_sense_maps e) {
+    const size_t width = sl_unfolded_width(e);
+    FOR_EACH(i, static_cast<size_t>(e.coils) * e.height * e.lines) {
+        const size_t row = i / e.lines;
+        const int column = static_cast<int>(i % e.lines), wing = sl_wing_column(e, column);
+        const complex *maps = as_complex(e.maps) + row * width, *own = x + row % e.height * width;
+        const complex seen = maps[column + e.wing] * own[column + e.wing];
+        images[i] = wing < 0 ? seen : add_product(seen, maps[wing], own[wing]);
     }
 }
 
-__global__ void coil_sum(float *x, const float *images, const float *maps, int coils,
-                         size_t pixels) {
+__global__ void coil_sum(complex *x, const complex *images, sl_sense_maps e) {
+    const int width = sl_unfolded_width(e);
+    const size_t pixels = static_cast<size_t>(e.height) * width;
     FOR_EACH(i, pixels) {
+        const complex *landed = images + i / width * e.lines +
+                                sl_folded_column(static_cast<int>(i % width), width, e.lines);
         complex sum = {};
-        for (size_t at = 2 * i; at < 2 * pixels * coils; at += 2 * pixels)
-            sum = sum + conjugate(load<2>(maps + at)) * load<2>(images + at);
-        store(x + 2 * i, sum);
+        for (size_t c = 0; c < static_cast<size_t>(e.coils); c++)
+            sum = add_product(sum, conjugate(as_complex(e.maps)[c * pixels + i]),
+                              landed[c * e.height * e.lines]);
+        x[i] = sum;
     }
 }
 
@@ -66,23 +75,32 @@ __global__ void normalise_coils(float *maps, int coils, size_t pixels) {
     }
 }
 
-/* A thread takes one line and one pixel, and writes their 2 x 2 entry for every band and coil. */
-__global__ void line_blocks(float *blocks, const float *maps, float imaginary, size_t bands,
-                            size_t coils, size_t width) {
-    FOR_EACH(i, width * width) {
-        const size_t line = i / width, w = i % width, row = 2 * width;
-        const double angle =
-            -2 * SL_PI * static_cast<double>(line * w % width) / static_cast<double>(width);
-        const complex wave = {{static_cast<float>(cos(angle)), static_cast<float>(sin(angle))}};
-        for (size_t b = 0; b < bands; b++) {
-            for (size_t c = 0; c < coils; c++) {
-                const complex entry = load<2>(maps + (b * coils + c) * row + 2 * w) * wave;
-                float *to = blocks + ((b * width + line) * coils + c) * 2 * row + 2 * w;
-                store(to, complex{{entry.at[0], -entry.at[1] * imaginary}});
-                store(to + row, complex{{entry.at[1], entry.at[0] * imaginary}});
-            }
+/* A thread takes one band, line and pixel, and writes their 2 x 2 entry for every coil. */
+__global__ void line_blocks(complex *blocks, sl_sense_maps e, float imaginary) {
+    const size_t width = sl_unfolded_width(e), lines = e.lines;
+    FOR_EACH(i, e.height * lines * width) {
+        const size_t pair = i / width, band = pair / lines, w = i % width;
+        const auto turn = static_cast<int>(
+            pair % lines * sl_folded_column(static_cast<int>(w), static_cast<int>(width), e.lines) %
+            lines);
+        complex wave;
+        sincospif(static_cast<float>(2 * (2 * turn > e.lines ? e.lines - turn : -turn)) /
+                      static_cast<float>(lines),
+                  &wave.at[1], &wave.at[0]);
+        for (size_t c = 0; c < static_cast<size_t>(e.coils); c++) {
+            const complex entry = as_complex(e.maps)[(c * e.height + band) * width + w] * wave;
+            complex *to = blocks + (pair * e.coils + c) * 2 * width + w;
+            to[0] = {{entry.at[0], -entry.at[1] * imaginary}};
+            to[width] = {{entry.at[1], entry.at[0] * imaginary}};
         }
     }
+}
+
+/* A thread follows one half of a row. */
+__global__ void unfold_maps(sl_unfolding u) {
+    const int half = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
+    if (half < 2 * u.height)
+        sl_unfold_half_row(&u, half);
 }
 
 } // namespace
@@ -92,14 +110,16 @@ cudaError_t sl_launch_coil_product(float *to, const float *many, const float *on
     return launch_over(coil_product, count, stream, to, many, one, count, period, conjugate);
 }
 
-cudaError_t sl_launch_weigh_lines(float *k, const float *weights, size_t count, int width,
+cudaError_t sl_launch_coil_images(float *images, const float *x, sl_sense_maps e,
                                   cudaStream_t stream) {
-    return launch_over(weigh_lines, count, stream, k, weights, count, width);
+    return launch_over(coil_images, static_cast<size_t>(e.coils) * e.height * e.lines, stream,
+                       typed{images}, typed{x}, e);
 }
 
-cudaError_t sl_launch_coil_sum(float *x, const float *images, const float *maps, int coils,
-                               size_t pixels, cudaStream_t stream) {
-    return launch_over(coil_sum, pixels, stream, x, images, maps, coils, pixels);
+cudaError_t sl_launch_coil_sum(float *x, const float *images, sl_sense_maps e,
+                               cudaStream_t stream) {
+    return launch_over(coil_sum, static_cast<size_t>(e.height) * sl_unfolded_width(e), stream,
+                       typed{x}, typed{images}, e);
 }
 
 cudaError_t sl_launch_mix_coils(float *to, const float *matrix, const float *from, int out,
@@ -116,8 +136,14 @@ cudaError_t sl_launch_normalise_coils(float *maps, int coils, size_t pixels, cud
     return launch_over(normalise_coils, pixels, stream, maps, coils, pixels);
 }
 
-cudaError_t sl_launch_line_blocks(float *blocks, const float *maps, float imaginary, int bands,
-                                  int coils, int width, cudaStream_t stream) {
-    return launch_over(line_blocks, static_cast<size_t>(width) * width, stream, blocks, maps,
-                       imaginary, bands, coils, width);
+cudaError_t sl_launch_line_blocks(float *blocks, sl_sense_maps e, float imaginary,
+                                  cudaStream_t stream) {
+    return launch_over(line_blocks, static_cast<size_t>(e.height) * e.lines * sl_unfolded_width(e),
+                       stream, typed{blocks}, e, imaginary);
+}
+
+/* Each thread's work is long and serial, so small blocks spread them over the card. */
+cudaError_t sl_launch_unfold_maps(const sl_unfolding *u, cudaStream_t stream) {
+    constexpr int HALVES = 4;
+    return launch(unfold_maps, (2 * u->height + HALVES - 1) / HALVES, HALVES, stream, *u);
 }

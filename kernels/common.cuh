@@ -19,6 +19,8 @@ cudaError_t launch(void (*kernel)(Parameters...), size_t blocks, int threads, cu
                    Arguments... arguments) {
     if (blocks > INT32_MAX)
         return cudaErrorInvalidConfiguration;
+    const size_t shape[] = {reinterpret_cast<size_t>(kernel), blocks, static_cast<size_t>(threads)};
+    sl_note_shape(shape, sizeof shape);
     cudaLaunchConfig_t config = {};
     config.gridDim = dim3(static_cast<unsigned>(blocks));
     config.blockDim = dim3(threads);
@@ -110,13 +112,13 @@ template <typename T> __device__ T warp_sum(T value) {
 }
 
 /* The block must be whole warps, THREADS at most. */
-__device__ inline double block_sum(double value) {
-    __shared__ double by_warp[WARPS];
+template <typename T> __device__ T block_sum(T value) {
+    __shared__ T by_warp[WARPS];
     value = warp_sum(value);
     if (threadIdx.x % WARP == 0)
         by_warp[threadIdx.x / WARP] = value;
     __syncthreads();
-    double total = 0;
+    T total = 0;
     for (unsigned warp = 0; warp < blockDim.x / WARP; warp++)
         total += by_warp[warp];
     __syncthreads(); /* the next call writes by_warp again */

@@ -22,16 +22,18 @@ ARCHITECTURES ?= -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,co
 # cuDNN from a wheel has no unversioned name. libcuda is never linked: a machine without a driver
 # could then not load the module even to say so.
 CUDA_LDFLAGS := $(foreach folder,$(CUDA_FOLDERS),-L$(folder) -Wl,-rpath,$(folder))
-CUDA_LIBS := $(CUDA_LDFLAGS) -lcudart -l:libcudnn.so.9 -lcublas -lcufft -lstdc++ -lm -ldl
+CUDA_LIBS := $(CUDA_LDFLAGS) -lcudart -l:libcudnn.so.9 -lcublas -lcufft -lcusolver -lstdc++ -pthread -lm -ldl
 
 all: $(BUILD)/libsightline-cuda.so
 $(call objects,$(CUDA_SOURCES)): EXTRA_CFLAGS := $(CUDA_CFLAGS)
 
 ifndef EMULATED
+# Device code that nvcc leaves uncompressed packs smaller in a bundle.
 $(BUILD)/%.cu.o: %.cu
 	@mkdir -p $(@D)
 	@echo "nvcc $<"
-	@$(NVCC) -std=c++17 -O3 -lineinfo $(ARCHITECTURES) -Iinclude -Ihost -I. -MMD -MP \
+	@$(NVCC) -std=c++17 -O3 -Xfatbin -compress=false $(NVCCFLAGS) $(ARCHITECTURES) \
+		-Iinclude -Ihost -I. -MMD -MP \
 		-Xptxas --warn-on-spills $(if $(WERROR),--Werror all-warnings) \
 		-Xcompiler -fPIC,-fvisibility=hidden,-Wall -c $< -o $@
 endif
@@ -42,4 +44,15 @@ $(BUILD)/libsightline-cuda.so: $(call objects,$(CUDA_SOURCES) $(KERNEL_SOURCES) 
 	@echo "link $@"
 	@$(CC) $(CFLAGS) -shared -Wl,--no-undefined $(filter %.o,$^) $(NEARBY) $(CUDA_LIBS) \
 		-Wl,--enable-new-dtags -o $@
+
+# NVIDIA's disassembler is not in every toolkit, so it comes from their wheels.
+SASS_ENV := $(DEPS)/sass
+$(SASS_ENV)/ready:
+	$(PYTHON) -m venv $(SASS_ENV)
+	$(SASS_ENV)/bin/pip install --quiet --disable-pip-version-check nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm
+	@touch $@
+
+.PHONY: gpu-sass
+gpu-sass: $(BUILD)/libsightline-cuda.so $(SASS_ENV)/ready
+	$(SASS_ENV)/bin/python bench/sass.py $< $(if $(SM),--sm $(SM))
 endif

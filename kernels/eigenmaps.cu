@@ -1,94 +1,120 @@
-/* Power iteration at every pixel. A thread takes one, and computes its matrix's entries anew in
- * each iteration: a warp shares the coefficients of its row, which stay in cache, while the
- * matrices of a slice would take 200 MB. So any number of coils fits. */
+/* Power iteration at every pixel. A thread holds one row of one pixel's matrix, and a block takes
+ * some pixels of one image row. The vectors pass through shared memory. */
 #include "kernels/complex.cuh"
 
 namespace {
 
-/* One pixel's values, by coil. */
-struct vector {
-    float *values;
-    size_t lead;
+/* The matrices of more coils than this are in local memory, not in registers. */
+constexpr int MOST_IN_REGISTERS = 32, MOST_COILS = 128;
 
-    __device__ complex operator[](int coil) const {
-        return load<2>(values + 2 * lead * coil);
-    }
-
-    __device__ void set(int coil, complex z) const {
-        store(values + 2 * lead * coil, z);
-    }
-};
-
-struct pixel_matrix {
-    const float *row; /* [coils, coils, span] */
-    complex waves[SL_MAX_SPAN];
-    int coils, span;
-
-    __device__ complex row_times(int i, vector v) const {
-        const float *terms = row + size_t{2} * i * coils * span;
+/* terms [height, column, span, row] = `down` times the kernel, so that a pixel's threads read
+ * together. */
+__global__ void row_terms(complex *terms, sl_pixel_matrices m) {
+    const size_t n = m.coils, size = n * n * m.span;
+    FOR_EACH(i, m.height * size) {
+        const size_t y = i / size, own = i % size;
+        const complex *kernel = as_complex(m.kernel) + own % n * n * m.span + own / n;
         complex sum = {};
-        for (int j = 0; j < coils; j++, terms += size_t{2} * span) {
-            complex entry = {};
-#pragma unroll
-            for (int t = 0; t < SL_MAX_SPAN; t++)
-                if (t < span)
-                    entry = entry + load<2>(terms + size_t{2} * t) * waves[t];
-            sum = sum + entry * v[j];
-        }
-        return sum;
+        for (int r = 0; r < m.rows; r++)
+            sum = add_product(sum, as_complex(m.down)[y * m.rows + r], kernel[r * size]);
+        terms[i] = sum;
     }
-};
-
-/* On the matrix less value * u u'. Leaves v with unit norm and `next` as v times its eigenvalue,
- * which it returns. */
-__device__ float iterate(const pixel_matrix &m, vector v, vector next, int iterations, float value,
-                         vector u) {
-    float norm = 0;
-    for (int iteration = 0; iteration < iterations; iteration++) {
-        complex along = {};
-        for (int i = 0; value != 0 && i < m.coils; i++)
-            along = along + conjugate(u[i]) * v[i];
-        float energy = 0;
-        for (int i = 0; i < m.coils; i++) {
-            const complex z = m.row_times(i, v) - value * along * u[i];
-            energy += z.at[0] * z.at[0] + z.at[1] * z.at[1];
-            next.set(i, z);
-        }
-        norm = sqrtf(energy);
-        for (int i = 0; i < m.coils; i++)
-            v.set(i, (norm > 0 ? 1 / norm : 0) * next[i]);
-    }
-    return norm;
 }
 
-__global__ void eigenmaps(sl_pixel_matrices m, const float *rows, float *scratch) {
-    const size_t width = m.width, pixels = m.height * width;
-    FOR_EACH(i, pixels) {
-        const size_t y = i / width, x = i % width;
-        pixel_matrix matrix = {rows + 2 * y * m.coils * m.coils * m.span, {}, m.coils, m.span};
-#pragma unroll
-        for (int t = 0; t < SL_MAX_SPAN; t++)
-            if (t < m.span)
-                matrix.waves[t] = load<2>(m.across + 2 * (t * width + x));
-        const vector first = {m.first + 2 * i, pixels}, spare = {scratch + 2 * i, pixels};
-        for (int c = 0; c < m.coils; c++)
-            if (first[c].at[0] == 0 && first[c].at[1] == 0)
-                first.set(c, {{SL_FAINT_START, 0}});
-        const float value = iterate(matrix, first, spare, m.iterations, 0, first);
-        if (y % m.stride != 0)
-            continue;
-        for (int c = 0; c < m.coils; c++)
-            spare.set(c, {{cosf(sl_second_phase(c)), sinf(sl_second_phase(c))}});
-        const vector second = {m.second + 2 * (y / m.stride * width + x),
-                               sl_second_rows(&m) * width};
-        iterate(matrix, spare, second, m.iterations, value, first);
+template <int MOST> struct matrix_row {
+    static constexpr int UNROLLED = MOST <= MOST_IN_REGISTERS ? MOST : 1;
+    complex at[MOST];
+    int coils;
+
+    template <typename F> __device__ void for_columns(F work) const {
+#pragma unroll UNROLLED
+        for (int j = 0; j < (UNROLLED > 1 ? MOST : coils); j++)
+            if (j < coils)
+                work(j);
     }
+};
+
+/* Each thread's value, for its pixel's other threads. Calls take two places in turn, so that one
+ * barrier is enough. */
+struct exchange {
+    complex (*places)[THREADS];
+    int first, turn; /* the pixel's first thread */
+
+    __device__ const complex *operator()(complex own) {
+        turn ^= 1;
+        complex *place = places[turn];
+        place[threadIdx.x] = own;
+        __syncthreads();
+        return place + first;
+    }
+};
+
+/* From the start z. Leaves z as the eigenvector times its value, which it returns. */
+template <int MOST>
+__device__ float iterate(const matrix_row<MOST> &row, complex &z, int iterations, exchange &share) {
+    for (int iteration = 0;; iteration++) {
+        const complex *v = share(z);
+        complex product = {};
+        float energy = 0;
+        row.for_columns([&](int j) {
+            product = add_product(product, row.at[j], v[j]);
+            energy += energy_of(v[j]);
+        });
+        if (iteration == iterations)
+            return sqrtf(energy);
+        z = (iteration == 0 ? 1 : energy > 0 ? rsqrtf(energy) : 0) * product;
+    }
+}
+
+template <int MOST>
+__global__ void __launch_bounds__(THREADS) eigenmaps(sl_pixel_matrices m, const complex *terms) {
+    __shared__ complex places[2][THREADS];
+    const int n = m.coils, pixels = THREADS / n, blocks = (m.width + pixels - 1) / pixels;
+    /* Threads that are left over repeat a pixel's work, and write nothing. */
+    const int thread = static_cast<int>(threadIdx.x), i = thread % n,
+              own = SL_MIN(thread / n, pixels - 1);
+    const int column = static_cast<int>(blockIdx.x) % blocks * pixels + own;
+    const bool writes = thread < pixels * n && column < m.width;
+    const size_t y = blockIdx.x / blocks, x = SL_MIN(column, m.width - 1), width = m.width;
+    exchange share = {places, own * n, 0};
+
+    matrix_row<MOST> row = {{}, n};
+    terms += y * n * m.span * n + i;
+    for (int t = 0; t < m.span; t++) {
+        const complex wave = as_complex(m.across)[t * width + x];
+        row.for_columns(
+            [&](int j) { row.at[j] = add_product(row.at[j], terms[(j * m.span + t) * n], wave); });
+    }
+    complex *first = as_complex(m.first) + (static_cast<size_t>(i) * m.height + y) * width + x;
+    complex z = writes ? *first : complex{};
+    if (z.at[0] == 0 && z.at[1] == 0)
+        z.at[0] = SL_FAINT_START;
+    const float value = iterate(row, z, m.iterations, share);
+    z = (value > 0 ? 1 / value : 0) * z;
+    if (writes)
+        *first = z;
+    if (y % m.stride != 0)
+        return;
+    const complex *u = share(z);
+    row.for_columns(
+        [&](int j) { row.at[j] = add_product(row.at[j], -value * z, conjugate(u[j])); });
+    sincospif(sl_second_phase(i) / static_cast<float>(SL_PI), &z.at[1], &z.at[0]);
+    iterate(row, z, m.iterations, share);
+    if (writes)
+        as_complex(
+            m.second)[(static_cast<size_t>(i) * sl_second_rows(&m) + y / m.stride) * width + x] = z;
 }
 
 } // namespace
 
-cudaError_t sl_launch_eigenmaps(const sl_pixel_matrices *m, const float *rows, float *scratch,
-                                cudaStream_t stream) {
-    return launch_over(eigenmaps, static_cast<size_t>(m->height) * m->width, stream, *m, rows,
-                       scratch);
+cudaError_t sl_launch_eigenmaps(const sl_pixel_matrices *m, float *scratch, cudaStream_t stream) {
+    const size_t n = m->coils, pixels = THREADS / n;
+    if (n > MOST_COILS)
+        return cudaErrorInvalidValue;
+    LAUNCH_TRY(launch_over(row_terms, m->height * n * n * m->span, stream, typed{scratch}, *m));
+    return launch(n <= 16                  ? eigenmaps<16>
+                  : n <= MOST_IN_REGISTERS ? eigenmaps<MOST_IN_REGISTERS>
+                                           : eigenmaps<MOST_COILS>,
+                  m->height * ((m->width + pixels - 1) / pixels), THREADS, stream, *m,
+                  typed{scratch});
 }

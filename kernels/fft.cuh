@@ -1,189 +1,226 @@
-/* Fourier transforms of a few rows by one block, in place in shared memory.
+/* Circular convolutions and Fourier transforms of a few rows by one block, in shared memory.
  *
- * The forward passes decimate in frequency, so they leave the spectrum with its digits reversed,
- * and the backward passes take it in that order. Nothing is ever sorted. Both use the forward
- * butterfly, since the inverse transform is conj(FFT(conj(k))): so a spectrum, and what the
- * backward passes make of it, are held conjugated.
+ * A length is OUTER x INNER, both known when this is compiled, so a transform is two passes of
+ * butterflies in registers. It leaves the spectrum with its two digits exchanged, and the way back
+ * takes it so. That uses the same butterflies, since the inverse transform is conj(FFT(conj(k))).
+ *
+ * A width that is none of the lengths is embedded in the next one. Its convolution is then part of
+ * one of twice that length, whose even and odd frequencies take a row each. Its transform is a
+ * convolution too, with a chirp (Bluestein, 1970).
  */
 #pragma once
 
-#include "kernels/complex.cuh"
+#include "kernels/butterfly.cuh"
 
-constexpr int FFT_THREADS = 128, MOST_ROWS = 8, RADIX_BITS = 5;
+/* For complex numbers: half a warp is served at once, if its addresses differ modulo this. */
+constexpr int BANKS = 16;
 
-/* In complex numbers. Four blocks then fit in an A100's multiprocessor, and six in an H100's. */
-constexpr int FFT_MEMORY = 4608;
-
-/* Longer rows would leave room for only one at a time. */
-constexpr int LONGEST_ROW = 1024;
-
-/* In the order of the passes. The last has no twiddles, so it takes the largest. */
-#define FOR_EACH_RADIX(X) X(8) X(4) X(2) X(3) X(5) X(7) X(11) X(13) X(17) X(19) X(23) X(29) X(31)
-
-struct fft_plan {
-    uint64_t radices; /* the first pass's in the lowest bits */
-    int passes;       /* 0 for a width that is not served */
-    int width, shift; /* 1 << shift rows go together */
-
-    __device__ int radix(int pass) const {
-        return static_cast<int>(radices >> RADIX_BITS * pass) % (1 << RADIX_BITS);
-    }
+/* Which thread takes which butterfly, and where its numbers lie. */
+struct fft_layout {
+    int lanes;       /* threads for a row in an outer pass; an inner pass takes OUTER */
+    int pitch, lead; /* between a row's runs of INNER numbers, and between rows */
 };
 
-/* For that many rows of that width, or as many of them as fit. */
-inline fft_plan plan_fft(int width, int rows) {
-    fft_plan plan = {0, 0, width, 0};
-    int rest = width;
-#define TAKE(R)                                                                                    \
-    for (; width <= LONGEST_ROW && rest % (R) == 0; rest /= (R))                                   \
-        plan.radices |= uint64_t{R} << RADIX_BITS * plan.passes++;
-    FOR_EACH_RADIX(TAKE)
-#undef TAKE
-    if (rest != 1)
-        return {};
-    const int room = FFT_MEMORY - 2 * width - (width + 1) / 2;
-    while (1 << plan.shift < SL_MIN(rows, MOST_ROWS) && ((2 << plan.shift) + 1) * width <= room)
-        plan.shift++;
-    return plan;
-}
-
-/* The cosines and sines of 2 pi k / R, by their series, so that they are constants of the code. */
-template <int R> struct roots {
-    float cosine[R] = {}, sine[R] = {};
-
-    __host__ __device__ constexpr roots() {
-        for (int k = 0; k < R; k++) {
-            double sums[4] = {}, term = 1;
-            for (int n = 0; n < 48; n++) {
-                sums[n % 4] += term;
-                term *= 2 * SL_PI * k / R / (n + 1);
-            }
-            cosine[k] = static_cast<float>(sums[0] - sums[2]);
-            sine[k] = static_cast<float>(sums[1] - sums[3]);
+/* Whether a pass has no bank conflict, if a row takes that many lanes, whose numbers are `step`
+ * apart. */
+__host__ __device__ constexpr bool spreads_over_banks(int rows, int lanes, int step, int lead) {
+    for (int first = 0; first < rows * lanes; first += BANKS) {
+        bool used[BANKS] = {};
+        for (int t = first; t < SL_MIN(first + BANKS, rows * lanes); t++) {
+            const int bank = (t / lanes * lead + t % lanes * step) % BANKS;
+            if (used[bank])
+                return false;
+            used[bank] = true;
         }
     }
+    return true;
+}
+
+/* With the fewest threads, and then the least padding, for which no pass has a conflict. */
+__host__ __device__ constexpr fft_layout layout_of(int rows, int outer, int inner) {
+    for (int lanes = inner;; lanes++)
+        for (int pitch = inner; pitch < inner + BANKS; pitch++)
+            for (int lead = outer * pitch; lead < outer * pitch + BANKS; lead++)
+                if (spreads_over_banks(rows, lanes, 1, lead) &&
+                    spreads_over_banks(rows, outer, pitch, lead))
+                    return {lanes, pitch, lead};
+}
+
+/* A size with a large prime costs more than the next one, so it serves only its own length. */
+template <int O, int I> struct fft_size {
+    static constexpr bool EMBEDS = I != 23 && I != 31;
+    static constexpr int OUTER = O, INNER = I, LENGTH = O * I, ROWS = LENGTH > 640 ? 4 : 8;
+    static constexpr int LANES = layout_of(ROWS, O, I).lanes, PITCH = layout_of(ROWS, O, I).pitch,
+                         LEAD = layout_of(ROWS, O, I).lead;
+    static constexpr int BLOCK = (ROWS * SL_MAX(LANES, O) + WARP - 1) / WARP * WARP;
+    /* The blocks that a multiprocessor should hold, which leaves the butterflies their registers.
+     */
+    static constexpr int RESIDENT = (I > 24 ? 512 : 640) / BLOCK;
 };
 
-/* Calls put(k, the sum over t of x[t] exp(-2 pi i k t / R)) for each k, and spoils x. */
-template <int R, typename F> __device__ __forceinline__ void butterfly(complex (&x)[R], F put) {
-    constexpr roots<R> root;
-    if constexpr (R % 2 == 0) {
-        complex even[R / 2], odd[R / 2];
-#pragma unroll
-        for (int t = 0; t < R / 2; t++) {
-            const complex apart = x[t] - x[t + R / 2];
-            even[t] = x[t] + x[t + R / 2];
-            odd[t] = t == 0       ? apart
-                     : 4 * t == R ? times_minus_i(apart)
-                                  : apart * complex{{root.cosine[t], -root.sine[t]}};
-        }
-        butterfly(even, [&](int k, complex value) { put(2 * k, value); });
-        butterfly(odd, [&](int k, complex value) { put(2 * k + 1, value); });
-    } else {
-        /* Outputs k and R - k share the products of the inputs' even and odd parts. */
-        complex total = x[0];
-#pragma unroll
-        for (int t = 1; t <= R / 2; t++) {
-            const complex apart = x[t] - x[R - t];
-            x[t] = x[t] + x[R - t];
-            x[R - t] = times_minus_i(apart);
-            total = total + x[t];
-        }
-        put(0, total);
-#pragma unroll
-        for (int k = 1; k <= R / 2; k++) {
-            complex even = x[0], odd = {};
-#pragma unroll
-            for (int t = 1; t <= R / 2; t++) {
-                even = even + root.cosine[k * t % R] * x[t];
-                odd = odd + root.sine[k * t % R] * x[R - t];
-            }
-            put(k, even + odd);
-            put(R - k, even - odd);
-        }
-    }
+/* Calls start(the size for that width). */
+template <typename F> cudaError_t by_width(int width, F start) {
+    return width <= 64     ? start(fft_size<8, 8>{})
+           : width <= 128  ? start(fft_size<8, 16>{})
+           : width <= 256  ? start(fft_size<16, 16>{})
+           : width <= 320  ? start(fft_size<16, 20>{})
+           : width == 368  ? start(fft_size<16, 23>{})
+           : width == 372  ? start(fft_size<12, 31>{})
+           : width <= 384  ? start(fft_size<24, 16>{})
+           : width <= 396  ? start(fft_size<18, 22>{})
+           : width <= 512  ? start(fft_size<16, 32>{})
+           : width <= 640  ? start(fft_size<20, 32>{})
+           : width <= 1024 ? start(fft_size<32, 32>{})
+                           : cudaErrorInvalidValue;
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses): w is a name that the loop declares
-#define FOR_EACH_COLUMN(w, width)                                                                  \
-    for (int w = static_cast<int>(threadIdx.x); (w) < (width); (w) += FFT_THREADS)
+/* A width's tables, each of as many complex numbers as its size's length. */
+enum fft_table {
+    TWIDDLES,      /* [INNER, OUTER] */
+    BACK_TWIDDLES, /* [OUTER, INNER] */
+    SHIFT,         /* by half a frequency */
+    CHIRP,
+    CHIRP_FILTER, /* a filter is the conjugate of its even frequencies, then of its odd ones */
+    FFT_TABLES = CHIRP_FILTER + 2
+};
+static_assert(FFT_TABLES * SL_LONGEST_ROW * 2 == SL_ROW_TABLE_FLOATS, "they fit any length");
+
+// NOLINTBEGIN(bugprone-macro-parentheses): these are names that the loops declare
+#define FOR_EACH_COLUMN(n, S, count)                                                               \
+    _Pragma("unroll 1") for (int n = static_cast<int>(threadIdx.x); n < (count); n += S::BLOCK)
+#define FOR_EACH_ROW(row, S, count)                                                                \
+    _Pragma("unroll") for (int row = 0; row < S::ROWS; row++) if (row < (count))
 // NOLINTEND(bugprone-macro-parentheses)
 
-/* Every thread of the block makes one, on the same FFT_MEMORY numbers. The rows are interleaved, so
- * neighbouring threads take one butterfly of different rows, and share its twiddles. */
-struct shared_fft {
-    fft_plan plan;
-    int lead; /* odd, which spreads a row over the banks */
-    complex *twiddles, *spare, *values;
-    float *filter; /* multiplies the spectrum */
+/* Every thread of the block makes one. It holds as many rows as `room` says. */
+template <typename S> class shared_rows {
+    static constexpr int ODD = S::ROWS / 2 * S::LEAD; /* from an embedded row to its second part */
 
-    /* The filter is [width], or NULL for ones. `spare` is a row for the caller. */
-    __device__ shared_fft(fft_plan given, complex *memory, const float *weights)
-        : plan(given), lead(1 << plan.shift | 1), twiddles(memory), spare(twiddles + plan.width),
-          values(spare + plan.width), filter(at(0, plan.width).at) {
-        FOR_EACH_COLUMN(w, plan.width) {
-            const int turn = 2 * w > plan.width ? plan.width - w : -w;
-            sincospif(static_cast<float>(2 * turn) / static_cast<float>(plan.width),
-                      &twiddles[w].at[1], &twiddles[w].at[0]);
-            filter[place_of(w)] = weights ? weights[w] : 1;
-        }
+    complex *values;
+    const complex *tables;
+    int width;
+    bool embedded;
+
+    __device__ complex table(fft_table name, int n) const {
+        return tables[name * S::LENGTH + n];
     }
 
-    __device__ complex &at(int row, int column) const {
-        return values[column * lead + row];
+    __device__ complex *column(int n) const {
+        return values + n + n / S::INNER * (S::PITCH - S::INNER);
     }
 
-    __device__ complex twiddle(int turn) const {
-        return twiddles[turn];
-    }
-
-    /* The column that holds a frequency. */
-    __device__ int place_of(int frequency) const {
-        int place = 0;
-        for (int i = 0; i < plan.passes; frequency /= plan.radix(i++))
-            place = place * plan.radix(i) + frequency % plan.radix(i);
-        return place;
-    }
-
-    /* Splits each run of R * span columns into R of `span`, or joins them. */
-    template <int R> __device__ void pass(int rows, int span, bool back) const {
-        const int step = plan.width / R / span;
-        FOR_EACH_COLUMN(i, plan.width / R << plan.shift) {
-            const int row = i & ((1 << plan.shift) - 1), own = i >> plan.shift;
-            const int j = own % span, first = (own - j) * R + j;
-            if (row >= rows)
-                continue;
-            complex x[R];
+    /* A butterfly in place, on numbers that are STEP apart, and go through before(t, x) first. */
+    template <int R, int STEP, typename F> __device__ static void pass(complex *at, F before) {
+        complex x[R];
 #pragma unroll
-            for (int t = 0; t < R; t++) {
-                x[t] = at(row, first + t * span);
-                if (back && span > 1 && t > 0)
-                    x[t] = x[t] * twiddle(j * t * step);
-            }
-            butterfly(x, [&](int k, complex value) {
-                if (!back && span == 1)
-                    value = filter[first + k] * conjugate(value);
-                else if (!back && k > 0)
-                    value = value * twiddle(j * k * step);
-                at(row, first + k * span) = value;
+        for (int t = 0; t < R; t++)
+            x[t] = before(t, at[t * STEP]);
+        butterfly(x, at, STEP);
+        asm volatile("" ::: "memory"); /* or the next pass would hold them all in registers */
+    }
+
+    /* There, and perhaps through a filter and back. It starts and ends with a barrier. */
+    __device__ void passes(int rows, bool back, const complex *filter) const {
+        const int thread = static_cast<int>(threadIdx.x), last = room() - 1;
+        const int outer_row = thread / S::LANES, i = thread % S::LANES;
+        const int inner_row = thread / S::OUTER, k1 = thread % S::OUTER;
+        const bool outer = outer_row < S::ROWS && (outer_row & last) < rows && i < S::INNER;
+        complex *across = values + outer_row * S::LEAD + i;
+        __syncthreads();
+        if (outer)
+            pass<S::OUTER, S::PITCH>(across, [](int, complex x) { return x; });
+        __syncthreads();
+        if (inner_row < S::ROWS && (inner_row & last) < rows) {
+            complex *along = values + inner_row * S::LEAD + k1 * S::PITCH;
+            pass<S::INNER, 1>(along, [&](int t, complex x) {
+                return t ? x * table(TWIDDLES, t * S::OUTER + k1) : x;
             });
+            const int own = (inner_row > last) * S::LENGTH + k1;
+            if (back)
+                pass<S::INNER, 1>(along, [&](int t, complex x) {
+                    return conjugate(x) * filter[own + t * S::OUTER];
+                });
+        }
+        __syncthreads();
+        if (outer && back)
+            pass<S::OUTER, S::PITCH>(across, [&](int t, complex x) {
+                return t ? x * table(BACK_TWIDDLES, t * S::INNER + i) : x;
+            });
+        __syncthreads();
+    }
+
+    template <typename Fill> __device__ void put(int rows, Fill fill) const {
+        FOR_EACH_COLUMN(n, S, S::LENGTH) {
+            complex x[S::ROWS] = {}, *at = column(n);
+            if (n < width)
+                fill(n, x);
+            FOR_EACH_ROW(row, S, rows) at[row * S::LEAD] = x[row];
+            if (embedded) {
+                const complex shift = table(SHIFT, n);
+                FOR_EACH_ROW(row, S, SL_MIN(rows, S::ROWS / 2))
+                at[row * S::LEAD + ODD] = x[row] * shift;
+            }
         }
     }
 
-    /* Forward, backward, or one after the other. It starts and ends with a barrier. */
-    __device__ void transform(int rows, bool forward, bool backward) const {
-        int span = forward ? plan.width : 1;
-        for (int i = forward ? 0 : plan.passes; i < (backward ? 2 : 1) * plan.passes; i++) {
-            const bool back = i >= plan.passes;
-            const int radix = plan.radix(back ? 2 * plan.passes - 1 - i : i);
-            span /= back ? 1 : radix;
-            __syncthreads();
-#define TAKE(R)                                                                                    \
-    if (radix == (R))                                                                              \
-        pass<R>(rows, span, back);
-            FOR_EACH_RADIX(TAKE)
-#undef TAKE
-            span *= back ? radix : 1;
+    /* A column, after the way back. */
+    __device__ void get(complex (&x)[S::ROWS], int rows, int n) const {
+        const complex *at = column(n);
+        FOR_EACH_ROW(row, S, rows) x[row] = conjugate(at[row * S::LEAD]);
+        if (embedded) {
+            const complex shift = table(SHIFT, n);
+            FOR_EACH_ROW(row, S, SL_MIN(rows, S::ROWS / 2))
+            x[row] = x[row] + conjugate(at[row * S::LEAD + ODD] * shift);
+        }
+    }
+
+  public:
+    static constexpr int MEMORY = S::ROWS * S::LEAD;
+
+    __device__ shared_rows(complex *memory, const float *width_tables, int row_width)
+        : values(memory), tables(as_complex(width_tables)), width(row_width),
+          embedded(room_for(row_width) < S::ROWS) {}
+
+    __host__ __device__ static int room_for(int width) {
+        return S::EMBEDS && width < S::LENGTH ? S::ROWS / 2 : S::ROWS;
+    }
+
+    __device__ int room() const {
+        return room_for(width);
+    }
+
+    /* Each thread calls fill(n, x) for its columns of FOR_EACH_COLUMN, where x is to get a number
+     * for each row. Then it calls take(n, x) for the same, with the rows convolved. */
+    template <typename Fill, typename Take>
+    __device__ void convolve(int rows, const float *filter, Fill fill, Take take) const {
+        put(rows, fill);
+        passes(rows, true, as_complex(filter));
+        FOR_EACH_COLUMN(n, S, width) {
+            complex x[S::ROWS] = {};
+            get(x, rows, n);
+            take(n, x);
+        }
+    }
+
+    /* The same, with the rows' unnormalised transforms. */
+    template <typename Fill, typename Take>
+    __device__ void transform(int rows, Fill fill, Take take) const {
+        put(rows, [&](int n, complex(&x)[S::ROWS]) {
+            fill(n, x);
+            if (embedded)
+                FOR_EACH_ROW(row, S, S::ROWS / 2) x[row] = x[row] * table(CHIRP, n);
+        });
+        passes(rows, embedded, tables + CHIRP_FILTER * S::LENGTH);
+        FOR_EACH_COLUMN(k, S, width) {
+            complex x[S::ROWS] = {};
+            if (embedded) {
+                get(x, rows, k);
+                FOR_EACH_ROW(row, S, S::ROWS / 2) x[row] = x[row] * table(CHIRP, k);
+            } else {
+                const complex *at = values + k % S::OUTER * S::PITCH + k / S::OUTER;
+                FOR_EACH_ROW(row, S, rows) x[row] = at[row * S::LEAD];
+            }
+            take(k, x);
         }
         __syncthreads();
     }

@@ -10,12 +10,18 @@
 #include "core/pose.h"
 #include "core/radon.h"
 #include "core/random.h"
+#include "core/sense_maps.h"
+#include "core/unfolding.h"
 
 #include <cuda_runtime_api.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* Tells a recording, if this thread is making one, which kernel or library plan comes next, and its
+ * sizes. Every launch does so, and every call of a library that a graph may hold. */
+void sl_note_shape(const size_t *numbers, size_t bytes);
 
 /* ---- layout.cu ---- */
 cudaError_t sl_launch_copy_rows(void *to, size_t to_lead, const void *from, size_t from_lead,
@@ -81,44 +87,69 @@ cudaError_t sl_launch_add_ratio(float *to, const float *x, sl_term y, const doub
                                 const double *below, int batch, size_t size, cudaStream_t);
 cudaError_t sl_launch_conjugate_step(const sl_conjugate *, int iteration, bool last, cudaStream_t);
 
-/* ---- sense.cu: transforms along each row alone ---- */
-/* Whether these serve that width: one from 2 to 1024, with no prime factor above 31. */
-bool sl_kernels_transform(int width);
+/* ---- row_tables.cu: for widths up to SL_LONGEST_ROW ---- */
+enum { SL_ROW_TABLE_FLOATS = 12 * SL_LONGEST_ROW, SL_ROW_FILTER_FLOATS = 4 * SL_LONGEST_ROW };
+/* What the transforms of that width read. */
+cudaError_t sl_launch_row_tables(float *tables, int width, cudaStream_t);
+/* What sense_normal and sense_solve read for real weights [width]. */
+cudaError_t sl_launch_row_filter(float *filter, const float *weights, int width, cudaStream_t);
+
+/* ---- sense.cu, sense_solve.cu and line_product.cu: transforms along each row alone ---- */
 typedef struct {
-    const float *maps;
-    int batch, coils, height, width;
+    sl_sense_maps encoding;
+    const float *tables, *filter;
+    int batch;
 } sl_sense_rows;
 cudaError_t sl_launch_encode_rows(float *k, const float *x, const float *weights, sl_sense_rows,
                                   cudaStream_t);
 cudaError_t sl_launch_decode_rows(float *x, const float *k, const float *weights, sl_sense_rows,
                                   cudaStream_t);
-cudaError_t sl_launch_sense_normal(float *to, const float *x, const float *weights, sl_sense_rows,
-                                   cudaStream_t);
-cudaError_t sl_launch_line_product(float *to, const float *blocks, const float *x, int bands,
-                                   int coils, int width, int n, cudaStream_t);
+cudaError_t sl_launch_sense_normal(float *to, const float *x, sl_sense_rows, cudaStream_t);
+cudaError_t sl_launch_sense_solve(const sl_conjugate *, const float *b, int iterations,
+                                  sl_sense_rows, cudaStream_t);
+cudaError_t sl_launch_line_product(float *to, const float *blocks, const float *x, sl_sense_maps,
+                                   int n, const float *tables, cudaStream_t);
 
 /* ---- coils.cu: on complex numbers ---- */
 /* to[i] = many[i] * one[i % period], or times its conjugate. `to` may be `many`. */
 cudaError_t sl_launch_coil_product(float *to, const float *many, const float *one, size_t count,
                                    size_t period, bool conjugate, cudaStream_t);
-/* k[i] *= weights[i % width], with real weights. */
-cudaError_t sl_launch_weigh_lines(float *k, const float *weights, size_t count, int width,
-                                  cudaStream_t);
-cudaError_t sl_launch_coil_sum(float *x, const float *images, const float *maps, int coils,
-                               size_t pixels, cudaStream_t);
+/* images [coils, height, lines] = the maps times one image, folded; and the adjoint. */
+cudaError_t sl_launch_coil_images(float *images, const float *x, sl_sense_maps, cudaStream_t);
+cudaError_t sl_launch_coil_sum(float *x, const float *images, sl_sense_maps, cudaStream_t);
 cudaError_t sl_launch_mix_coils(float *to, const float *matrix, const float *from, int out,
                                 int coils, size_t pixels, cudaStream_t);
 cudaError_t sl_launch_coil_norms(float *norms, const float *from, float scale, int coils,
                                  size_t pixels, cudaStream_t);
 cudaError_t sl_launch_normalise_coils(float *maps, int coils, size_t pixels, cudaStream_t);
-cudaError_t sl_launch_line_blocks(float *blocks, const float *maps, float imaginary, int bands,
-                                  int coils, int width, cudaStream_t);
+cudaError_t sl_launch_line_blocks(float *blocks, sl_sense_maps, float imaginary, cudaStream_t);
+cudaError_t sl_launch_unfold_maps(const sl_unfolding *, cudaStream_t);
+
+/* ---- combinations.cu: the steps around cuSOLVER's eigenvectors ---- */
+/* grams [height, coils, coils], by columns: the sum along each row of maps maps'. */
+cudaError_t sl_launch_row_grams(float *grams, const float *maps, int coils, int height, int width,
+                                cudaStream_t);
+/* From each row's ascending eigenvalues, their vectors by columns, and its `info`. */
+cudaError_t sl_launch_row_combinations(float *combinations, int *kept, const float *vectors,
+                                       const float *values, const int *info, float loss, int coils,
+                                       int height, cudaStream_t);
+cudaError_t sl_launch_mix_rows(float *to, const float *combinations, const int *kept,
+                               const float *from, int coils, int height, int width, cudaStream_t);
+
+/* ---- algebra.cu ---- */
+/* Complex columns [count, n] to double, with the ridge added to the first n's diagonal; and back.
+ */
+cudaError_t sl_launch_widen(double *to, const float *from, const double *ridge, int n, int count,
+                            cudaStream_t);
+cudaError_t sl_launch_narrow(float *to, const double *from, size_t count, cudaStream_t);
+/* c [batch, m, n] = a [batch, m, k] times the transpose of b [batch, n, k], with no gaps. */
+enum { SL_SMALL_SIDE = 16 };
+cudaError_t sl_launch_small_products(float *c, const float *a, const float *b, int m, int n, int k,
+                                     int batch, cudaStream_t);
 
 /* ---- eigenmaps.cu ---- */
-/* `rows` [height, coils, coils, span] is `down` times the kernel. Scratch is as large as `first`.
- */
-cudaError_t sl_launch_eigenmaps(const sl_pixel_matrices *, const float *rows, float *scratch,
-                                cudaStream_t);
+/* Scratch is complex [height, coils, span, coils]. */
+cudaError_t sl_launch_eigenmaps(const sl_pixel_matrices *, float *scratch, cudaStream_t);
 
 /* ---- radon.cu ---- */
 cudaError_t sl_launch_project(float *y, const float *x, const sl_radon *, cudaStream_t);
@@ -135,7 +166,7 @@ cudaError_t sl_launch_logdet_absorb(double *factor, const double *roots, const i
 /* ---- local.cu ---- */
 cudaError_t sl_launch_whiten(float *p, const float *s, float ridge, int batch, int m, int length,
                              cudaStream_t);
-cudaError_t sl_launch_local_gain(double *gains, const float *s, const float *q, float ridge,
+cudaError_t sl_launch_local_gain(double *gains, float *s, float *q, const float *seen, float ridge,
                                  int count, int m, cudaStream_t);
 
 /* ---- pick.cu ---- */

@@ -58,16 +58,29 @@ __global__ void pose(float *to, const float *from, sl_shape s, const sl_pose *ho
     }
 }
 
+/* A thread moves V channels of the four fine pixels in a coarse one, where they lie together. */
 template <typename L>
 __global__ void shuffle(stored<L> *to, const stored<L> *from, sl_shape fine, bool to_fine) {
-    const sl_shape coarse = {fine.batch, fine.height / 2, fine.width / 2, 4 * fine.channels};
-    FOR_EACH(i, sl_size(fine)) {
-        const position p = position_of(i, to_fine ? fine : coarse);
-        const position in_coarse = {p.sample, p.y / 2, p.x / 2,
-                                    4 * p.channel + p.y % 2 * 2 + p.x % 2};
-        const position in_fine = {p.sample, 2 * p.y + p.channel / 2 % 2, 2 * p.x + p.channel % 2,
-                                  p.channel / 4};
-        to[i] = from[to_fine ? offset_of(in_coarse, coarse) : offset_of(in_fine, fine)];
+    constexpr int V = L::V;
+    using run = pack<V, stored<L>>;
+    const size_t runs = fine.channels / V, across = fine.width / 2 * runs;
+    FOR_EACH(i, sl_size(fine) / V / 4) {
+        const size_t row = i / across;
+        const auto within = static_cast<unsigned>(i - row * across);
+        const size_t corner =
+            4 * row * across + size_t{2} * within - within % static_cast<unsigned>(runs);
+        const auto place = [&](int part, bool is_fine) {
+            return is_fine ? corner + part / 2 * (2 * across) + part % 2 * runs : 4 * i + part;
+        };
+        run in[4], out[4];
+        for (int part = 0; part < 4; part++)
+            in[part] = reinterpret_cast<const run *>(from)[place(part, !to_fine)];
+#pragma unroll
+        for (int n = 0; n < 4 * V; n++)
+            out[n / V].at[n % V] = to_fine ? in[(n % V * 4 + n / V) / V].at[(n % V * 4 + n / V) % V]
+                                           : in[n % 4].at[n / 4];
+        for (int part = 0; part < 4; part++)
+            reinterpret_cast<run *>(to)[place(part, to_fine)] = out[part];
     }
 }
 
@@ -127,9 +140,9 @@ cudaError_t sl_launch_pose(float *to, const float *from, sl_shape s, const sl_po
 
 cudaError_t sl_launch_shuffle(void *to, const void *from, sl_shape fine, bool to_fine,
                               cudaStream_t stream) {
-    return by_type(fine.type, [&](auto l) {
-        return launch_over(shuffle<decltype(l)>, sl_size(fine), stream, typed{to}, typed{from},
-                           fine, to_fine);
+    return by_layout(fine.type, packable(fine.type, fine.channels, to, from), [&](auto l) {
+        return launch_over(shuffle<decltype(l)>, sl_size(fine) / l.V / 4, stream, typed{to},
+                           typed{from}, fine, to_fine);
     });
 }
 

@@ -39,8 +39,18 @@ class Mri:
         k: Tensor = self.mask * fft2(self.maps * as_complex(x)[:, None], norm="ortho")
         return k
 
-    def adjoint(self, k: Tensor) -> Tensor:
-        return as_real((self.maps.conj() * ifft2(k, norm="ortho")).sum(1))
+
+class Rows:
+    """The data step's operator. Each image row keeps its own strongest combinations of coils."""
+
+    def __init__(self, mri: Mri) -> None:
+        by_row = mri.maps.transpose(0, 1)
+        values, vectors = torch.linalg.eigh(by_row @ by_row.mH)
+        kept = values.cumsum(1) > 1e-4 * values.sum(1, keepdim=True)
+        mix = (vectors * kept[:, None])[..., -int(kept.sum(1).max()) :].mH
+        self.mask, self.maps = mri.mask, (mix @ by_row).transpose(0, 1).contiguous()
+        images = mix @ ifft2(mri.y, norm="ortho").transpose(0, 1)
+        self.zero_filled = as_real((self.maps.conj() * images.transpose(0, 1)).sum(0)[None])
 
     def normal(self, x: Tensor) -> Tensor:
         rows = ifft(self.mask * fft(self.maps * as_complex(x)[:, None]))
@@ -85,7 +95,8 @@ class InBatches:
 
 
 def dot(a: Tensor, b: Tensor) -> Tensor:
-    return (a * b).sum((1, 2, 3), keepdim=True)
+    """Of each image row."""
+    return (a * b).sum((1, 3), keepdim=True)
 
 
 def in_poses(denoise: Network) -> Callable[[Tensor, Tensor, int], Tensor]:
@@ -107,16 +118,17 @@ def forward_only(
     sigmas: list[tuple[float, float]],
     cloud: bool,
 ) -> Tensor:
-    zero_filled, posed = mri.adjoint(mri.y[None]), in_poses(denoise)
+    rows, posed = Rows(mri), in_poses(denoise)
+    zero_filled = rows.zero_filled
     x, previous = zero_filled + (1 if cloud else 0.3) * sigmas[0][0] * noise(0), None
     for step, (sigma, following) in enumerate(sigmas):
         level = x.new_full((1,), sigma)
         v = denoised = denoise(x, level) if cloud else posed(x, level, step)
         ridge = max((3 if cloud else 0.4) * (deviation / sigma) ** 2, 0.002)
-        p = r = zero_filled - mri.normal(v)
+        p = r = zero_filled - rows.normal(v)
         energy = dot(r, r)
-        for _ in range(6):
-            q = mri.normal(p) + ridge * p
+        for _ in range(5):
+            q = rows.normal(p) + ridge * p
             length = energy / dot(p, q)
             v, r = v + length * p, r - length * q
             energy, before = dot(r, r), energy

@@ -10,8 +10,12 @@ sl_status sl_acquirer_open(sl_pool *pool, const sl_acquirer_inputs *in, sl_acqui
     sl_network_cache *networks = in->networks ? in->networks : sl_network_cache_new(pool);
     sl_acquirer *a = SL_NEW(pool, sl_acquirer, 1);
     SL_TRY(pool->error->status);
-    *a =
-        (sl_acquirer){pool, *in, .refitting = sl_inner_pool(pool), .choosing = sl_inner_pool(pool)};
+    *a = (sl_acquirer){pool,
+                       *in,
+                       .refitting = sl_inner_pool(pool),
+                       .choosing = sl_inner_pool(pool),
+                       .checking = sl_inner_pool(pool),
+                       .scoring = sl_inner_pool(pool)};
     a->in.cache = cache;
     a->problem = (sl_problem){in->backend, in->prior, g->image,
                               .precision = in->protocol->precision, .networks = networks};
@@ -71,6 +75,12 @@ sl_status sl_timed(sl_acquirer *a, int stage, sl_status (*work)(sl_acquirer *, v
     SL_DO(backend, end_range);
     a->history.seconds[stage] += sl_now() - start;
     return backend->error->status;
+}
+
+void sl_acquirer_begin_range(const sl_acquirer *a, const char *what) {
+    SL_SCOPED_POOL(pool, a->pool->error);
+    SL_DO(a->in.backend, begin_range,
+          sl_format(&pool, "%s: %s", what, a->in.name ? a->in.name : ""));
 }
 
 void sl_use_calibration(sl_acquirer *a, const sl_calibration *calibration) {

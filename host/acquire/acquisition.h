@@ -7,6 +7,7 @@
  *         ... sl_acquirer_feed(a, line, readout) for each of them ...
  *     }
  *     sl_acquirer_reconstruct(a, &posterior);
+ *     sl_acquirer_settle(a);
  *
  * It calibrates as soon as it needs to, and keeps that and its device memory between calls. It
  * knows only what it was fed, so neither a choice nor an image can depend on any other line.
@@ -28,6 +29,7 @@ typedef struct {
     sl_network_cache *networks; /* may be NULL, as may the next two */
     sl_slice_cache *cache;
     const sl_monitor *monitor;
+    const char *name; /* of the slice, for profilers; may be NULL */
 } sl_acquirer_inputs;
 
 /* The pool owns it. */
@@ -66,9 +68,18 @@ typedef struct {
     const float *samples, *cloud; /* on the device; the last round's cloud, or NULL */
     bool loosened;                /* the problem's noise stands for errors of the model too */
     bool is_flawed; /* the data contradict the model, for a cause that a warning named */
+    sl_acquirer *acquirer;
 } sl_posterior;
 
+/* It need not wait for the device, so that more work can follow at once. */
 sl_status sl_acquirer_reconstruct(sl_acquirer *a, sl_posterior *posterior);
+
+/* Waits for the device, fails if the reconstruction did, and completes the history. Call it before
+ * the host reads anything that follows from the final samples. */
+sl_status sl_acquirer_settle(sl_acquirer *a);
+
+/* Begins a profiler's range that is named "WHAT: the slice". */
+void sl_acquirer_begin_range(const sl_acquirer *a, const char *what);
 
 /* Has later reconstructions fit the data more loosely. False if they are as loose as they may be.
  */

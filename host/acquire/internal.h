@@ -18,12 +18,16 @@ struct sl_acquirer {
     float *y, *cloud, *samples; /* on the device */
     bool loosened;
     bool drawn;       /* the final samples are those of these lines */
-    bool bounded;     /* and are known not to have diverged */
     bool is_unscored; /* the last round's cloud is: only a result needs that */
+
+    /* What sl_acquirer_settle is to read, and the pools that own it. */
+    sl_pool *checking, *scoring;
+    sl_sample_check pilots, final;
+    bool has_grams; /* the selection's subspace does, and the history lacks their scores */
 };
 
-/* Runs a stage inside its profiler range, and adds its time. It does not wait for the device: all
- * the long stages end by reading something back. */
+/* Runs a stage inside its profiler range, and adds its time. It does not wait for the device, so
+ * on a GPU a cloud's time may count as the selection's. */
 sl_status sl_timed(sl_acquirer *a, int stage, sl_status (*work)(sl_acquirer *, void *),
                    void *input);
 
@@ -38,5 +42,9 @@ sl_status sl_upload_lines(sl_acquirer *a);
 /* Has the rule take its memory, unless it holds it. */
 sl_status sl_prepare_rule(sl_acquirer *a);
 
-/* A stage: scores the lines on the last cloud's subspace. */
-sl_status sl_score_round(sl_acquirer *a, void *unused);
+/* A stage: finds the last cloud's subspace, from its sl_spread if that is given. The lines are
+ * scored on it now, or where there will be a reconstruction, as that settles. */
+sl_status sl_score_round(sl_acquirer *a, void *spread);
+
+/* Puts the scores on that subspace in the history, if they are due, and lets it go. */
+sl_status sl_score_lines(sl_acquirer *a);

@@ -69,63 +69,73 @@ static sl_status choose_prefix(sl_acquirer *a, void *count) {
     return a->in.protocol->prefix_rule->choose(&a->selection, &a->history.lines, *(int *)count);
 }
 
-static sl_status find_subspace(sl_acquirer *a, sl_pool *pool) {
+static sl_status find_subspace(sl_acquirer *a, const sl_spread *spread) {
     const sl_protocol *p = a->in.protocol;
     sl_selection *s = &a->selection;
-    SL_TRY(p->rule->find_subspace ? p->rule->find_subspace(pool, s)
-                                  : sl_subspace_create(pool, s->calibration->op, s->cloud, p->cloud,
-                                                       p->cloud, &s->subspace));
+    const sl_operator *op = s->calibration->op;
+    SL_TRY(spread ? sl_subspace_of(a->scoring, op, *spread, p->cloud, &s->subspace)
+           : p->rule->find_subspace
+               ? p->rule->find_subspace(a->scoring, s)
+               : sl_subspace_create(a->scoring, op, s->cloud, p->cloud, p->cloud, &s->subspace));
     if (s->subspace.rank == 0)
         sl_warn(a->in.monitor,
                 "the samples of round %d are all the same, so its lines are arbitrary",
                 a->history.rounds);
     a->is_unscored = false;
+    a->has_grams = true;
     return SL_OK;
 }
 
-static sl_status score(sl_acquirer *a) {
-    return sl_subspace_geometry(a->in.backend, &a->selection.subspace, &a->history.lines,
-                                &a->history.scores);
+sl_status sl_score_lines(sl_acquirer *a) {
+    if (a->has_grams)
+        sl_subspace_geometry(a->in.backend, &a->selection.subspace, &a->history.lines,
+                             &a->history.scores);
+    a->has_grams = false;
+    sl_pool_release(a->scoring);
+    return a->pool->error->status;
 }
 
-sl_status sl_score_round(sl_acquirer *a, void *unused) {
-    SL_SCOPED_POOL(pool, a->pool->error);
-    SL_TRY(find_subspace(a, &pool));
-    return score(a);
+sl_status sl_score_round(sl_acquirer *a, void *spread) {
+    SL_TRY(find_subspace(a, spread));
+    return sl_reconstructs(a->in.protocol) ? SL_OK : sl_score_lines(a);
 }
 
-static bool leaves_unscored(const sl_protocol *p, int round) {
-    return !p->rule->reads_subspace && round < p->rounds && sl_reconstructs(p);
-}
+typedef struct {
+    int count;
+    bool scores; /* the subspace is found before the lines, and they are scored on it */
+} round_plan;
 
-static sl_status choose_round(sl_acquirer *a, void *count) {
-    SL_SCOPED_POOL(pool, a->pool->error);
-    const sl_protocol *p = a->in.protocol;
-    sl_history *h = &a->history;
-    h->rounds++;
-    a->selection.subspace = (sl_subspace){0};
-    a->is_unscored = leaves_unscored(p, h->rounds);
+static sl_status choose_round(sl_acquirer *a, void *input) {
+    const round_plan *round = input;
     SL_TRY(sl_prepare_rule(a));
-    SL_TRY(a->is_unscored ? SL_OK : find_subspace(a, &pool));
-    SL_TRY(p->rule->choose(&a->selection, &h->lines, *(int *)count));
-    return a->is_unscored ? SL_OK : score(a);
+    SL_TRY(round->scores ? find_subspace(a, NULL) : SL_OK);
+    SL_TRY(a->in.protocol->rule->choose(&a->selection, &a->history.lines, round->count));
+    return sl_score_lines(a);
 }
 
-/* Where only the device reads the cloud, one wait brings both the lines and its check. */
+/* Where only the device reads the cloud, one wait brings the lines, its check and its spread. */
 static sl_status do_round(sl_acquirer *a, int count) {
     SL_SCOPED_POOL(pool, a->pool->error);
     const sl_protocol *p = a->in.protocol;
-    bool later =
-        p->rule->stays_on_device && !p->sampler->check && leaves_unscored(p, a->history.rounds + 1);
+    const bool scores =
+        p->rule->reads_subspace || a->history.rounds + 1 >= p->rounds || !sl_reconstructs(p);
+    bool later = p->rule->stays_on_device && !p->rule->reads_subspace && !p->sampler->check;
+    a->has_grams = false;
+    sl_pool_release(a->scoring);
     SL_TRY(sl_timed(a, SL_STAGE_CLOUD, draw_cloud, &later));
+    a->history.rounds++;
+    a->is_unscored = true;
     a->selection.cloud = a->cloud;
-    const double *energies =
-        later ? sl_fetch_energies(&pool, &a->problem, p->cloud, a->cloud) : NULL;
-    SL_TRY(sl_timed(a, SL_STAGE_SELECTION, choose_round, &count));
-    if (!later || sl_are_bounded(energies, p->cloud))
-        return SL_OK;
-    return sl_check_samples(&a->problem, &(sl_sampling){.count = p->cloud, .stage = "cloud"},
-                            a->cloud);
+    a->selection.subspace = (sl_subspace){0};
+    if (!later)
+        return sl_timed(a, SL_STAGE_SELECTION, choose_round, &(round_plan){count, scores});
+    const sl_sample_check check = sl_begin_check(
+        &pool, &a->problem, &(sl_sampling){.count = p->cloud, .stage = "cloud"}, a->cloud);
+    sl_spread spread =
+        scores ? sl_fetch_spread(&pool, a->problem.op, a->cloud, p->cloud) : (sl_spread){0};
+    SL_TRY(sl_timed(a, SL_STAGE_SELECTION, choose_round, &(round_plan){count}));
+    SL_TRY(sl_end_check(&a->problem, check));
+    return scores ? sl_timed(a, SL_STAGE_SELECTION, sl_score_round, &spread) : SL_OK;
 }
 
 static sl_status choose(sl_acquirer *a, int count) {
@@ -136,7 +146,10 @@ static sl_status choose(sl_acquirer *a, int count) {
             SL_REFUSE(a->pool->error, SL_BAD_SETTING, "the mask has no more lines");
         return sl_timed(a, SL_STAGE_CALIBRATION, choose_prefix, &count);
     }
-    SL_TRY(do_round(a, count));
+    sl_acquirer_begin_range(a, sl_format(a->pool, "round %d", a->history.rounds + 1));
+    do_round(a, count);
+    SL_DO(a->in.backend, end_range);
+    SL_TRY(a->pool->error->status);
     if (a->history.lines.count >= p->budget) {
         sl_pool_release(a->choosing);
         a->selection.state = NULL;

@@ -10,12 +10,17 @@ static sl_status refit(sl_acquirer *a, void *unused) {
         a->samples = SL_DEVICE_NEW(a->pool, a->in.backend, float, p->samples *size);
     if (!p->pilots || a->history.calibration != first)
         return pool.error->status;
-    const sl_sampling sampling = {
-        p->pilot_sampler, p->pilots,     sl_image_noise(p->seed, SL_NOISE_PILOTS),
-        "coil maps",      a->in.monitor, &a->history.evaluations};
-    float *pilots = SL_DEVICE_NEW(&pool, a->in.backend, float, p->pilots *size);
+    const sl_sampling sampling = {p->pilot_sampler,
+                                  p->pilots,
+                                  sl_image_noise(p->seed, SL_NOISE_PILOTS),
+                                  "coil maps",
+                                  a->in.monitor,
+                                  &a->history.evaluations,
+                                  .is_checked_later = true};
+    float *pilots = SL_DEVICE_NEW(a->checking, a->in.backend, float, p->pilots *size);
     SL_TRY(sl_upload_lines(a));
     SL_TRY(p->solver->solve(&a->problem, &sampling, pilots));
+    a->pilots = sl_begin_check(a->checking, &a->problem, &sampling, pilots);
     const float *mean = sl_sample_mean(&pool, a->in.backend, pilots, p->pilots, size);
     sl_calibration *refitted = NULL;
     SL_TRY(pool.error->status);
@@ -32,8 +37,9 @@ sl_status sl_acquirer_refit(sl_acquirer *a) {
 static sl_batch_part final_part(sl_acquirer *a) {
     const sl_protocol *p = a->in.protocol;
     const sl_sampling sampling = {
-        p->final_sampler, p->samples,    sl_image_noise(p->seed, SL_NOISE_FINAL),
-        "reconstruction", a->in.monitor, &a->history.evaluations};
+        p->final_sampler,        p->samples,    sl_image_noise(p->seed, SL_NOISE_FINAL),
+        "reconstruction",        a->in.monitor, &a->history.evaluations,
+        .is_checked_later = true};
     return (sl_batch_part){a->problem, sampling, a->samples};
 }
 
@@ -50,22 +56,38 @@ sl_status sl_acquirers_draw(sl_acquirer *const *all, int count, int batch) {
     for (int i = 0; i < count; i++) {
         sl_acquirer *a = all[i];
         const sl_calibration *c = a->history.calibration;
-        sl_operator *own = NULL;
         SL_TRY(sl_upload_lines(a));
+        parts[i] = final_part(a);
+        if (c != a->first_calibration) /* only that one is shared with other cells */
+            continue;
+        sl_operator *own = NULL;
         SL_TRY(c->copy_operator(c, &pool, a->in.protocol, &own));
         own->select(own, a->measurements.lines.order, a->measurements.lines.count);
-        parts[i] = final_part(a);
         parts[i].problem.op = own;
     }
-    bool bounded = false;
-    SL_TRY(sl_draw_together(parts, count, batch, &bounded));
+    SL_TRY(sl_draw_together(parts, count, batch));
     for (int i = 0; i < count; i++) {
         all[i]->drawn = true;
-        all[i]->bounded = bounded;
         all[i]->history.final_batching.batch = batch;
         all[i]->history.seconds[SL_STAGE_IMAGE] += (sl_now() - start) / count;
     }
     return SL_OK;
+}
+
+static sl_status settle(sl_acquirer *a, void *unused) {
+    const int *info = a->history.calibration->refit_info;
+    SL_DO(a->in.backend, wait);
+    if (sl_end_check(&a->problem, a->pilots) == SL_OK && info && (info[0] || info[1]))
+        sl_fail(a->pool->error, SL_DIVERGED,
+                "the coil maps could not be refitted: their system is not positive definite");
+    sl_end_check(&a->problem, a->final);
+    a->pilots = a->final = (sl_sample_check){0};
+    sl_pool_release(a->checking);
+    return a->pool->error->status ? a->pool->error->status : sl_score_lines(a);
+}
+
+sl_status sl_acquirer_settle(sl_acquirer *a) {
+    return sl_timed(a, SL_STAGE_IMAGE, settle, NULL);
 }
 
 static sl_status draw_samples(sl_acquirer *a, void *unused) {
@@ -73,11 +95,13 @@ static sl_status draw_samples(sl_acquirer *a, void *unused) {
     const sl_protocol *p = a->in.protocol;
     const sl_sampling sampling = final_part(a).sampling;
     SL_TRY(sl_upload_lines(a));
-    SL_TRY(!a->drawn    ? p->solver->solve(&a->problem, &sampling, a->samples)
-           : a->bounded ? SL_OK
-                        : sl_check_samples(&a->problem, &sampling, a->samples));
+    SL_TRY(a->drawn ? SL_OK : p->solver->solve(&a->problem, &sampling, a->samples));
+    a->drawn = true;
+    a->final = sl_begin_check(a->checking, &a->problem, &sampling, a->samples);
+    if (a->history.rounds > 0 && !p->solver->check)
+        return pool.error->status;
+    SL_TRY(settle(a, NULL));
     SL_TRY(p->solver->check ? p->solver->check(&a->problem, &sampling, a->samples) : SL_OK);
-    a->drawn = a->bounded = true;
     sl_subspace subspace = {0};
     if (a->history.rounds > 0)
         return SL_OK;
@@ -99,7 +123,8 @@ sl_status sl_acquirer_reconstruct(sl_acquirer *a, sl_posterior *posterior) {
                                 a->samples,
                                 a->history.rounds > 0 ? a->cloud : NULL,
                                 a->loosened,
-                                a->history.calibration->is_flawed};
+                                a->history.calibration->is_flawed,
+                                a};
     return SL_OK;
 }
 

@@ -7,6 +7,7 @@ static sl_status predict_error(sl_job *job) {
     sl_estimate e;
     SL_TRY(sl_acquirer_reconstruct(job->acquisition, &posterior));
     SL_TRY(sl_estimate_of(&pool, &posterior, &e));
+    SL_TRY(sl_estimate_finish(pool.error, &e));
     sl_result_set(job->result, "trust", sl_prediction_record(&e));
     return pool.error->status;
 }

@@ -28,6 +28,12 @@ void sl_result_stamp(sl_result *result, const sl_backend *backend) {
         sl_result_set(result, "engines", json_string("timed"));
     sl_result_set(result, "warnings", json_array());
     sl_result_note_fallback(result, backend->fallback);
+    result->unrecorded = backend->unrecorded;
+}
+
+void sl_result_note_launches(sl_result *result, const sl_backend *backend) {
+    if (backend->unrecorded > result->unrecorded)
+        sl_result_set(result, "direct_launches", sl_json_text(backend->unrecorded_cause.message));
 }
 
 void sl_result_note_fallback(sl_result *result, const char *warning) {

@@ -31,9 +31,10 @@ struct sl_result {
     sl_named_bytes volume;       /* for fastMRI's evaluator, if it has bytes */
     const sl_named_bytes *files; /* any others */
     int file_count;
+    long unrecorded; /* the backend's count, as the result was stamped */
     /* What is left to do, or NULL. It needs no device, and nothing that the result does not own. */
-    sl_status (*conclude)(sl_result *, const void *rest);
-    const void *rest;
+    sl_status (*conclude)(sl_result *, void *rest);
+    void *rest;
 };
 
 /* An empty result, or NULL on failure; and its text, once its record is whole. */
@@ -53,6 +54,9 @@ void sl_result_set(sl_result *result, const char *key, json_t *value);
 
 /* Sets "format", "version", "tuning", "device" and "hardware", and notes the backend's fallback. */
 void sl_result_stamp(sl_result *result, const sl_backend *backend);
+
+/* Sets "direct_launches" to the cause, if a step since the stamp could not be recorded. */
+void sl_result_note_launches(sl_result *result, const sl_backend *backend);
 
 /* Warns that a GPU did not open, and sets "fallback". NULL does nothing. */
 void sl_result_note_fallback(sl_result *result, const char *warning);

@@ -8,7 +8,8 @@
 static sl_status estimate(sl_job *job, sl_posterior *posterior, sl_estimate *e) {
     SL_TRY(sl_acquirer_reconstruct(job->acquisition, posterior));
     posterior->is_flawed |= job->is_flawed;
-    return sl_estimate_of(&job->result->pool, posterior, e);
+    SL_TRY(sl_estimate_of(&job->result->pool, posterior, e));
+    return job->protocol.target_nrmse > 0 ? sl_estimate_finish(job->pool->error, e) : SL_OK;
 }
 
 /* With a target, each round is followed by an estimate of the error. */
@@ -35,7 +36,7 @@ typedef struct {
     sl_estimate estimate;
     sl_run_panels panels;
     bool fastmri, is_digit_like, is_undersampled, blames_model;
-    double offset;
+    sl_units units;
     const float *roi; /* or NULL */
     const sl_modality *modality;
 } outcome;
@@ -60,7 +61,7 @@ static sl_metrics compare(sl_result *result, const outcome *o) {
     if (o->is_digit_like)
         json_object_set_new(
             record, "relative_error",
-            sl_json_number(sl_relative_error(reference, e->image, sl_pixels(s), o->offset)));
+            sl_json_number(sl_relative_error(reference, e->image, sl_pixels(s), o->units.offset)));
     if (o->roi)
         json_object_set_new(
             record, "psnr_roi",
@@ -84,8 +85,10 @@ static sl_metrics compare(sl_result *result, const outcome *o) {
     return metrics;
 }
 
-static sl_status conclude(sl_result *result, const void *rest) {
-    const outcome *o = rest;
+static sl_status conclude(sl_result *result, void *rest) {
+    outcome *o = rest;
+    SL_TRY(sl_estimate_finish(result->pool.error, &o->estimate));
+    sl_result_set(result, "trust", sl_trust_record(&o->estimate, o->units));
     return sl_draw_panels(result, o->panels,
                           o->panels.reference ? compare(result, o) : (sl_metrics){0});
 }
@@ -104,7 +107,7 @@ static sl_status leave_outcome(const sl_job *job, const sl_posterior *posterior,
                    job->prior->black < 0 && !sl_has_window(job->shared->scanner->prescan.window),
                    lines->count < lines->end - lines->first,
                    !posterior->is_flawed && job->protocol.solver->is_diffusion,
-                   posterior->calibration->units.offset,
+                   posterior->calibration->units,
                    roi,
                    job->protocol.modality};
     job->result->conclude = conclude;
@@ -138,7 +141,7 @@ sl_status sl_job_reconstruct(sl_job *job) {
     add_picture(result, "determined", e.determined, e.shape);
     add_picture(result, "filled", e.filled, e.shape);
     add_picture(result, "interval", e.interval, e.shape);
-    sl_result_set(result, "trust", sl_trust_record(&e, posterior.calibration->units));
+    sl_result_set(result, "trust", json_null()); /* likewise */
     sl_result_set(result, "spread", json_pack("s?", e.spread_from));
     if (e.expected)
         sl_result_set(result, "noise_floor", json_real(sqrt(e.noise_floor)));

@@ -66,6 +66,7 @@ static sl_status sample(sl_context *context, const void *inputs, sl_result *resu
                             "precision", sl_choice_name(&pool, SL_TYPES, precision)));
     sl_result_set(result, "evaluations",
                   json_pack("{sI si}", "forward", (json_int_t)evaluations.forward, "vjp", 0));
+    sl_result_note_launches(result, backend);
     sl_result_set(result, "seconds", json_pack("{sf}", "total", sl_now() - start));
     return sl_samples_figure(&result->pool, samples, shape, prior->black, &result->figure);
 }

@@ -125,6 +125,7 @@ sl_status sl_job_begin(sl_job *job, sl_context *context, sl_task task) {
     SL_TRY(sl_protocol_resolve(&(sl_request){pool, job->settings, job->prior, job->scan}, task, p));
     job->prior = p->prior;
     SL_TRY(sl_context_device(context, pool, &backend));
+    job->backend = backend;
     sl_result_stamp(result, backend);
     sl_inputs_add(&result->pool, &result->inputs, job->scan->path);
     sl_inputs_add(&result->pool, &result->inputs, p->mask_file.path);
@@ -148,13 +149,15 @@ sl_status sl_job_begin(sl_job *job, sl_context *context, sl_task task) {
     SL_TRY(open_slice(job, backend));
     p->training.images = job->shared->training.images;
     p->training.count = job->shared->training.count;
-    const sl_acquirer_inputs inputs = {p,
-                                       job->shared->scanner->prescan,
-                                       backend,
-                                       job->prior,
-                                       sl_context_networks(context, pool, job->prior),
-                                       job->shared->cache,
-                                       &result->monitor};
+    const sl_acquirer_inputs inputs = {
+        p,
+        job->shared->scanner->prescan,
+        backend,
+        job->prior,
+        sl_context_networks(context, pool, job->prior),
+        job->shared->cache,
+        &result->monitor,
+        sl_format(pool, "%s, slice %d", job->scan->path, job->scan->slice)};
     return sl_acquirer_open(pool, &inputs, &job->acquisition);
 }
 
@@ -190,6 +193,7 @@ static double staged_seconds(const sl_job *job) {
 sl_status sl_job_finish(sl_job *job, sl_job_body body) {
     const double start = sl_now() - staged_seconds(job);
     SL_TRY(body(job));
+    sl_result_note_launches(job->result, job->backend);
     SL_TRY(job->defers ? SL_OK : sl_result_conclude(job->result));
     json_object_set_new(json_object_get(job->result->record, "seconds"), "total",
                         json_real(round(1e4 * fmax(sl_now() - start, staged_seconds(job))) / 1e4));

@@ -30,6 +30,7 @@ typedef struct {
     sl_shared_slice *shared;
     sl_result *result;
     sl_protocol protocol;
+    sl_backend *backend;
     sl_acquirer *acquisition;
     bool defers;    /* its caller concludes the result */
     bool is_live;   /* its caller feeds it, so the scanner holds no lines and no truth */

@@ -1,32 +1,54 @@
 #include "assess/estimate.h"
 
+#include <string.h>
+
+typedef struct sl_estimate_rest {
+    sl_pool *pool; /* owns the arrays */
+    sl_geometry geometry;
+    sl_shape wide; /* the solver's image */
+    double scale;
+    bool shows_magnitude, paired;
+    int count;
+    const float *samples, *mean, *unseen; /* of that shape */
+    const float *image;                   /* the picture of the whole field of view */
+    const float *visibility;              /* or NULL */
+    sl_error_model model;
+} rest;
+
 /* The noise of a pair cancels in the mean, so that takes no degree of freedom. */
-static void find_spread(const sl_posterior *posterior, const float *x, int count, bool paired,
-                        float *spread) {
-    const size_t size = sl_size(posterior->problem.image),
-                 channels = posterior->problem.image.channels;
+static void find_spread(const rest *r, float *spread) {
+    const size_t size = sl_size(r->wide), channels = r->wide.channels;
+    const int count = r->count;
     for (size_t first = 0; first < size; first += channels) {
         double energy = 0;
         for (size_t i = first; i < first + channels; i++) {
             double sum = 0;
             for (int k = 0; k < count; k++)
-                sum += x[k * size + i];
+                sum += r->samples[k * size + i];
             for (int k = 0; k < count; k++)
-                energy += pow(x[k * size + i] - sum / count, 2);
+                energy += pow(r->samples[k * size + i] - sum / count, 2);
         }
-        *spread++ =
-            count > 1
-                ? (float)(posterior->calibration->units.scale * sqrt(energy / (count - !paired)))
-                : NAN;
+        *spread++ = count > 1 ? (float)(r->scale * sqrt(energy / (count - !r->paired))) : NAN;
+    }
+}
+
+/* The unseen part along the mean's own phase, in the input's units. */
+static void find_filled(const rest *r, float *filled) {
+    for (size_t i = 0; i < sl_size(r->wide); i += r->wide.channels) {
+        const float *x = r->mean + i, *unseen = r->unseen + i;
+        const bool phased = r->shows_magnitude && (x[0] != 0 || x[1] != 0);
+        const double along = phased ? (x[0] * unseen[0] + x[1] * unseen[1]) /
+                                          sqrt((double)x[0] * x[0] + (double)x[1] * x[1])
+                                    : unseen[0];
+        *filled++ = (float)(r->scale * along);
     }
 }
 
 /* Values of the solver's image in the field of view. Where two pixels land on one, their parts of
  * the `mean` add as they do in its root sum of squares. Without it, they are deviations. */
-static float *folded(sl_pool *pool, const sl_posterior *posterior, float *values,
-                     const float *mean) {
-    const float *visibility = posterior->calibration->visibility;
-    const sl_shape wide = posterior->problem.image, s = posterior->protocol->geometry.image;
+static const float *folded(sl_pool *pool, const rest *r, const float *values, const float *mean) {
+    const float *visibility = r->visibility;
+    const sl_shape wide = r->wide, s = r->geometry.image;
     if (!visibility)
         return values;
     float *sums = SL_NEW(pool, float, sl_pixels(s)), *energy = SL_NEW(pool, float, sl_pixels(s));
@@ -43,35 +65,45 @@ static float *folded(sl_pool *pool, const sl_posterior *posterior, float *values
     return sums;
 }
 
-static sl_status add_interval(sl_pool *pool, const sl_posterior *posterior, sl_error_signs signs,
-                              sl_estimate *e) {
-    SL_SCOPED_POOL(host, pool->error);
-    const sl_geometry *g = &posterior->protocol->geometry;
-    float *interval = SL_NEW(&host, float, sl_pixels(g->image)),
-          *error = SL_NEW(&host, float, sl_pixels(g->image));
+static sl_status add_interval(sl_pool *pool, const float *spread, sl_estimate *e) {
+    const rest *r = e->rest;
+    float *interval = SL_NEW(pool, float, sl_pixels(r->geometry.image)),
+          *error = SL_NEW(pool, float, sl_pixels(r->geometry.image));
     SL_TRY(pool->error->status);
-    SL_TRY(sl_find_interval(posterior, signs, interval, error));
-    e->interval = sl_crop(pool, g, interval);
-    error = sl_crop(&host, g, error);
-    SL_TRY(pool->error->status);
-    e->predicted_nrmse = sl_predicted_nrmse(error, e->image, sl_pixels(e->shape));
-    e->calibration_slices = sl_calibration_slices(posterior, e->fit);
+    SL_TRY(sl_find_interval(pool->error, r->model, r->image, spread, interval, error));
+    sl_crop_into(e->interval, &r->geometry, interval);
+    sl_crop_into(interval, &r->geometry, error);
+    e->predicted_nrmse = sl_predicted_nrmse(interval, e->image, sl_pixels(e->shape));
     return SL_OK;
 }
 
-static sl_status add_filled(sl_pool *pool, const sl_posterior *posterior, sl_evidence evidence,
-                            sl_estimate *e) {
-    SL_SCOPED_POOL(host, pool->error);
-    float *filled = SL_NEW(&host, float, sl_pixels(posterior->problem.image));
-    SL_TRY(pool->error->status);
-    sl_find_filled(posterior, evidence, filled);
-    e->filled =
-        sl_crop(pool, &posterior->protocol->geometry, folded(&host, posterior, filled, evidence.x));
-    e->determined = SL_NEW(pool, float, sl_pixels(e->shape));
-    SL_TRY(pool->error->status);
+sl_status sl_estimate_finish(sl_error *error, sl_estimate *e) {
+    SL_SCOPED_POOL(host, error);
+    const rest *r = e->rest;
+    if (!r)
+        return error->status;
+    float *wide_spread = SL_NEW(&host, float, sl_pixels(r->wide)),
+          *wide_filled = SL_NEW(&host, float, sl_pixels(r->wide));
+    SL_TRY(error->status);
+    find_spread(r, wide_spread);
+    find_filled(r, wide_filled);
+    const float *spread = folded(&host, r, wide_spread, NULL),
+                *filled = folded(&host, r, wide_filled, r->mean);
+    SL_TRY(error->status);
+    sl_crop_into(e->spread, &r->geometry, spread);
+    sl_crop_into(e->filled, &r->geometry, filled);
     for (size_t i = 0; i < sl_pixels(e->shape); i++)
         e->determined[i] = e->image[i] - e->filled[i];
+    SL_TRY(e->interval ? add_interval(&host, spread, e) : SL_OK);
+    sl_pool_release(r->pool);
+    e->rest = NULL;
     return SL_OK;
+}
+
+/* NULL for NULL, or on failure. */
+static const float *copy_of(sl_pool *pool, const float *values, size_t count) {
+    float *copy = values ? SL_NEW(pool, float, count) : NULL;
+    return copy ? memcpy(copy, values, sizeof *copy * count) : NULL;
 }
 
 static sl_status add_samples(sl_pool *pool, const sl_posterior *posterior, sl_estimate *e) {
@@ -87,22 +119,37 @@ static sl_status add_samples(sl_pool *pool, const sl_posterior *posterior, sl_es
     const float *mean = sl_sample_mean(&host, backend, posterior->samples, p->samples, size);
     const float *samples = sl_fetch(&host, backend, cloud ? posterior->cloud : posterior->samples,
                                     count * size, sizeof *samples);
-    float *spread = SL_NEW(&host, float, sl_pixels(posterior->problem.image));
     sl_evidence evidence;
     SL_TRY(sl_fetch_evidence(&host, posterior, mean, &evidence));
     const float *image = c->show(c, &host, posterior->measurements, mean, posterior->loosened);
-    SL_DO(backend, wait);
-    SL_TRY(pool->error->status);
-    find_spread(posterior, samples, count, !cloud && p->final_sampler.paired, spread);
-    spread = folded(&host, posterior, spread, NULL);
-    e->image = sl_crop(pool, g, image);
-    e->spread = sl_crop(pool, g, spread);
-    e->spread_from = cloud ? "last cloud" : p->samples > 1 ? "final samples" : NULL;
-    SL_TRY(pool->error->status);
+    SL_TRY(sl_acquirer_settle(posterior->acquirer));
     SL_TRY(sl_find_fit(posterior, evidence, &e->fit));
-    const sl_error_signs signs = {image, spread, e->noise_floor, e->fit.missed};
-    SL_TRY(p->has_intervals ? add_interval(pool, posterior, signs, e) : SL_OK);
-    return add_filled(pool, posterior, evidence, e);
+    e->image = sl_crop(pool, g, image);
+    e->spread = SL_NEW(pool, float, sl_pixels(e->shape));
+    e->spread_from = cloud ? "last cloud" : p->samples > 1 ? "final samples" : NULL;
+    e->filled = SL_NEW(pool, float, sl_pixels(e->shape));
+    e->determined = SL_NEW(pool, float, sl_pixels(e->shape));
+    if (p->has_intervals) {
+        e->interval = SL_NEW(pool, float, sl_pixels(e->shape));
+        e->calibration_slices = sl_calibration_slices(posterior, e->fit);
+    }
+    sl_pool *kept = sl_inner_pool(pool);
+    e->rest = SL_NEW(pool, rest, 1);
+    SL_TRY(pool->error->status);
+    *e->rest = (rest){kept,
+                      *g,
+                      posterior->problem.image,
+                      c->units.scale,
+                      c->shows_magnitude,
+                      !cloud && p->final_sampler.paired,
+                      count,
+                      copy_of(kept, samples, count * size),
+                      copy_of(kept, evidence.x, size),
+                      copy_of(kept, evidence.unseen, size),
+                      copy_of(kept, image, sl_pixels(g->image)),
+                      copy_of(kept, c->visibility, sl_pixels(posterior->problem.image)),
+                      sl_error_model_of(posterior, e->noise_floor, e->fit)};
+    return pool->error->status;
 }
 
 float *sl_with_noise_floor(sl_pool *pool, const sl_estimate *e, const float *picture) {
@@ -116,6 +163,7 @@ sl_status sl_estimate_of(sl_pool *pool, const sl_posterior *posterior, sl_estima
     const sl_protocol *p = posterior->protocol;
     const sl_calibration *c = posterior->calibration;
     SL_SCOPED_POOL(host, pool->error);
+    sl_acquirer_begin_range(posterior->acquirer, "assessment");
     const float *zero_filled =
         c->zero_filled ? c->zero_filled(c, &host, posterior->measurements) : NULL;
     *e = (sl_estimate){p->geometry.picture, .predicted_nrmse = NAN, .fit = SL_UNKNOWN_FIT};
@@ -125,7 +173,8 @@ sl_status sl_estimate_of(sl_pool *pool, const sl_posterior *posterior, sl_estima
         e->image = p->solver->picture(pool, p, c, posterior->measurements);
     else
         add_samples(pool, posterior, e);
-    SL_DO(posterior->problem.backend, wait);
+    sl_acquirer_settle(posterior->acquirer);
+    SL_DO(posterior->problem.backend, end_range);
     e->zero_filled = sl_crop(pool, &p->geometry, zero_filled);
     if (pool->error->status != SL_OK || !p->has_noise_floor)
         return pool->error->status;

@@ -16,9 +16,15 @@ typedef struct {
     double predicted_nrmse;     /* NaN without an interval */
     int calibration_slices;     /* that the interval's factor is from; 0 if it is not calibrated */
     sl_fit fit;
+    struct sl_estimate_rest *rest; /* what sl_estimate_finish needs; NULL if it has nothing to do */
 } sl_estimate;
 
+/* Does all that needs the device. The spread, both parts, the interval and the predicted error then
+ * have their memory, and get their values from sl_estimate_finish. */
 sl_status sl_estimate_of(sl_pool *pool, const sl_posterior *posterior, sl_estimate *estimate);
+
+/* On any thread, so that a GPU need not wait for it. It needs only what that pool owns. */
+sl_status sl_estimate_finish(sl_error *error, sl_estimate *estimate);
 
 /* The root of the picture's square plus the estimate's noise floor. NULL on failure. */
 float *sl_with_noise_floor(sl_pool *pool, const sl_estimate *estimate, const float *picture);

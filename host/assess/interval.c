@@ -55,34 +55,39 @@ static double weighted(sl_error_terms w, sl_error_terms t) {
            w.noise * t.noise + w.missed * t.missed;
 }
 
-sl_status sl_find_interval(const sl_posterior *posterior, sl_error_signs signs, float *half_width,
-                           float *error) {
-    SL_SCOPED_POOL(pool, posterior->problem.backend->error);
+sl_error_model sl_error_model_of(const sl_posterior *posterior, double noise_floor, sl_fit fit) {
     const sl_geometry *g = &posterior->protocol->geometry;
-    const sl_trust_factors factors = posterior->problem.prior->factors;
-    const size_t pixels = sl_pixels(g->image);
     const double scale = posterior->calibration->units.scale,
                  accel = (g->end - g->first) / sl_lines_fitted(posterior->measurements, g),
-                 kept = 1 - posterior->protocol->final_sampler.extrapolation.cooling,
-                 unit = scale * kept / pow(accel, SL_TUNED.interval_accel_power),
-                 floor = signs.noise_floor / (scale * scale);
-    const float *near = blurred_squares(&pool, signs.spread, unit, g->image,
-                                        SL_TUNED.interval_near_blur),
-                *far = blurred_squares(&pool, signs.spread, unit, g->image,
-                                       SL_TUNED.interval_far_blur);
+                 kept = 1 - posterior->protocol->final_sampler.extrapolation.cooling;
+    return (sl_error_model){posterior->problem.prior->factors,
+                            g->image,
+                            scale,
+                            scale * kept / pow(accel, SL_TUNED.interval_accel_power),
+                            noise_floor / (scale * scale),
+                            fit.missed,
+                            SL_MAX(posterior->calibration->coils, 1)};
+}
+
+sl_status sl_find_interval(sl_error *failure, sl_error_model m, const float *image,
+                           const float *spread, float *half_width, float *error) {
+    SL_SCOPED_POOL(pool, failure);
+    const size_t pixels = sl_pixels(m.shape);
+    const float *near =
+                    blurred_squares(&pool, spread, m.unit, m.shape, SL_TUNED.interval_near_blur),
+                *far = blurred_squares(&pool, spread, m.unit, m.shape, SL_TUNED.interval_far_blur);
     SL_TRY(pool.error->status);
-    sl_error_terms t = {.noise = floor / (2 * SL_MAX(posterior->calibration->coils, 1)),
-                        .missed = signs.missed * signs.missed};
+    sl_error_terms t = {.noise = m.floor / (2 * m.coils), .missed = m.missed * m.missed};
     for (size_t i = 0; i < pixels; i++)
         t.whole += far[i] / (double)pixels;
     for (size_t i = 0; i < pixels; i++) {
-        const double value = signs.image[i] / scale, darker = sqrt(value * value + floor) - value;
+        const double value = image[i] / m.scale, darker = sqrt(value * value + m.floor) - value;
         t.near = near[i];
         t.far = far[i];
         t.darkening = darker * darker;
         half_width[i] =
-            (float)(factors.interval * scale * sqrt(weighted(SL_TUNED.interval_weights, t)));
-        error[i] = (float)(factors.error * scale * sqrt(weighted(SL_TUNED.error_weights, t)));
+            (float)(m.factors.interval * m.scale * sqrt(weighted(SL_TUNED.interval_weights, t)));
+        error[i] = (float)(m.factors.error * m.scale * sqrt(weighted(SL_TUNED.error_weights, t)));
     }
     return SL_OK;
 }

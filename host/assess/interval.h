@@ -4,17 +4,23 @@
 
 #include "assess/trust.h"
 
-/* Pictures of the field of view. */
+/* All but the pictures that the error follows from. */
 typedef struct {
-    const float *image, *spread;
-    double noise_floor; /* the power that a full scan's picture has, and the image lacks */
-    double missed;      /* as in sl_fit */
-} sl_error_signs;
+    sl_trust_factors factors;
+    sl_shape shape; /* the field of view */
+    double scale;   /* of the prior's units */
+    double unit;    /* of the spread */
+    double floor;   /* the power that a full scan's picture has, and the image lacks */
+    double missed;  /* as in sl_fit */
+    int coils;
+} sl_error_model;
+
+sl_error_model sl_error_model_of(const sl_posterior *posterior, double noise_floor, sl_fit fit);
 
 /* For each pixel: the half-width of its 90% interval, and the root of its expected squared error.
  */
-sl_status sl_find_interval(const sl_posterior *posterior, sl_error_signs signs, float *half_width,
-                           float *error);
+sl_status sl_find_interval(sl_error *failure, sl_error_model model, const float *image,
+                           const float *spread, float *half_width, float *error);
 
 /* The slices that the prior's factors were fitted on. It is 0 for other steps than theirs, and
  * where the maps or the prior do not fit the data. */

@@ -59,18 +59,6 @@ static double magnitude(const float *z) {
     return sqrt((double)z[0] * z[0] + (double)z[1] * z[1]);
 }
 
-void sl_find_filled(const sl_posterior *posterior, sl_evidence e, float *filled) {
-    const size_t size = sl_size(posterior->problem.image),
-                 channels = posterior->problem.image.channels;
-    const float *x = e.x, *unseen = e.unseen;
-    for (size_t i = 0; i < size; i += channels) {
-        const bool phased = posterior->calibration->shows_magnitude && (x[i] != 0 || x[i + 1] != 0);
-        const double along =
-            phased ? (x[i] * unseen[i] + x[i + 1] * unseen[i + 1]) / magnitude(x + i) : unseen[i];
-        *filled++ = (float)(posterior->calibration->units.scale * along);
-    }
-}
-
 sl_status sl_find_fit(const sl_posterior *posterior, sl_evidence e, sl_fit *fit) {
     const size_t size = sl_size(posterior->problem.image),
                  channels = posterior->problem.image.channels;

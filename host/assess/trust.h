@@ -26,9 +26,6 @@ typedef struct {
 sl_status sl_fetch_evidence(sl_pool *pool, const sl_posterior *posterior, const float *x,
                             sl_evidence *evidence);
 
-/* filled [pixels] = the unseen part along x's own phase, in the input's units. */
-void sl_find_filled(const sl_posterior *posterior, sl_evidence evidence, float *filled);
-
 sl_status sl_find_fit(const sl_posterior *posterior, sl_evidence evidence, sl_fit *fit);
 
 /* Warns where the data contradict the estimate, or the prior. */

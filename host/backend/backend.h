@@ -14,6 +14,8 @@
 #include "core/pose.h"
 #include "core/radon.h"
 #include "core/random.h"
+#include "core/sense_maps.h"
+#include "core/unfolding.h"
 
 typedef struct sl_backend sl_backend;
 typedef struct sl_conv sl_conv;
@@ -147,32 +149,45 @@ typedef struct {
     /* Gives unit norm to each pixel that is not zero. */
     void (*normalise_coils)(sl_backend *, float *maps, int coils, size_t pixels);
     void (*eigenmaps)(sl_backend *, const sl_pixel_matrices *); /* it may allocate */
+    void (*unfold_maps)(sl_backend *, const sl_unfolding *);
+    /* For each row of maps [coils, height, width]: the unitary matrix [coils, coils] that puts the
+     * most energy in its first combinations of the coils, and the fewest of those that lose at most
+     * that share of it. A row for which that fails keeps every coil. It may allocate. */
+    void (*row_combinations)(sl_backend *, float *combinations, int *kept, const float *maps,
+                             float loss, int coils, int height, int width);
+    /* Each row's kept combinations of `from` [coils, height, width], and zeros after them. */
+    void (*mix_rows)(sl_backend *, float *to, const float *combinations, const int *kept,
+                     const float *from, int coils, int height, int width);
 
     /* ---- Multi-coil Fourier encoding, with plain unshifted, unnormalised transforms ---- */
-    /* Images are complex [batch, H, W], maps [coils, H, W], k-space [batch, coils, H, W]. The maps
-     * are on the device, and must stay there unchanged. NULL on failure. */
-    sl_sense *(*sense_create)(sl_backend *, const float *maps, int coils, int height, int width,
-                              bool rows_only);
+    /* Images are complex [batch, H, unfolded width], and k-space [batch, coils, H, lines]. What the
+     * maps point to is on the device, and must stay there unchanged. NULL on failure. */
+    sl_sense *(*sense_create)(sl_backend *, sl_sense_maps, bool rows_only);
     void (*sense_destroy)(void *sense);
-    /* k = weights * FFT2(maps * x), with complex weights [H, W]; and its adjoint. With `rows_only`
-     * the transform is along each row alone. */
+    /* k = weights * FFT2(fold(maps * x)), with complex weights [H, lines]; and its adjoint. With
+     * `rows_only` the transform is along each row alone. */
     void (*sense_encode)(sl_backend *, sl_sense *, float *k, const float *x, const float *weights,
                          int batch);
     void (*sense_decode)(sl_backend *, sl_sense *, float *x, const float *k, const float *weights,
                          int batch);
-    /* to = the sum over coils of conj(maps) * IFFT(weights * FFT(maps * x)) along each row, with
-     * real weights [W]. */
-    void (*sense_normal)(sl_backend *, sl_sense *, float *to, const float *x, const float *weights,
-                         int batch);
-    /* The real matrices of x -> the sum over w of maps[w] x[w] exp(-2 pi i j w / W), for each row
-     * of maps [bands, coils, W] and each j < W: blocks is [bands, W, 2 coils, 2W]. The
-     * columns for the imaginary parts of x are multiplied by `imaginary`. */
-    void (*line_blocks)(sl_backend *, float *blocks, const float *maps, float imaginary, int bands,
-                        int coils, int width);
-    /* to [bands, W, 2 coils, n] = such blocks, whose columns may be scaled, times the transpose of
-     * x [bands, n, 2W]. */
-    void (*line_product)(sl_backend *, float *to, const float *blocks, const float *x, int bands,
-                         int coils, int width, int n);
+    /* The next three are for at most SL_LONGEST_ROW lines. This gives the other two their real
+     * weights [lines], which must stay unchanged until it is called again. */
+    void (*sense_select)(sl_backend *, sl_sense *, const float *weights);
+    /* to = A'A x: the sum over coils of conj(maps) * unfold(IFFT(weights * FFT(fold(maps * x)))),
+     * along each row. */
+    void (*sense_normal)(sl_backend *, sl_sense *, float *to, const float *x, int batch);
+    /* Conjugate gradients from the solution v that is there, with b - A'A v as the first residual.
+     * Each image row has its own step lengths, and the dots are not used. */
+    void (*sense_solve)(sl_backend *, sl_sense *, const sl_conjugate *, const float *b,
+                        int iterations);
+    /* For each row of the maps and each line j, the real matrix of x -> FFT(fold(maps * x))[j]:
+     * blocks is [H, lines, 2 coils, 2 unfolded width]. The columns for the imaginary parts of x are
+     * multiplied by `imaginary`. */
+    void (*line_blocks)(sl_backend *, float *blocks, sl_sense_maps, float imaginary);
+    /* to [H, lines, 2 coils, n] = such blocks, whose columns may be scaled, times the transpose of
+     * x [H, n, 2 unfolded width]. It reads only the maps' sizes, and may allocate. */
+    void (*line_product)(sl_backend *, float *to, const float *blocks, const float *x,
+                         sl_sense_maps, int n);
 
     /* ---- Parallel-beam projection, and its exact transpose ---- */
     void (*project)(sl_backend *, float *y, const float *x, const sl_radon *);
@@ -180,6 +195,11 @@ typedef struct {
 
     /* ---- Linear algebra ---- */
     void (*gemm)(sl_backend *, const sl_gemm *);
+    /* `system` is complex columns [n + count, n]: a Hermitian matrix, and then right sides, which
+     * become the solutions. The work is in double, with ridge [n] added to the diagonal. Both of
+     * info [2] become 0 unless the matrix is not positive definite. It may allocate. */
+    void (*solve_positive)(sl_backend *, float *system, int *info, const double *ridge, int n,
+                           int count);
 
     /* ---- Greedy selection. An `index` is one int in device memory. ---- */
     /* Factors each positive semi-definite gram [count, n, n] as the sum of v v' over the rows v of
@@ -199,9 +219,10 @@ typedef struct {
     /* p = inverse(L) p, where L L' = s + ridge I, for s [batch, m, m] and p [batch, m, length]. */
     void (*whiten)(sl_backend *, float *p, const float *s, float ridge, int batch, int m,
                    int length);
-    /* gains[i] = trace(inverse(s[i] + ridge I) q[i]), for s and q [count, m, m]. */
-    void (*local_gain)(sl_backend *, double *gains, const float *s, const float *q, float ridge,
-                       int count, int m);
+    /* gains[i] = trace(inverse(s[i] + ridge I) q[i]), for s and q [count, m, m]. Given `seen`
+     * [count, m, 2m], which is Z beside Y, first s loses Z Z' and q loses 2 Y Z'. */
+    void (*local_gain)(sl_backend *, double *gains, float *s, float *q, const float *seen,
+                       float ridge, int count, int m);
     /* Sums scores [terms, count] over terms, writes the best index that is not taken and its sum,
      * and takes it. Ties go to the lower index, and NaN loses. One index at least must be free. */
     void (*pick)(sl_backend *, int *index, double *score, int *taken, const double *scores,
@@ -217,6 +238,11 @@ struct sl_backend {
     size_t cache;    /* the bytes of one tensor that stay in cache; 0 if larger is always faster */
     sl_type fastest; /* the one type that it has beside f32, or f32 */
     const char *fallback; /* a warning, if this stands in for a GPU that did not open; or NULL */
+    /* How often a GPU could not record a step, so that it was launched directly; and the last
+     * cause.
+     */
+    long unrecorded;
+    sl_error unrecorded_cause;
     /* If these are set, a GPU times a few of its library's engines for each layer, unless the
      * choice can be recalled. */
     bool (*recall_engine)(sl_backend *, const char *layer, int *choice);

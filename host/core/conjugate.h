@@ -13,3 +13,8 @@ typedef struct {
     int batch;
     size_t size;
 } sl_conjugate;
+
+/* A step or a turn of one image row. Both are 0 once its residual's energy nears float's least. */
+SL_PORTABLE float sl_conjugate_ratio(float energy, float below) {
+    return energy < 1e-30f || below == 0 ? 0 : energy / below;
+}

@@ -67,9 +67,8 @@ static const float *make_taper(sl_pool *pool, const sl_operator *op, sl_shape un
  * and weights that channel's squared error by w^2. */
 static sl_status scale_blocks(const sl_operator *op, sl_bands bands, double w) {
     SL_SCOPED_POOL(pool, op->backend->error);
-    if (bands.line_maps) {
-        SL_DO(op->backend, line_blocks, bands.blocks, bands.line_maps, (float)(1 / w), bands.count,
-              bands.rows / 2, op->candidates);
+    if (bands.encoding.maps) {
+        SL_DO(op->backend, line_blocks, bands.blocks, bands.encoding, (float)(1 / w));
         return pool.error->status;
     }
     const size_t d = sl_sample_size(bands.unit);
@@ -196,8 +195,10 @@ static void product(const sl_local *l, float *c, int batch, float alpha, stack a
 /* to [count, candidates, m, n] = the blocks of `count` bands times the transposes of x [n, d]. */
 static void measure(const sl_local *l, float *to, const float *blocks, int count, const float *x,
                     int n) {
-    if (l->bands.line_maps)
-        SL_DO(l->backend, line_product, to, blocks, x, count, l->m / 2, l->candidates, n);
+    sl_sense_maps some = l->bands.encoding;
+    some.height = count;
+    if (some.maps)
+        SL_DO(l->backend, line_product, to, blocks, x, some, n);
     else
         product(l, to, count, 1, dense(blocks, l->candidates * l->m, l->d),
                 flipped(dense(x, n, l->d)), 0);
@@ -239,20 +240,16 @@ static void compute_scores(const sl_local *l) {
     }
 }
 
-/* Needs Z, and C as it was before the line was taken. */
-static void update_scores(const sl_local *l) {
-    const int n = l->bands.count, pairs = n * l->candidates;
+/* What the next gains take from S and Q. It needs Z, and C as it was before the line was taken. */
+static void find_updates(const sl_local *l) {
+    const int n = l->bands.count;
     const stack z = dense(l->z, l->m, l->d);
-    const stack seen_z = {l->seen, l->m, l->m, 2 * l->m},
-                seen_y = {l->seen + l->m, l->m, l->m, 2 * l->m};
     const size_t size = (size_t)l->m * l->d, bytes = sizeof(float) * size;
     spaced_product(l, l->both + size, size, n, 1, z, dense(l->covariance, l->d, l->d), 0);
     product(l, l->small, n, 1, z, flipped(z), 0);
     spaced_product(l, l->both + size, size, n, -0.5f, dense(l->small, l->m, l->m), z, 1);
     SL_DO(l->backend, copy_rows, l->both, 2 * bytes, l->z, bytes, n, bytes);
     measure(l, l->seen, l->bands.blocks, n, l->both, 2 * l->m);
-    product(l, l->s, pairs, -1, seen_z, flipped(seen_z), 1);
-    product(l, l->q, pairs, -2, seen_y, flipped(seen_z), 1);
 }
 
 /* On `count` lines. Only one at a time can be `scored`. */
@@ -265,7 +262,7 @@ static void condition(const sl_local *l, const int *index, int count, float ridg
     product(l, l->small, n, 1, z, flipped(block), 0);
     SL_DO(l->backend, whiten, l->z, l->small, ridge, n, m, l->d);
     if (scored)
-        update_scores(l);
+        find_updates(l);
     product(l, l->covariance, n, -1, flipped(z), z, 1);
 }
 
@@ -299,8 +296,8 @@ sl_status sl_local_choose_for_all(const sl_local_part *parts, int count, sl_line
         double *own = gains;
         for (const sl_local_part *p = parts; p < end; p++) {
             const int pairs = p->local->bands.count * lines->candidates;
-            SL_DO(be, local_gain, own, p->local->s, p->local->q, (float)p->ridge, pairs,
-                  p->local->m);
+            SL_DO(be, local_gain, own, p->local->s, p->local->q, i ? p->local->seen : NULL,
+                  (float)p->ridge, pairs, p->local->m);
             own += pairs;
         }
         SL_DO(be, pick, index, greedy.gains + lines->count + i, greedy.closed, gains, (int)bands,

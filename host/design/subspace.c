@@ -44,32 +44,39 @@ static void gram_matrices(sl_backend *backend, float *grams, const float *x, int
                      .alpha = 1});
 }
 
-/* The basis [rank, size], from the eigenvectors of the centred samples' Gram matrix. */
-static sl_status find_basis(sl_pool *pool, sl_backend *backend, const float *samples, int count,
-                            size_t size, int most, float **basis, int *rank) {
-    const size_t square = (size_t)count * count;
-    const float *centred = sl_centre(pool, backend, samples, count, size);
-    float *gram = SL_DEVICE_NEW(pool, backend, float, square + 1);
-    float *values = SL_NEW(pool, float, count);
-    SL_TRY(pool->error->status);
-    gram_matrices(backend, gram, centred, 1, count, size);
-    gram_matrices(backend, gram + square, samples, 1, 1, size);
-    float *vectors = sl_to_host(pool, backend, gram, square + 1, sizeof(float));
+sl_spread sl_fetch_spread(sl_pool *pool, const sl_operator *op, const float *samples, int count) {
+    const size_t square = (size_t)count * count, size = sl_size(op->image);
+    const float *centred = sl_centre(pool, op->backend, samples, count, size);
+    float *gram = SL_DEVICE_NEW(pool, op->backend, float, square + 1);
+    if (gram) {
+        gram_matrices(op->backend, gram, centred, 1, count, size);
+        gram_matrices(op->backend, gram + square, samples, 1, 1, size);
+    }
+    return (sl_spread){centred, sl_fetch(pool, op->backend, gram, square + 1, sizeof *gram), count};
+}
+
+/* The basis [rank, size], from the eigenvectors of the Gram matrix, which this spoils. */
+static sl_status find_basis(sl_pool *pool, const sl_operator *op, sl_spread spread, int most,
+                            sl_subspace *subspace) {
+    const int count = spread.count;
+    float *vectors = spread.gram, *values = SL_NEW(pool, float, count);
+    int rank = 0;
     SL_TRY(pool->error->status);
     /* LAPACK's columns are our rows. */
     if (LAPACKE_ssyevd(LAPACK_COL_MAJOR, 'V', 'L', count, vectors, count, values) != 0)
         SL_REFUSE(pool->error, SL_DIVERGED, "LAPACK found no directions in the samples");
 
-    const float energy = vectors[square];
+    const float energy = vectors[(size_t)count * count];
     const double floor = fmax(GRAM_ROUNDING * values[count - 1], SAMPLE_ROUNDING * count * energy);
-    for (*rank = 0; *rank < SL_MIN(most, count - 1) && values[count - 1 - *rank] > floor; ++*rank) {
-        const size_t row = count - 1 - *rank;
+    for (; rank < SL_MIN(most, count - 1) && values[count - 1 - rank] > floor; rank++) {
+        const size_t row = count - 1 - rank;
         for (int i = 0; i < count; i++)
             vectors[row * count + i] /= sqrtf(values[row]);
     }
-    if (*rank > 0)
-        *basis = mix_samples(pool, backend, vectors + (size_t)(count - *rank) * count, *rank,
-                             centred, count, size);
+    *subspace = (sl_subspace){rank, op->candidates};
+    if (rank > 0)
+        subspace->basis = mix_samples(pool, op->backend, vectors + (size_t)(count - rank) * count,
+                                      rank, spread.centred, count, sl_size(op->image));
     return pool->error->status;
 }
 
@@ -92,24 +99,29 @@ float *sl_candidate_grams(sl_pool *pool, const sl_operator *op, const float *ima
     return grams;
 }
 
+static sl_status add_grams(sl_pool *pool, const sl_operator *op, sl_subspace *s) {
+    if (s->rank > 0) {
+        s->grams = sl_candidate_grams(pool, op, s->basis, s->rank);
+        s->host_grams = sl_fetch(pool, op->backend, s->grams,
+                                 (size_t)op->candidates * s->rank * s->rank, sizeof(float));
+    }
+    return pool->error->status;
+}
+
+sl_status sl_subspace_of(sl_pool *pool, const sl_operator *op, sl_spread spread, int most,
+                         sl_subspace *subspace) {
+    SL_TRY(find_basis(pool, op, spread, most, subspace));
+    return add_grams(pool, op, subspace);
+}
+
 sl_status sl_subspace_create(sl_pool *pool, const sl_operator *op, const float *samples, int count,
                              int most, sl_subspace *subspace) {
     SL_SCOPED_POOL(scratch, pool->error);
-    const size_t size = sl_size(op->image);
-    float *basis = NULL;
-    int rank = 0;
-    SL_TRY(find_basis(&scratch, op->backend, samples, count, size, most, &basis, &rank));
-    *subspace = (sl_subspace){rank, op->candidates};
-    float *kept = SL_DEVICE_NEW(pool, op->backend, float, rank *size);
-    if (rank == 0 || !kept)
-        return pool->error->status;
-    SL_DO(op->backend, combine, kept, rank * size, SL_SUM({1, basis}));
+    const sl_spread spread = sl_fetch_spread(&scratch, op, samples, count);
+    SL_DO(op->backend, wait);
+    SL_TRY(find_basis(pool, op, spread, most, subspace));
     sl_pool_release(&scratch);
-    subspace->basis = kept;
-    subspace->grams = sl_candidate_grams(pool, op, kept, rank);
-    subspace->host_grams = sl_fetch(pool, op->backend, subspace->grams,
-                                    (size_t)op->candidates * rank * rank, sizeof(float));
-    return pool->error->status;
+    return add_grams(pool, op, subspace);
 }
 
 sl_status sl_subspace_geometry(sl_backend *backend, const sl_subspace *subspace,

@@ -35,6 +35,17 @@ float *sl_candidate_grams(sl_pool *pool, const sl_operator *op, const float *ima
 sl_status sl_subspace_create(sl_pool *pool, const sl_operator *op, const float *samples, int count,
                              int most, sl_subspace *subspace);
 
-/* The scores of the operator made of these lines. */
+/* The same in two halves, so that it can share another wait, which must come between them. */
+typedef struct {
+    const float *centred; /* on the device */
+    float *gram;          /* fetched: of those, and then the first sample's own energy */
+    int count;
+} sl_spread;
+
+sl_spread sl_fetch_spread(sl_pool *pool, const sl_operator *op, const float *samples, int count);
+sl_status sl_subspace_of(sl_pool *pool, const sl_operator *op, sl_spread spread, int most,
+                         sl_subspace *subspace);
+
+/* The scores of the operator made of these lines. It waits for the device. */
 sl_status sl_subspace_geometry(sl_backend *backend, const sl_subspace *subspace,
                                const sl_lines *lines, sl_geometry_scores *geometry);

@@ -85,6 +85,9 @@ struct sl_calibration {
     /* Where the operator's image is wider than the geometry's (see sl_folded_column): how much of
      * each of its pixels shows in a picture, from 0 to 1. */
     const float *visibility;
+    /* Of one that `refit` made, as from sl_fetch: two numbers, which are 0 if its solve succeeded.
+     */
+    const int *refit_info;
 
     /* Selects what was acquired in the operator, and writes it to the device. */
     sl_status (*upload)(const sl_calibration *, const sl_measurements *, float *y);

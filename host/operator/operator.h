@@ -17,8 +17,8 @@ typedef struct {
     const int *first;  /* [count + 1]: each band's first unit */
     const int *values; /* on the device: each unit's indices in the image; NULL if in order */
     float *blocks;     /* on the device: [count, candidates, rows, a unit's size] */
-    /* On the device: maps from which `line_blocks` is still to fill the blocks; or NULL. */
-    const float *line_maps;
+    /* If it has maps, `line_blocks` is still to fill the blocks from it. */
+    sl_sense_maps encoding;
 } sl_bands;
 
 typedef struct sl_operator sl_operator;
@@ -43,6 +43,11 @@ struct sl_operator {
     /* Or NULL. Its `adjoint` is A'F and its `normal` A'FA, and it does nothing else. The filter F
      * brings the eigenvalues that are not 0 near 1, so that a solver needs few iterations. */
     const sl_operator *balanced;
+
+    /* Or NULL. The same for a projection F, which leaves out what holds next to no signal. */
+    const sl_operator *reduced;
+    /* Or NULL. The backend's `sense_solve`, for an A'A that acts on each image row alone. */
+    void (*solve)(const sl_operator *, const sl_conjugate *, const float *b, int iterations);
 
     /* Or NULL. Each candidate sees one direction of the image's spectrum. The call adds `times` the
      * images' energy per radian in each direction to `host_energies`, and waits for the device. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/pool.h"
+#include "core/sense_maps.h"
 #include "core/tensor.h"
 
 typedef struct {
@@ -14,11 +15,6 @@ typedef struct {
     const double *degrees;      /* of each line, where lines are angles; or NULL */
 } sl_geometry;
 
-/* An object wider than the field of view is solved for in a wider image, with a wing on each side.
- * This is the column of the field of view on which a column of that image lands. */
-static inline int sl_folded_column(int column, int unfolded_width, int width) {
-    return (column - (unfolded_width - width) / 2 + width) % width;
-}
-
 /* The picture's part of values [image's pixels]. NULL for NULL, or on failure. */
 float *sl_crop(sl_pool *pool, const sl_geometry *geometry, const float *values);
+void sl_crop_into(float *to, const sl_geometry *geometry, const float *values);

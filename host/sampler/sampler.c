@@ -125,27 +125,7 @@ bool sl_can_draw_together(const sl_batch_part *a, const sl_batch_part *b) {
            s->last_sigma == t->last_sigma && s->poses == t->poses && s->solving == t->solving;
 }
 
-const double *sl_fetch_energies(sl_pool *pool, const sl_problem *problem, int count,
-                                const float *samples) {
-    const size_t parts = (size_t)count * SL_DOT_PARTS;
-    double *dots = SL_DEVICE_NEW(pool, problem->backend, double, parts);
-    if (dots)
-        SL_DO(problem->backend, dot, dots, samples, samples, count, sl_size(problem->image));
-    return sl_fetch(pool, problem->backend, dots, parts, sizeof *dots);
-}
-
-static bool is_bounded(const double *energies, int sample) {
-    return sqrt(sl_dot_total(energies, sample)) < DIVERGED; /* then so is every value */
-}
-
-bool sl_are_bounded(const double *energies, int count) {
-    bool bounded = energies != NULL;
-    for (int i = 0; bounded && i < count; i++)
-        bounded = is_bounded(energies, i);
-    return bounded;
-}
-
-sl_status sl_draw_together(const sl_batch_part *parts, int count, int batch, bool *bounded) {
+sl_status sl_draw_together(const sl_batch_part *parts, int count, int batch) {
     const sl_problem *problem = &parts->problem;
     sl_backend *backend = problem->backend;
     SL_SCOPED_POOL(pool, backend->error);
@@ -171,32 +151,44 @@ sl_status sl_draw_together(const sl_batch_part *parts, int count, int batch, boo
               SL_SUM({1, chain.parts[i].x}));
         count_evaluations(&parts[i].problem, &parts[i].sampling);
     }
-    const double *energies = sl_fetch_energies(&pool, problem, batch, chain.x);
-    SL_DO(backend, wait);
-    *bounded = sl_are_bounded(energies, batch);
     return pool.error->status;
+}
+
+sl_sample_check sl_begin_check(sl_pool *pool, const sl_problem *problem,
+                               const sl_sampling *sampling, const float *samples) {
+    const size_t parts = (size_t)sampling->count * SL_DOT_PARTS;
+    double *dots = SL_DEVICE_NEW(pool, problem->backend, double, parts);
+    if (dots)
+        SL_DO(problem->backend, dot, dots, samples, samples, sampling->count,
+              sl_size(problem->image));
+    return (sl_sample_check){sl_fetch(pool, problem->backend, dots, parts, sizeof *dots), samples,
+                             sampling->count, sampling->stage};
+}
+
+sl_status sl_end_check(const sl_problem *problem, sl_sample_check check) {
+    SL_SCOPED_POOL(pool, problem->backend->error);
+    const size_t size = sl_size(problem->image);
+    SL_TRY(pool.error->status);
+    for (int i = 0; i < check.count; i++) {
+        if (sqrt(sl_dot_total(check.energies, i)) < DIVERGED) /* then so is every value */
+            continue;
+        const float *host =
+            sl_to_host(&pool, problem->backend, check.samples + i * size, size, sizeof *host);
+        SL_TRY(pool.error->status);
+        const float peak = sl_peak(host, size);
+        if (!(peak < DIVERGED))
+            SL_REFUSE(pool.error, SL_DIVERGED,
+                      "the solver diverged: sample %d of the %s reached %g", i, check.stage, peak);
+    }
+    return SL_OK;
 }
 
 sl_status sl_check_samples(const sl_problem *problem, const sl_sampling *sampling,
                            const float *samples) {
     SL_SCOPED_POOL(pool, problem->backend->error);
-    const size_t size = sl_size(problem->image);
-    const double *energies = sl_fetch_energies(&pool, problem, sampling->count, samples);
+    const sl_sample_check check = sl_begin_check(&pool, problem, sampling, samples);
     SL_DO(problem->backend, wait);
-    SL_TRY(pool.error->status);
-    for (int i = 0; i < sampling->count; i++) {
-        if (is_bounded(energies, i))
-            continue;
-        const float *host =
-            sl_to_host(&pool, problem->backend, samples + i * size, size, sizeof *host);
-        SL_TRY(pool.error->status);
-        const float peak = sl_peak(host, size);
-        if (!(peak < DIVERGED))
-            SL_REFUSE(pool.error, SL_DIVERGED,
-                      "the solver diverged: sample %d of the %s reached %g", i, sampling->stage,
-                      peak);
-    }
-    return SL_OK;
+    return sl_end_check(problem, check);
 }
 
 float *sl_sample_mean(sl_pool *pool, sl_backend *backend, const float *samples, int count,

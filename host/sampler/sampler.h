@@ -57,7 +57,8 @@ typedef struct {
 
 /* The operator whose normal equations that data step solves. */
 static inline const sl_operator *sl_solved_operator(const sl_problem *problem, sl_solve solve) {
-    return solve.balanced ? problem->op->balanced : problem->op;
+    const sl_operator *op = problem->op;
+    return solve.balanced ? op->balanced : op->reduced ? op->reduced : op;
 }
 
 /* Network evaluations, counted per image. */
@@ -101,16 +102,24 @@ typedef struct {
 
 bool sl_can_draw_together(const sl_batch_part *a, const sl_batch_part *b);
 
-/* The batch is padded to `batch` samples, so a part's samples do not depend on the others. Unless
- * all are `bounded`, check each part, so that one that diverged fails alone. */
-sl_status sl_draw_together(const sl_batch_part *parts, int count, int batch, bool *bounded);
+/* The batch is padded to `batch` samples, so a part's samples do not depend on the others. The
+ * caller checks each part, so that one that diverged fails alone. */
+sl_status sl_draw_together(const sl_batch_part *parts, int count, int batch);
 sl_status sl_check_samples(const sl_problem *problem, const sl_sampling *sampling,
                            const float *samples);
 
-/* As sl_fetch: each sample's dot with itself. If those are bounded, the check above would pass. */
-const double *sl_fetch_energies(sl_pool *pool, const sl_problem *problem, int count,
-                                const float *samples);
-bool sl_are_bounded(const double *energies, int count);
+/* That check in two halves, so that it can share another wait. The samples must stay as they are
+ * until the second, which follows a wait, and passes if the first was not done. */
+typedef struct {
+    const double *energies; /* fetched */
+    const float *samples;
+    int count;
+    const char *stage;
+} sl_sample_check;
+
+sl_sample_check sl_begin_check(sl_pool *pool, const sl_problem *problem,
+                               const sl_sampling *sampling, const float *samples);
+sl_status sl_end_check(const sl_problem *problem, sl_sample_check check);
 
 /* The mean of samples [count, size]. Both are on the device. NULL on failure. */
 float *sl_sample_mean(sl_pool *pool, sl_backend *backend, const float *samples, int count,

@@ -5,6 +5,10 @@ void sl_solve_ridge(const sl_operator *op, float *v, const float *b, const float
     sl_backend *be = op->backend;
     sl_conjugate c = {v,     scratch.spare, scratch.direction,         scratch.product,
                       ridge, .batch = n,    .size = sl_size(op->image)};
+    if (op->solve) {
+        op->solve(op, &c, b, iterations);
+        return;
+    }
     for (int i = 0; i < SL_CONJUGATE_DOTS; i++)
         c.dots[i] = scratch.dots[i];
     op->normal(op, c.product, v, n);

@@ -1,4 +1,5 @@
-/* Conjugate gradients on the device, for a batch. Every sample has its own step lengths. */
+/* Conjugate gradients on the device, for a batch. Every sample has its own step lengths, and
+ * under an operator with a `solve`, every image row. */
 #pragma once
 
 #include "operator/operator.h"

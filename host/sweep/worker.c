@@ -42,12 +42,19 @@ static sl_status close_cell(worker *w, cell *c) {
     return w->context->error.status;
 }
 
+/* A cell that shares a batch has a range before that, and another after. */
+static void begin_range(const worker *w, cell *c) {
+    SL_DO(w->context->backend, begin_range, sl_format(&c->pool, "cell: %s", c->name));
+}
+
 static sl_status finish_cell(worker *w, cell *c) {
     sl_error *error = &w->context->error;
     const char *read = c->job.protocol.solver_file;
+    begin_range(w, c);
     if (error->status == SL_OK && sl_job_finish(&c->job, sl_job_reconstruct) == SL_OK && read &&
         strcmp(sl_file_stamp(error, read).text, c->entry->solver_stamp.text) != 0)
         sl_fail(error, SL_BAD_INPUT, "%s changed during the sweep", read);
+    SL_DO(w->context->backend, end_range);
     return close_cell(w, c);
 }
 
@@ -128,9 +135,13 @@ static sl_status run_cell(worker *w, const sl_read_slice *at, int point, sl_shar
     if (begin_cell(w, c, point) != SL_OK)
         return close_cell(w, c);
     sl_slice_cache_keep_rounds(shared->cache, shares_lines ? w->queue->index->lines[point] : NULL);
-    if (c->entry->joins_batch && sl_job_acquire(&c->job, c->job.protocol.rounds) == SL_OK)
+    if (!c->entry->joins_batch)
+        return finish_cell(w, c);
+    begin_range(w, c);
+    if (sl_job_acquire(&c->job, c->job.protocol.rounds) == SL_OK)
         sl_acquirer_refit(c->job.acquisition);
-    return c->entry->joins_batch && error->status == SL_OK ? join_batch(w, c) : finish_cell(w, c);
+    SL_DO(w->context->backend, end_range);
+    return error->status == SL_OK ? join_batch(w, c) : finish_cell(w, c);
 }
 
 typedef struct {

@@ -18,7 +18,7 @@ for file in "$top"/{sightline,test-*,bench-worker,*.so*,lib/*}; do
     [ "$newest" = "$glibc" ] || fail "${file#"$top/"} needs glibc $newest"
 done
 needed="$(readelf -d "$top/libsightline-cuda.so" | grep -Eo '\[libcu[^]]*' | tr -d [ | LC_ALL=C sort | xargs)"
-[ "$needed" = "libcublas.so.12 libcudart.so.12 libcudnn.so.9 libcufft.so.11" ] ||
+[ "$needed" = "libcublas.so.12 libcudart.so.12 libcudnn.so.9 libcufft.so.11 libcusolver.so.11" ] ||
     fail "the GPU backend needs $needed"
 
 old=("$system/ld-linux-x86-64.so.2" --library-path "$system:$top/lib")

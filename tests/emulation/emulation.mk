@@ -24,11 +24,12 @@ emulator: all
 # It finds the emulator and the module beside itself.
 $(FAST_EMULATOR)/cost-jobs: $(call objects,tests/emulation/cost/jobs.c) $(LIBRARY_OBJECTS) | emulator
 	@echo "link $@"
-	@$(CC) $(CFLAGS) $^ $(@D)/libcuda.so.1 $(LIBS) -o $@
+	@$(CC) $(CFLAGS) $^ $(@D)/libcuda.so.1 $(LIBS) \
+		-Wl,--wrap=sl_folded_fraction,--wrap=sl_touches_sides,--wrap=sl_wing_width -o $@
 $(call objects,tests/emulation/cost/jobs.c): EXTRA_CFLAGS := $(CUDA_CFLAGS)
 
 gpu-cost: $(FAST_EMULATOR)/cost-jobs $(BUILD)/paper-network/model.safetensors $(VENV)/ready
-	$(VENV)/bin/python tests/emulation/cost/count.py --build $(BUILD) $(if $(RECORD),--record)
+	PYTHONPATH=bench $(VENV)/bin/python tests/emulation/cost/count.py --build $(BUILD) $(if $(RECORD),--record)
 
 test-emulated: export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/emulation/leaks.txt:print_suppressions=0
 test-emulated: emulator $(FAST_EMULATOR)/cost-jobs test-plans $(VENV)/ready

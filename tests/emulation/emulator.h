@@ -68,6 +68,7 @@ typedef struct {
     void (*run)(void *arguments);
     void *arguments;
     size_t bytes;
+    size_t shape[4]; /* of a launch: its kernel or plan, and its sizes */
 } emulator_work;
 
 /* The cost of the calling thread's next launch. */

@@ -105,7 +105,9 @@ cudaError_t emulator_launch(const cudaLaunchConfig_t *config, const void *kernel
     launch *l = malloc(sizeof *l + thread.bytes);
     *l = (launch){facts_of(kernel), grid.x, block.x, sparse, thread.run};
     memcpy(l->arguments, thread.arguments, thread.bytes);
-    emulator_enqueue(config->stream, (emulator_work){run_grid, l, sizeof *l + thread.bytes});
+    emulator_enqueue(
+        config->stream,
+        (emulator_work){run_grid, l, sizeof *l + thread.bytes, {(size_t)kernel, grid.x, block.x}});
     free(l);
     return cudaSuccess;
 }

@@ -2,6 +2,7 @@
 #include "tests/emulation/emulator.h"
 #include "tests/emulation/standins/nvtx3/nvToolsExt.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -52,11 +53,22 @@ void emulator_clock(bool entering) {
     since = now;
 }
 
+/* A range that names a slice, after a colon, is no stage. EMULATOR_RANGES names a file that
+ * collects every range, indented by its depth. */
 int nvtxRangePushA(const char *message) {
     EMULATOR_LOCK;
+    const char *path = getenv("EMULATOR_RANGES"), *outer = stages[emulator_stage()].name;
+    FILE *log = path ? fopen(path, "a") : NULL;
+    if (log) {
+        fprintf(log, "%*s%s\n", depth, "", message);
+        fclose(log);
+    }
     char name[2 * NAME_LENGTH];
-    snprintf(name, sizeof name, "%s%s%s", depth ? stages[emulator_stage()].name : "",
-             depth ? "/" : "", message);
+    if (strchr(message, ':'))
+        snprintf(name, sizeof name, "%s", outer);
+    else
+        snprintf(name, sizeof name, "%s%s%s", emulator_stage() ? outer : "",
+                 emulator_stage() ? "/" : "", message);
     int index = 0;
     while (index < stage_count && strcmp(stages[index].name, name) != 0)
         index++;

@@ -23,6 +23,7 @@ typedef struct {
 struct CUstream_st {
     bool open;
     int card;
+    bool busy; /* work has come since the last wait, though it may have been skipped */
     work_list queued;
 };
 
@@ -73,6 +74,7 @@ static void submit(cudaStream_t stream, item next) {
         append(&captured->nodes, next);
         return;
     }
+    stream->busy = true;
     emulator_count(next.stage, EMULATOR_LAUNCHES, next.is_launch);
     emulator_count(next.stage, EMULATOR_DEVICE_BYTES, next.cost.bytes);
     emulator_count(next.stage, EMULATOR_FLOPS, round(next.cost.flops));
@@ -102,6 +104,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)
 }
 
 static void finish(cudaStream_t stream) {
+    stream->busy = false;
     if (stream->queued.count == 0)
         return;
     emulator_open_memory(true);
@@ -120,11 +123,14 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     return cudaSuccess;
 }
 
+/* It counts as a wait only if there is work to wait for. */
 void emulator_finish_card(void) {
-    emulator_count(emulator_stage(), EMULATOR_SYNCS, 1);
-    for (int i = 0; i < MOST_STREAMS; i++)
-        if (streams[i].open && streams[i].card == emulator_card())
+    for (int i = 0; i < MOST_STREAMS; i++) {
+        if (streams[i].open && streams[i].card == emulator_card()) {
+            emulator_count(emulator_stage(), EMULATOR_SYNCS, streams[i].busy);
             finish(&streams[i]);
+        }
+    }
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
@@ -170,6 +176,11 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph) {
         return cudaErrorIllegalState;
     capturing = NULL;
     *pGraph = captured;
+    if (getenv("EMULATOR_REFUSES_CAPTURE")) { /* as where a library cannot be captured */
+        cudaGraphDestroy(captured);
+        *pGraph = NULL;
+        return cudaErrorStreamCaptureInvalidated;
+    }
     return cudaSuccess;
 }
 
@@ -183,21 +194,18 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
     return cudaSuccess;
 }
 
-cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes) {
-    EMULATOR_REQUIRE(!nodes, "only the count of a graph's nodes is emulated");
-    *numNodes = graph->nodes.count;
-    return cudaSuccess;
-}
-
-/* It takes new arguments for the same kernels. Earlier launches keep the old ones. */
+/* It takes new arguments for the same kernels, plans and shapes. Earlier launches keep the old
+ * ones. CUDA accepts other updates too, but does not always carry them out. */
 cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph,
                                 cudaGraphExecUpdateResultInfo *resultInfo) {
     emulator_require_card(hGraphExec->card, "the graph");
     bool same = hGraphExec->nodes.count == hGraph->nodes.count;
-    for (size_t i = 0; same && i < hGraph->nodes.count; i++)
-        same = hGraphExec->nodes.items[i].work.run == hGraph->nodes.items[i].work.run;
-    if (!same)
-        return cudaErrorGraphExecUpdateFailure;
+    for (size_t i = 0; same && i < hGraph->nodes.count; i++) {
+        const emulator_work *old = &hGraphExec->nodes.items[i].work,
+                            *new = &hGraph->nodes.items[i].work;
+        same = old->run == new->run &&memcmp(old->shape, new->shape, sizeof old->shape) == 0;
+    }
+    EMULATOR_REQUIRE(same, "a graph was given the work of other plans or shapes");
     clear(&hGraphExec->nodes);
     for (size_t i = 0; i < hGraph->nodes.count; i++)
         append(&hGraphExec->nodes, hGraph->nodes.items[i]);

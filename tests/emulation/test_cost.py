@@ -8,12 +8,14 @@ from pathlib import Path
 import pytest
 from cost import count
 
+from volumes import Sizes
+
 BUILD = Path(__file__).parents[2] / os.environ.get("SIGHTLINE_BUILD", "build")
 
 
 def counts_by_stage(arithmetic):
     few_steps = ["accel", 2, "steps", 3, "cloud-steps", 2]
-    ledger = count.sweep(BUILD, arithmetic, count.phantom(1, 2, 32), *few_steps)
+    ledger = count.sweep(BUILD, arithmetic, Sizes(2, 32, 32, -3), 1, *few_steps)
     return {name: count.counts_of(s) for name, s in count.weighted([ledger], 1)["stages"].items()}
 
 

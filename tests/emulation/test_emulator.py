@@ -107,11 +107,13 @@ FAULTS = {
     ),
     "use of a block that was released": (
         "host/design/subspace.c",
-        (
-            "    SL_DO(op->backend, combine, kept,",
-            "    sl_pool_release(&scratch);\n    SL_DO(op->backend, combine, kept,",
-        ),
+        ("wait);\n    SL_TRY(find_basis(pool,", "wait);\n    SL_TRY(find_basis(&scratch,"),
         ("test-unit", "loops_never*", "AddressSanitizer"),
+    ),
+    "graph reused for other shapes": (
+        "host/backend/cuda/graph.c",
+        (" || memcmp(kept->shapes, made->shapes, made->bytes) != 0", ""),
+        ("test-operations", "a_kept_recording*", "other plans or shapes"),
     ),
     "card not selected": (
         "host/backend/cuda/algebra.c",

@@ -102,3 +102,33 @@ def test_tf32_is_close_to_f32_on_a_gpu_and_a_warning_on_the_cpu(tmp_path):
     assert said["settings"]["precision"] == "tf32" and not said["warnings"]
     assert 0 < abs(rounded - exact).max() < 0.01 * abs(exact).max()
     assert found["cpu", "tf32"][0]["warnings"] == ["tf32 is for GPUs: the CPU computes in f32"]
+
+
+TINY = ["--budget", 14, "--acs", 8, "--rounds", 2, "--cloud", 2, "--cloud-steps", 2]
+TINY += ["--samples", 2, "--steps", 2, "--device", "cuda"]
+
+
+def test_a_capture_that_fails_is_said_and_changes_nothing(tmp_path, monkeypatch):
+    words = ["sample", *SAMPLE, "--device", "cuda", "--out"]
+    assert with_cards("f", *words, tmp_path / "graphs").returncode == 0
+    monkeypatch.setenv("EMULATOR_REFUSES_CAPTURE", "1")
+    assert with_cards("f", *words, tmp_path / "direct").returncode == 0
+    scan = saved(tmp_path / "k.npy", volume(1, 2))
+    assert with_cards("f", "run", scan, *TINY, "--out", tmp_path / "run").returncode == 0
+    assert "direct_launches" not in record(tmp_path / "graphs")
+    for name in ("direct", "run"):
+        assert record(tmp_path / name)["direct_launches"].startswith("a capture failed on cuda:0")
+    graphs, direct = (np.load(tmp_path / name / "samples.npy") for name in ("graphs", "direct"))
+    assert (graphs == direct).all()
+
+
+def test_the_profilers_ranges_name_each_cell_round_and_assessment(tmp_path, monkeypatch):
+    monkeypatch.setenv("EMULATOR_RANGES", str(tmp_path / "ranges"))
+    scan = saved(tmp_path / "k.npy", volume(2, 2))
+    done = with_cards("f", "sweep", scan, *TINY, "--slice", 1, "--out", tmp_path / "sweep")
+    assert done.returncode == 0, done.stderr
+    named = [line for line in (tmp_path / "ranges").read_text().splitlines() if ":" in line]
+    ranges = ["cell", " round 1", " round 2", "cell", " assessment"]
+    assert len(named) == len(ranges)
+    for line, what in zip(named, ranges, strict=True):
+        assert line.startswith(f"{what}: {scan}, slice 1")

@@ -92,7 +92,21 @@ TEST(eigenmaps_are_lapacks_two_leading_eigenvectors) {
          .rows = 3,
          .span = 11,
          .stride = 3,
-         .iterations = 60}};
+         .iterations = 60},
+        {.coils = 20,
+         .height = 2,
+         .width = 13,
+         .rows = 1,
+         .span = 2,
+         .stride = 2,
+         .iterations = 30},
+        {.coils = 33,
+         .height = 1,
+         .width = 8,
+         .rows = 1,
+         .span = 1,
+         .stride = 1,
+         .iterations = 30}};
     EACH(sl_pixel_matrices, sizes, CASES) {
         array kernel, down, across;
         sl_pixel_matrices m = hermitian(*sizes, &kernel, &down, &across);
@@ -126,4 +140,103 @@ TEST(eigenmaps_are_lapacks_two_leading_eigenvectors) {
                 EXPECT_NEAR(cabs(along), values[n - 2], 1e-5);
         }
     }
+}
+
+/* Row y's maps are a unitary mix of waves, whose energies fall tenfold from each to the next. They
+ * stop after 1 + y % coils. So a loss of 5e-4 leaves at most four. */
+static array maps_of_known_spectrum(size_t n, size_t height, size_t width) {
+    float complex *maps = NEW(float complex, n *height *width);
+    for (size_t i = 0; i < n * height * width; i++) {
+        const size_t x = i % width, y = i / width % height, c = i / width / height;
+        for (size_t k = 0; k <= y % n; k++)
+            maps[i] += (float complex)(
+                pow(0.1, (double)k / 2) *
+                cexp(2 * SL_PI * I *
+                     ((double)((k + y) * c) / (double)n + (double)(k * x) / (double)width)));
+    }
+    return array_of((float *)maps, 2 * n * height * width);
+}
+
+TEST(cusolver_row_combinations_keep_the_fewest_that_hold_the_energy) {
+    static const size_t CASES[][3] = {{1, 1, 1}, {3, 4, 5}, {15, 16, 368}, {33, 5, 130}};
+    for (int i = 0; i < SL_COUNT(CASES); i++) {
+        const size_t n = CASES[i][0], height = CASES[i][1], width = CASES[i][2];
+        const array maps = maps_of_known_spectrum(n, height, width);
+        float *combinations = blank(2 * height * n * n), *mixed = blank(maps.count);
+        int *kept = (int *)blank(height);
+        SL_DO(backend, row_combinations, combinations, kept, maps.device, 5e-4f, (int)n,
+              (int)height, (int)width);
+        SL_DO(backend, mix_rows, mixed, combinations, kept, maps.device, (int)n, (int)height,
+              (int)width);
+        const int *counts = to_host(kept, height, sizeof *kept);
+        const float complex *u = to_host(combinations, height * n * n, sizeof *u);
+        double complex *expected = NEW(double complex, maps.count / 2);
+        for (size_t y = 0; y < height; y++, u += n * n) {
+            assert_int_equal(counts[y], SL_MIN(1 + y % n, 4));
+            for (size_t pair = 0; pair < n * n; pair++) {
+                double complex product = 0;
+                for (size_t c = 0; c < n; c++)
+                    product += conj(u[pair / n * n + c]) * u[pair % n * n + c];
+                assert_true(cabs(product - (pair / n == pair % n)) < 2e-5);
+            }
+            for (size_t k = 0; k < (size_t)counts[y]; k++) {
+                double complex *row = expected + (k * height + y) * width;
+                double energy = 0;
+                for (size_t x = 0; x < width; x++) {
+                    for (size_t c = 0; c < n; c++)
+                        row[x] += u[k * n + c] * at(maps, (c * height + y) * width + x);
+                    energy += pow(cabs(row[x]), 2);
+                }
+                EXPECT_NEAR(energy, pow(0.1, (double)k) * (double)(n * width), 1e-4);
+            }
+        }
+        EXPECT_DEVICE(mixed, (double *)expected, maps.count, 2e-6);
+    }
+}
+
+/* Whether a solver fails on NaN is its own affair, but no combination may then be dropped. */
+TEST(cusolver_row_combinations_keep_every_coil_of_a_row_that_fails) {
+    enum { COILS = 3, HEIGHT = 2, WIDTH = 5 };
+    array maps = maps_of_known_spectrum(COILS, HEIGHT, WIDTH);
+    maps.host[0] = NAN;
+    int *kept = (int *)blank(HEIGHT);
+    SL_DO(backend, row_combinations, blank((size_t)2 * HEIGHT * COILS * COILS), kept,
+          array_of(maps.host, maps.count).device, 5e-4f, COILS, HEIGHT, WIDTH);
+    assert_memory_equal(to_host(kept, HEIGHT, sizeof *kept), ((int[]){COILS, 2}),
+                        sizeof(int[HEIGHT]));
+}
+
+/* Each pixel's two eigenvectors are another mix of two fixed, orthogonal maps, but in the middle,
+ * where nothing folds. The image is a mix of them too, whose phases the maps must take. */
+TEST(unfold_maps_separates_two_points_that_land_on_one_pixel) {
+    enum { COILS = 3, HEIGHT = 3, LINES = 9, WING = 3, WIDTH = LINES + 2 * WING };
+    static const double complex INNER[] = {0.6, 0.8 * I, 0}, OUTER[] = {0.48 * I, 0.36, 0.8};
+    const size_t count = (size_t)COILS * HEIGHT * LINES, wide = (size_t)COILS * HEIGHT * WIDTH;
+    float complex *sets = NEW(float complex, 3 * count);
+    double complex *expected = NEW(double complex, wide);
+    for (size_t pixel = 0; pixel < (size_t)HEIGHT * LINES; pixel++) {
+        const size_t x = pixel % LINES, y = pixel / LINES;
+        const bool folds = x < WING || x >= LINES - WING;
+        const double angle = folds ? normal() : 0, value = folds ? 0.9 : 0.3;
+        const double complex turn = cexp(I * normal()), a = cexp(I * normal()),
+                             b = cexp(I * normal());
+        for (size_t c = 0; c < COILS; c++) {
+            float complex *own = sets + c * HEIGHT * LINES + pixel;
+            const double complex first = turn * cos(angle) * INNER[c] + sin(angle) * OUTER[c];
+            own[0] = (float complex)first;
+            own[count] = (float complex)(
+                value * (cos(angle) * OUTER[c] - turn * sin(angle) * INNER[c]) + 0.01 * I * first);
+            own[2 * count] = (float complex)(2 * a * INNER[c] + b * OUTER[c]);
+            double complex *row = expected + (c * HEIGHT + y) * WIDTH;
+            row[x + WING] = a * INNER[c];
+            if (folds)
+                row[x < WING ? x + WING + LINES : x + WING - LINES] = b * OUTER[c];
+        }
+    }
+    const float *device = array_of((float *)sets, 6 * count).device;
+    float *found = blank(2 * wide);
+    SL_DO(backend, unfold_maps,
+          &(sl_unfolding){found, device, device + 2 * count, device + 4 * count, COILS, HEIGHT,
+                          LINES, WING, 0.6, 0.85});
+    EXPECT_DEVICE(found, (double *)expected, 2 * wide, 1e-6);
 }

@@ -1,12 +1,12 @@
 /* Indices past 2^31: the last sample of a huge batch must come out as it does alone.
  *
- * A GPU needs 28 GB for this. The emulator runs only the last blocks of each kernel, so the batch
+ * A GPU needs 29 GB for this. The emulator runs only the last blocks of each kernel, so the batch
  * is a whole number of sweeps of the largest grid.
  */
 #include "prior/resampling.h"
 #include "tests/support/support.h"
 
-enum { SIDE = 8, CHANNELS = 16, SIZE = SIDE * SIDE * CHANNELS, HUGE_BATCH = (1 << 21) + (1 << 17) };
+enum { SIDE = 8, CHANNELS = 16, SIZE = SIDE * SIDE * CHANNELS, HUGE_BATCH = (1 << 21) + (1 << 18) };
 
 typedef struct {
     sl_shape shape;
@@ -21,7 +21,7 @@ static float *last_sample(const operands *o, float *values) {
 
 static void compare(void (*const *operations)(const operands *), int count) {
     const size_t floats = (size_t)HUGE_BATCH * SIZE;
-    if (!on_gpu() || backend->limit < 4 * floats * sizeof(float))
+    if (!on_gpu() || backend->limit < 7 * floats * sizeof(float) / 2)
         skip();
     const float *gain = random_array(SIZE, 1, 0.2).device, *shift = random_array(SIZE, 0, 1).device;
     const float *x = random_array(SIZE, 0, 1).host, *y = random_array(SIZE, 0, 1).host;

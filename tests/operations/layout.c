@@ -90,7 +90,7 @@ TEST(a_real_image_is_posed_without_a_turn) {
 }
 
 TYPED_TEST(shuffle_follows_pixel_unshuffle_and_returns) {
-    static const sl_shape CASES[] = {{1, 2, 2, 1}, {2, 6, 10, 3}, {3, 2, 14, 17}};
+    static const sl_shape CASES[] = {{1, 2, 2, 1}, {2, 6, 10, 3}, {3, 2, 14, 17}, {2, 4, 6, 24}};
     EACH(sl_shape, s, CASES) {
         const array fine = random_tensor(sl_size(*s), 0, 1);
         double *expected = NEW(double, fine.count);

@@ -47,3 +47,26 @@ TEST(fetches_arrive_by_the_next_wait_and_a_cancelled_one_harms_none) {
     for (int i = 0; i < COUNT; i++)
         EXPECT_NEAR(*found[i], x.host[i], 0);
 }
+
+static void double_values(const void *user) {
+    const array *a = user;
+    SL_DO(backend, combine, a->device, a->count, SL_SUM({2, a->device}));
+}
+
+/* Each has one launch of the same kernel. The third may take over the first one's graph. */
+TEST(a_kept_recording_does_only_the_work_that_it_is_given) {
+    static const size_t COUNTS[] = {4, 4000, 4};
+    EACH(size_t, count, COUNTS) {
+        const array a = random_array(*count, 0, 1);
+        sl_recording *recording = SL_DO(backend, record, double_values, &a);
+        assert_int_equal(recording != NULL, on_gpu());
+        if (!recording)
+            return;
+        SL_DO(backend, replay, recording);
+        double *expected = widened(a.host, a.count);
+        for (size_t i = 0; i < a.count; i++)
+            expected[i] *= 2;
+        EXPECT_DEVICE(a.device, expected, a.count, 0);
+        backend->operations->recording_destroy(recording);
+    }
+}

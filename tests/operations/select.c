@@ -70,20 +70,46 @@ TEST(whiten_factors_the_conditioning_term) {
     }
 }
 
-TEST(local_gain_is_the_trace_of_a_solve) {
+static void expect_traces(const double *gains, array s, array q, size_t m) {
+    const double *s_now = tensor_values(s.device, s.count),
+                 *q_now = tensor_values(q.device, q.count);
+    double expected[COUNT] = {0}, *own = NEW(double, m *m);
+    for (size_t b = 0; b < COUNT; b++) {
+        for (size_t i = 0; i < m * m; i++) /* the lower triangle is the one that counts */
+            own[i] = s_now[(b * m + SL_MAX(i / m, i % m)) * m + SL_MIN(i / m, i % m)];
+        const double *solved = dense_solve(dense_ridge(own, m, 0.5), q_now + b * m * m, m, m);
+        for (size_t i = 0; i < m; i++)
+            expected[b] += solved[i * m + i];
+    }
+    EXPECT_CLOSE(to_host(gains, COUNT, sizeof(double)), expected, COUNT, 1e-10);
+}
+
+TEST(local_gain_is_the_trace_of_a_solve_after_its_update) {
     EACH(size_t, size, BLOCKS) {
         const size_t m = *size;
-        const array s = grams_of(m, m / 2 + 1), q = grams_of(m, m);
-        double *gains = blank_doubles(COUNT), expected[COUNT] = {0};
-        SL_DO(backend, local_gain, gains, s.device, q.device, 0.5f, COUNT, (int)m);
-        for (size_t b = 0; b < COUNT; b++) {
-            const double *solved =
-                dense_solve(dense_ridge(widened(s.host + b * m * m, m * m), m, 0.5),
-                            widened(q.host + b * m * m, m * m), m, m);
-            for (size_t i = 0; i < m; i++)
-                expected[b] += solved[i * m + i];
+        const array seen = random_array(2 * m * m * COUNT, 0, 1), q = grams_of(m, m);
+        array s = grams_of(m, m / 2 + 1);
+        double *gains = blank_doubles(COUNT);
+        SL_DO(backend, local_gain, gains, s.device, q.device, NULL, 0.5f, COUNT, (int)m);
+        expect_traces(gains, s, q, m);
+        EXPECT_DEVICE(s.device, widened(s.host, s.count), s.count, 0);
+
+        double *s_after = widened(s.host, s.count), *q_after = widened(q.host, q.count);
+        for (size_t i = 0; i < s.count; i++) {
+            const float *row = seen.host + i / m * 2 * m,
+                        *column = seen.host + (i / m / m * m + i % m) * 2 * m;
+            double lost = 0;
+            for (size_t k = 0; k < m; k++) {
+                lost += (double)row[k] * column[k];
+                q_after[i] -= 2.0 * row[m + k] * column[k];
+            }
+            s.host[i] += (float)lost;
         }
-        EXPECT_CLOSE(to_host(gains, COUNT, sizeof(double)), expected, COUNT, 1e-10);
+        s = array_of(s.host, s.count);
+        SL_DO(backend, local_gain, gains, s.device, q.device, seen.device, 0.5f, COUNT, (int)m);
+        EXPECT_DEVICE(s.device, s_after, s.count, 2e-6);
+        EXPECT_DEVICE(q.device, q_after, q.count, 2e-6);
+        expect_traces(gains, s, q, m);
     }
 }
 

@@ -1,20 +1,27 @@
 #include "tests/support/support.h"
 
 #include <complex.h>
+#include <string.h>
 
 typedef struct {
-    size_t batch, coils, height, width;
+    size_t batch, coils, height, lines, wing;
 } geometry;
 
-static const geometry CASES[] = {{1, 1, 1, 1},  {2, 3, 5, 7},  {1, 2, 6, 8},  {3, 1, 2, 33},
-                                 {1, 5, 13, 4}, {1, 2, 17, 6}, {1, 2, 2, 70}, {1, 1, 3, 2}};
+static const geometry CASES[] = {{1, 1, 1, 1},    {2, 3, 5, 7},    {1, 2, 6, 8},
+                                 {3, 1, 2, 33},   {1, 5, 13, 4},   {1, 2, 17, 6},
+                                 {1, 2, 2, 70},   {1, 1, 3, 2},    {2, 3, 3, 8, 2},
+                                 {1, 2, 2, 7, 3}, {1, 5, 2, 6, 3}, {2, 1, 1, 9, 1}};
 
-/* For a GPU's own transforms: fastMRI's widths, each radix first and last, coils that fill a block
- * several times and in part, and the widths on either side of what is left to cuFFT. */
-static const geometry WIDE[] = {{2, 16, 2, 320}, {1, 15, 1, 322}, {2, 3, 1, 368},  {1, 9, 1, 372},
-                                {1, 8, 1, 396},  {1, 5, 1, 640},  {1, 2, 1, 221},  {1, 1, 2, 551},
-                                {1, 2, 1, 961},  {1, 3, 1, 729},  {1, 3, 1, 1024}, {2, 2, 2, 37},
-                                {1, 1, 1, 1025}, {1, 1, 1, 2039}, {1, 1, 1, 2048}};
+/* For a GPU's own transforms: each of their sizes, with its own width and with one that it embeds;
+ * coils that fill a block several times and in part; and wings. */
+static const geometry WIDE[] = {
+    {1, 9, 2, 64},       {1, 2, 1, 128, 5}, {1, 2, 1, 221}, {1, 3, 1, 256}, {2, 16, 2, 320},
+    {1, 2, 1, 257},      {1, 5, 1, 322},    {2, 9, 1, 368}, {1, 9, 1, 372}, {1, 5, 2, 370, 24},
+    {1, 2, 1, 368, 184}, {1, 2, 1, 384},    {1, 8, 1, 396}, {1, 1, 1, 389}, {1, 2, 1, 512},
+    {1, 1, 1, 397},      {1, 5, 1, 640},    {1, 1, 2, 551}, {1, 3, 1, 961}, {1, 5, 1, 1024}};
+
+/* These are left to cuFFT. */
+static const geometry WIDEST_ROWS[] = {{1, 1, 1, 1025}, {1, 1, 1, 2039, 3}, {1, 1, 1, 2048}};
 
 enum { WIDEST = 2048 };
 
@@ -31,33 +38,60 @@ static double complex wave(size_t frequency, size_t position, size_t n) {
     return turns[frequency * position % n];
 }
 
-static sl_sense *sense_for(const geometry *g, array maps, bool rows_only) {
-    sl_sense *sense = SL_DO(backend, sense_create, maps.device, (int)g->coils, (int)g->height,
-                            (int)g->width, rows_only);
+static size_t width_of(const geometry *g) {
+    return g->lines + 2 * g->wing;
+}
+
+/* The Fourier sum runs over the whole object, whose field of view starts a wing into it. */
+static double complex line_wave(const geometry *g, size_t line, size_t column) {
+    return wave(line, column + g->lines - g->wing, g->lines);
+}
+
+static sl_sense_maps maps_for(const geometry *g, array maps, const int *kept) {
+    return (sl_sense_maps){maps.device,    kept,          (int)g->coils,
+                           (int)g->height, (int)g->lines, (int)g->wing};
+}
+
+/* Random maps, of which each row keeps a random number. */
+static sl_sense *sense_for(const geometry *g, array *maps, bool rows_only) {
+    const size_t row = 2 * width_of(g);
+    int *kept = NEW(int, g->height);
+    *maps = random_array(g->coils * g->height * row, 0, 1);
+    for (size_t y = 0; y < g->height; y++) {
+        kept[y] = y ? 1 + below((int)g->coils) : (int)g->coils;
+        for (size_t c = kept[y]; c < g->coils; c++)
+            memset(maps->host + (c * g->height + y) * row, 0, sizeof(float) * row);
+    }
+    *maps = array_of(maps->host, maps->count);
+    sl_sense *sense =
+        SL_DO(backend, sense_create,
+              maps_for(g, *maps, g->height > 1 ? to_device(kept, g->height, sizeof *kept) : NULL),
+              rows_only);
     expect_no_error();
     sl_own(pool, backend->operations->sense_destroy, sense);
     return sense;
 }
 
 static void check_encoding(const geometry *g, bool rows_only) {
-    const size_t pixels = g->height * g->width, images = g->batch * pixels;
-    const array x = random_array(2 * images, 0, 1), k = random_array(2 * images * g->coils, 0, 1);
-    const array maps = random_array(2 * g->coils * pixels, 0, 1);
-    const array weights = random_array(2 * pixels, 0, 1);
+    const size_t width = width_of(g), pixels = g->height * width, samples = g->height * g->lines;
+    const array x = random_array(2 * g->batch * pixels, 0, 1);
+    const array k = random_array(2 * g->batch * g->coils * samples, 0, 1);
+    const array weights = random_array(2 * samples, 0, 1);
+    array maps;
+    sl_sense *sense = sense_for(g, &maps, rows_only);
     double complex *encoded = NEW(double complex, k.count / 2),
-                   *decoded = NEW(double complex, images);
+                   *decoded = NEW(double complex, x.count / 2);
     for (size_t to = 0; to < k.count / 2; to++) {
-        const size_t f = to % pixels, coil = to / pixels % g->coils, n = to / pixels / g->coils;
+        const size_t f = to % samples, coil = to / samples % g->coils, n = to / samples / g->coils;
         for (size_t p = 0; p < pixels; p++) {
-            const double complex entry = at(weights, f) * at(maps, coil * pixels + p) *
-                                         (rows_only ? f / g->width == p / g->width
-                                                    : wave(f / g->width, p / g->width, g->height)) *
-                                         wave(f % g->width, p % g->width, g->width);
+            const double complex entry =
+                at(weights, f) * at(maps, coil * pixels + p) *
+                (rows_only ? f / g->lines == p / width : wave(f / g->lines, p / width, g->height)) *
+                line_wave(g, f % g->lines, p % width);
             encoded[to] += entry * at(x, n * pixels + p);
             decoded[n * pixels + p] += conj(entry) * at(k, to);
         }
     }
-    sl_sense *sense = sense_for(g, maps, rows_only);
     float *found_k = blank(k.count), *found_x = blank(x.count);
     SL_DO(backend, sense_encode, sense, found_k, x.device, weights.device, (int)g->batch);
     SL_DO(backend, sense_decode, sense, found_x, k.device, weights.device, (int)g->batch);
@@ -74,31 +108,44 @@ TEST(sense_encode_and_decode_match_a_direct_transform) {
     EACH(geometry, g, WIDE) {
         check_encoding(g, true);
     }
+    EACH(geometry, g, WIDEST_ROWS) {
+        check_encoding(g, true);
+    }
+}
+
+/* A'A x for row y, in float64. */
+static double complex *normal_of(const geometry *g, array maps, array weights, size_t y,
+                                 const double complex *x) {
+    const size_t width = width_of(g);
+    double complex *product = NEW(double complex, width);
+    for (size_t map = y * width; map < maps.count / 2; map += g->height * width) {
+        for (size_t f = 0; f < g->lines; f++) {
+            double complex k = 0;
+            for (size_t w = 0; weights.host[f] != 0 && w < width; w++)
+                k += line_wave(g, f, w) * at(maps, map + w) * x[w];
+            for (size_t w = 0; k != 0 && w < width; w++)
+                product[w] += conj(line_wave(g, f, w) * at(maps, map + w)) * weights.host[f] * k;
+        }
+    }
+    return product;
 }
 
 static void check_normal(const geometry *g) {
-    const size_t width = g->width, pixels = g->height * width;
-    const array x = random_array(2 * g->batch * pixels, 0, 1);
-    array weights = random_array(width, 1, 1);
-    weights.host[width / 3] *= (float)(width == 1);
-    weights = array_of(weights.host, width);
-    const array maps = random_array(2 * g->coils * pixels, 0, 1);
+    const size_t width = width_of(g);
+    const array x = random_array(2 * g->batch * g->height * width, 0, 1);
+    array maps, weights = random_array(g->lines, 1, 1);
+    weights.host[g->lines / 3] *= (float)(g->lines == 1);
+    weights = array_of(weights.host, g->lines);
+    sl_sense *sense = sense_for(g, &maps, false);
+    const double complex *wide = (double complex *)widened(x.host, x.count);
     double complex *expected = NEW(double complex, x.count / 2);
-    for (size_t row = 0; row < x.count / 2; row += width) {
-        for (size_t map = row % pixels; map < maps.count / 2; map += pixels) {
-            for (size_t f = 0; f < width; f++) {
-                double complex k = 0;
-                for (size_t w = 0; w < width; w++)
-                    k += wave(f, w, width) * at(maps, map + w) * at(x, row + w);
-                for (size_t w = 0; w < width; w++)
-                    expected[row + w] +=
-                        conj(wave(f, w, width) * at(maps, map + w)) * weights.host[f] * k;
-            }
-        }
-    }
+    for (size_t row = 0; row < g->batch * g->height; row++)
+        memcpy(expected + row * width,
+               normal_of(g, maps, weights, row % g->height, wide + row * width),
+               sizeof *expected * width);
     float *found = blank(x.count);
-    SL_DO(backend, sense_normal, sense_for(g, maps, false), found, x.device, weights.device,
-          (int)g->batch);
+    SL_DO(backend, sense_select, sense, weights.device);
+    SL_DO(backend, sense_normal, sense, found, x.device, (int)g->batch);
     EXPECT_DEVICE(found, (double *)expected, x.count, 2e-6);
 }
 
@@ -111,45 +158,115 @@ TEST(sense_normal_matches_a_direct_transform) {
     }
 }
 
+static double real_product(const double complex *a, const double complex *b, size_t count) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += creal(conj(a[i]) * b[i]);
+    return sum;
+}
+
+/* Takes every `gap`th line. The last row starts from its solution, so its steps are 0 / 0. */
+static void check_solve(const geometry *g, size_t gap) {
+    enum { ITERATIONS = 3 };
+    static const float RIDGE[] = {0.5f, 0.25f};
+    const size_t width = width_of(g), rows = g->batch * g->height, size = 2 * rows * width;
+    array maps, weights = random_array(g->lines, 0, 1), v = random_array(size, 0, 1),
+                b = random_array(size, 0, 1);
+    for (size_t j = 0; j < g->lines; j++)
+        weights.host[j] = j % gap ? 0 : 1 / (float)(g->lines * g->coils);
+    for (size_t i = size - 2 * width; rows > 1 && i < size; i++)
+        v.host[i] = b.host[i] = 0;
+    weights = array_of(weights.host, g->lines);
+    v = array_of(v.host, size);
+    b = array_of(b.host, size);
+    sl_sense *sense = sense_for(g, &maps, true);
+    double complex *expected = (double complex *)widened(v.host, size),
+                   *p = NEW(double complex, width);
+    for (size_t row = 0; row < SL_MAX(rows - 1, 1); row++) {
+        double complex *x = expected + row * width,
+                       *r = normal_of(g, maps, weights, row % g->height, x);
+        for (size_t i = 0; i < width; i++)
+            p[i] = r[i] = at(b, row * width + i) - r[i];
+        for (int iteration = 0; iteration < ITERATIONS; iteration++) {
+            double complex *q = normal_of(g, maps, weights, row % g->height, p);
+            for (size_t i = 0; i < width; i++)
+                q[i] = RIDGE[0] * q[i] + RIDGE[1] * p[i];
+            const double energy = real_product(r, r, width),
+                         step = energy > 0 ? energy / real_product(p, q, width) : 0;
+            for (size_t i = 0; i < width; i++) {
+                x[i] += step * p[i];
+                r[i] -= step * q[i];
+            }
+            const double turn = energy > 0 ? real_product(r, r, width) / energy : 0;
+            for (size_t i = 0; i < width; i++)
+                p[i] = r[i] + turn * p[i];
+        }
+    }
+    SL_DO(backend, sense_select, sense, weights.device);
+    SL_DO(backend, sense_solve, sense,
+          &(sl_conjugate){v.device, blank(size), blank(size), blank(size),
+                          array_of(RIDGE, 2).device, .batch = (int)g->batch, size / g->batch},
+          b.device, ITERATIONS);
+    EXPECT_DEVICE(v.device, (double *)expected, size, 1e-5);
+}
+
+TEST(sense_solve_is_conjugate_gradients_on_each_row) {
+    static const geometry MORE[] = {{1, 2, 2, 320}, {2, 9, 1, 368, 24}, {1, 5, 2, 370}};
+    EACH(geometry, g, CASES) {
+        check_solve(g, 2);
+    }
+    EACH(geometry, g, MORE) {
+        check_solve(g, g->coils == 2 ? 3 : 12);
+    }
+}
+
 TEST(line_blocks_are_the_real_form_of_each_line) {
     EACH(geometry, g, CASES) {
-        const size_t bands = g->height, width = g->width,
-                     count = bands * width * 4 * g->coils * width;
-        const array maps = random_array(2 * bands * g->coils * width, 0, 1);
+        const size_t bands = g->height, width = width_of(g),
+                     count = bands * g->lines * 4 * g->coils * width;
+        const array maps = random_array(2 * g->coils * bands * width, 0, 1);
         double *expected = NEW(double, count);
         for (size_t band = 0, i = 0; band < bands; band++)
-            for (size_t line = 0; line < width; line++)
+            for (size_t line = 0; line < g->lines; line++)
                 for (size_t row = 0; row < 2 * g->coils; row++)
                     for (size_t column = 0; column < 2 * width; column++) {
                         const double complex response =
-                            at(maps, (band * g->coils + row / 2) * width + column / 2) *
-                            wave(line, column / 2, width) * (column % 2 ? 2.5 * I : 1);
+                            at(maps, (row / 2 * bands + band) * width + column / 2) *
+                            line_wave(g, line, column / 2) * (column % 2 ? 2.5 * I : 1);
                         expected[i++] = row % 2 ? cimag(response) : creal(response);
                     }
         float *found = blank(count);
-        SL_DO(backend, line_blocks, found, maps.device, 2.5f, (int)bands, (int)g->coils,
-              (int)width);
+        SL_DO(backend, line_blocks, found, maps_for(g, maps, NULL), 2.5f);
         EXPECT_DEVICE(found, expected, count, 1e-6);
     }
 }
 
+static void check_line_product(const geometry *g, size_t n) {
+    const size_t d = 2 * width_of(g), rows = 2 * g->coils * g->lines, all = g->height * rows;
+    const sl_sense_maps maps = maps_for(g, random_array(g->coils * g->height * d, 0, 1), NULL);
+    const array x = random_array(g->height * n * d, 0, 1);
+    float *blocks = blank(all * d), *found = blank(all * n);
+    SL_DO(backend, line_blocks, blocks, maps, 1);
+    SL_DO(backend, multiply, blocks, random_array(d, 0, 1).device, (int)all, d);
+    const double *b = tensor_values(blocks, all * d);
+    double *expected = NEW(double, all *n);
+    for (size_t i = 0; i < all * n; i++)
+        for (size_t k = 0; k < d; k++)
+            expected[i] += b[i / n * d + k] * x.host[(i / n / rows * n + i % n) * d + k];
+    SL_DO(backend, line_product, found, blocks, x.device, maps, (int)n);
+    EXPECT_DEVICE(found, expected, all * n, 2e-6);
+}
+
 TEST(line_product_matches_the_scaled_blocks) {
-    static const geometry MORE[] = {{2, 2, 9, 320}, {1, 1, 17, 372}, {2, 2, 3, 37}};
-    for (int which = 0; which < SL_COUNT(CASES) + SL_COUNT(MORE); which++) {
-        const geometry *g =
-            which < SL_COUNT(CASES) ? CASES + which : MORE + which - SL_COUNT(CASES);
-        const int bands = (int)g->batch, coils = (int)g->coils, width = (int)g->width;
-        const size_t n = g->height, d = 2 * g->width, rows = g->coils * d, all = bands * rows;
-        const array maps = random_array(all, 0, 1), x = random_array(bands * n * d, 0, 1);
-        float *blocks = blank(all * d), *found = blank(all * n);
-        SL_DO(backend, line_blocks, blocks, maps.device, 1, bands, coils, width);
-        SL_DO(backend, multiply, blocks, random_array(d, 0, 1).device, (int)all, d);
-        const double *b = tensor_values(blocks, all * d);
-        double *expected = NEW(double, all *n);
-        for (size_t i = 0; i < all * n; i++)
-            for (size_t k = 0; k < d; k++)
-                expected[i] += b[i / n * d + k] * x.host[(i / n / rows * n + i % n) * d + k];
-        SL_DO(backend, line_product, found, blocks, x.device, bands, coils, width, (int)n);
-        EXPECT_DEVICE(found, expected, all * n, 2e-6);
+    /* The batch is the count of rows. */
+    static const geometry MORE[] = {{17, 1, 1, 128},    {4, 1, 1, 221}, {12, 2, 2, 320},
+                                    {9, 1, 1, 368, 24}, {3, 1, 1, 372}, {8, 1, 1, 370},
+                                    {1, 1, 1, 396},     {2, 1, 1, 400}, {1, 1, 1, 513},
+                                    {4, 1, 1, 641},     {1, 1, 1, 1025}};
+    EACH(geometry, g, CASES) {
+        check_line_product(g, 4 * g->batch - g->coils % 2);
+    }
+    EACH(geometry, g, MORE) {
+        check_line_product(g, g->batch);
     }
 }

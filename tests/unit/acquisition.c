@@ -88,6 +88,7 @@ TEST(an_acquisition_takes_lines_that_it_did_not_propose) {
     const int asked = *proposed(b, 2).indices, other = asked == 0 ? 1 : 0;
     sl_posterior posterior;
     sl_acquirer_reconstruct(b.a, &posterior);
+    sl_acquirer_settle(b.a);
     expect_no_error();
     assert_int_equal(posterior.measurements->lines.count, ACS);
     feed(b, other);

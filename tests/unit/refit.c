@@ -49,7 +49,7 @@ static void refit_densely(sl_coils map, const float complex *kspace, const float
 }
 
 TEST(refitted_maps_are_the_dense_posterior_mean) {
-    static const int SIDES[][2] = {{5, 7}, {6, 8}, {23, 9}};
+    static const int SIDES[][2] = {{5, 7}, {6, 8}, {23, 9}, {6, 7}};
     for (int i = 0; i < SL_COUNT(SIDES); i++) {
         const sl_coils maps = random_maps(COILS, SIDES[i][0], SIDES[i][1]);
         const sl_coils kspace = random_maps(COILS, maps.height, maps.width);
@@ -58,12 +58,18 @@ TEST(refitted_maps_are_the_dense_posterior_mean) {
         const float complex *image = (float complex *)random_array(2 * pixels, 0, 1).host;
         sl_operator *by_image = NULL;
         const sl_coils as_map = {(float complex *)image, 1, maps.height, maps.width};
-        sl_mri_create(pool, sl_coils_to_device(pool, backend, as_map), SL_MRI_HYBRID, &by_image);
+        const bool hybrid_space = i + 1 < SL_COUNT(SIDES); /* k-space's matrix is found by terms */
+        sl_mri_create(pool, sl_coils_to_device(pool, backend, as_map),
+                      hybrid_space ? SL_MRI_HYBRID : SL_MRI_KSPACE, &by_image);
         by_image->select(by_image, LINES, SL_COUNT(LINES));
         const sl_device_coils found = sl_coils_to_device(pool, backend, maps);
-        sl_fourier_to_hybrid(pool->error, hybrid);
+        if (hybrid_space)
+            sl_fourier_to_hybrid(pool->error, hybrid);
         const float *y = sl_to_device(pool, backend, hybrid.values, count, sizeof *y);
-        assert_int_equal(sl_refit_maps(by_image, y, NOISE, found), SL_OK);
+        const int *info = NULL;
+        assert_int_equal(sl_refit_maps(pool, by_image, y, NOISE, found, &info), SL_OK);
+        SL_DO(backend, wait);
+        assert_true(info[0] == 0 && info[1] == 0);
         for (size_t at = 0; at < COILS * pixels; at += pixels)
             refit_densely((sl_coils){maps.values + at, 1, maps.height, maps.width},
                           kspace.values + at, image);

@@ -69,6 +69,7 @@ TEST(its_bands_measure_the_energy_of_each_line) {
         sl_bands bands;
         assert_int_equal(op->bands(op, pool, &bands), SL_OK);
         assert_int_equal(bands.count, 1);
+        SL_DO(backend, line_blocks, bands.blocks, bands.encoding, 1);
         const size_t rows = bands.rows;
         const double *seen =
             dense_product(tensor_values(bands.blocks, lines * rows * row),

@@ -23,7 +23,7 @@ OLD_COMPILER := $(OLD_TOOLS)/bin/x86_64-conda-linux-gnu
 $(OLD_TOOLS)/ready:
 	rm -rf $(@D)
 	CONDA_OVERRIDE_GLIBC=$(OLD_GLIBC) $(CONDA_CREATE) --prefix $(@D) cuda-version=12.4 cuda-nvcc \
-		cuda-cudart-dev cuda-nvtx-dev libcublas-dev libcufft-dev \
+		cuda-cudart-dev cuda-nvtx-dev libcublas-dev libcufft-dev libcusolver-dev libcusparse-dev \
 		cudnn=9 gcc_linux-64=12 gxx_linux-64=12 sysroot_linux-64=$(OLD_GLIBC)
 	@touch $@
 

@@ -13,7 +13,7 @@ data=(weights tests/golden tests/data bench docs README.md LICENSE)
 top="$stage/programs/sightline"
 tools/stage.sh "$build" "$top" test-operations test-unit bench-worker
 rm -r "$top/weights"
-cp tools/bundle/{activate,against-cpu,gpu-check} "$top"
+cp tools/bundle/{activate,against-cpu,gpu-check,two-widths} "$top"
 # Some packages give one library several names.
 for library in "$top"/lib/*; do
     for other in "$top"/lib/*; do

@@ -3,6 +3,8 @@
 
 #include <cblas.h>
 #include <complex.h>
+#include <lapacke.h>
+#include <omp.h>
 
 enum { RUN = 1024 };
 
@@ -75,10 +77,54 @@ static void normalise_coils(sl_backend *backend, float *maps, int coils, size_t 
     }
 }
 
+static void unfold_maps(sl_backend *backend, const sl_unfolding *u) {
+#pragma omp parallel for
+    for (int half = 0; half < 2 * u->height; half++)
+        sl_unfold_half_row(u, half);
+}
+
+static void row_combinations(sl_backend *backend, float *combinations, int *kept, const float *maps,
+                             float loss, int coils, int height, int width) {
+    sl_cpu *cpu = (sl_cpu *)backend;
+    const size_t n = coils, own = 2 * n * n + 2 * n;
+    if (!sl_cpu_reserve(cpu, own * cpu->threads))
+        return;
+#pragma omp parallel for num_threads(cpu->threads)
+    for (size_t y = 0; y < (size_t)height; y++) {
+        float complex *vectors = (float complex *)(cpu->scratch + own * omp_get_thread_num());
+        float *values = (float *)(vectors + n * n);
+        /* Read by columns it is the conjugate, whose eigenvectors are the combinations. */
+        cblas_cherk(CblasRowMajor, CblasUpper, CblasNoTrans, coils, width, 1, maps + 2 * y * width,
+                    height * width, 0, vectors, coils);
+        const int info = LAPACKE_cheev(LAPACK_COL_MAJOR, 'V', 'L', coils, vectors, coils, values);
+        kept[y] = info ? coils : sl_strongest_count(values, coils, loss);
+        for (size_t i = 0; i < n * n; i++)
+            ((float complex *)combinations)[y * n * n + i] =
+                info ? (float)(i / n == i % n) : vectors[(n - 1 - i / n) * n + i % n];
+    }
+}
+
+static void mix_rows(sl_backend *backend, float *to, const float *combinations, const int *kept,
+                     const float *from, int coils, int height, int width) {
+    const float complex one = 1, zero = 0;
+    const int plane = height * width;
+#pragma omp parallel for
+    for (size_t y = 0; y < (size_t)height; y++) {
+        cblas_cgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, kept[y], width, coils, &one,
+                    combinations + 2 * y * coils * coils, coils, from + 2 * y * width, plane, &zero,
+                    to + 2 * y * width, plane);
+        for (size_t c = kept[y]; c < (size_t)coils; c++)
+            memset(to + 2 * (c * plane + y * width), 0, sizeof(float complex) * width);
+    }
+}
+
 void sl_cpu_fill_coils(sl_operations *table) {
     table->mix_coils = mix_coils;
     table->coil_product = coil_product;
     table->coil_sum = coil_sum;
     table->coil_norms = coil_norms;
     table->normalise_coils = normalise_coils;
+    table->unfold_maps = unfold_maps;
+    table->row_combinations = row_combinations;
+    table->mix_rows = mix_rows;
 }

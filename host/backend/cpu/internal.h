@@ -17,8 +17,8 @@ typedef struct {
 
 /* What transforms by matrix products need. */
 typedef struct {
-    int coils, height, width;
-    float *waves; /* [width] complex: exp(2 pi i j / width) */
+    sl_sense_maps encoding;
+    float *waves; /* [lines] complex: exp(2 pi i j / lines) */
     float *maps;  /* arranged */
 } sl_dense_lines;
 
@@ -43,14 +43,14 @@ struct sl_cpu {
     bool (*narrow_gemm)(const sl_gemm *, size_t i);
     size_t (*dense_maps)(const sl_dense_lines *);
     size_t (*dense_scratch)(const sl_cpu *, const sl_dense_lines *, int most_lines);
-    void (*dense_arrange)(const sl_dense_lines *, const float *maps);
-    /* One line at least must have a weight. */
-    void (*dense_normal)(const sl_cpu *, const sl_dense_lines *, float *to, const float *x,
-                         const float *weights, int batch);
-    /* `line_product`, with the height as its n. It needs no maps, and scratch for W / 2 + 1 lines.
-     */
+    void (*dense_arrange)(const sl_dense_lines *);
+    /* `sense_solve`, or with no `b` A'A times the solution, into the product. One line at least
+     * must have a weight. */
+    void (*dense_solve)(const sl_cpu *, const sl_dense_lines *, const sl_conjugate *,
+                        const float *b, const float *weights, int iterations);
+    /* `line_product`. It needs no maps, and scratch for one more than half the lines. */
     void (*dense_measure)(const sl_cpu *, const sl_dense_lines *, float *to, const float *blocks,
-                          const float *x, int bands);
+                          const float *x, int n);
 };
 
 /* Grows the scratch. Returns whether it could. */

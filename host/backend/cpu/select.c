@@ -159,8 +159,15 @@ SL_VECTORISED static double solved_trace(small_matrix l, const float *q, int m) 
     return m == 16 ? trace_of_size(l, q, 16) : trace_of_size(l, q, m);
 }
 
-static void local_gain(sl_backend *backend, double *gains, const float *s, const float *q,
+static void local_gain(sl_backend *backend, double *gains, float *s, float *q, const float *seen,
                        float ridge, int count, int m) {
+    if (seen) {
+        const size_t square = (size_t)m * m;
+        const sl_matrices z = {seen, 2 * m, 2 * square}, y = {seen + m, 2 * m, 2 * square},
+                          flipped = {seen, 2 * m, 2 * square, true};
+        SL_DO(backend, gemm, &(sl_gemm){s, m, square, z, flipped, m, m, m, count, -1, 1});
+        SL_DO(backend, gemm, &(sl_gemm){q, m, square, y, flipped, m, m, m, count, -2, 1});
+    }
 #pragma omp parallel for
     for (size_t i = 0; i < (size_t)count; i++) {
         small_matrix l;

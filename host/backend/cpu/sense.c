@@ -1,19 +1,21 @@
 /* Multi-coil Fourier encoding by FFTW. Plans are estimated, not timed, so that runs repeat. */
 #include "backend/cpu/internal.h"
 
+#include <complex.h>
 #include <fftw3.h>
 #include <omp.h>
 #include <stdlib.h>
 
-enum { PLANE_FORWARD, PLANE_BACKWARD, ROWS_FORWARD, ROWS_BACKWARD, PLANS };
+enum { PLANE_FORWARD, PLANE_BACKWARD, ROW_FORWARD, ROW_BACKWARD, PLANS };
 
 struct sl_sense {
-    int coils, height, width, threads;
+    sl_sense_maps e;
+    int threads;
     size_t plane_lead, rows_lead; /* floats, rounded up so that every piece is aligned alike */
     float *planes;                /* [coils] images */
-    float *rows;                  /* [threads, 2] sets of one row from each coil */
+    float *rows;                  /* [threads, 2] rows */
     fftwf_plan plans[PLANS];
-    const float *maps;
+    const float *weights; /* of the lines */
     sl_dense_lines dense;
     int most_dense_lines;
 };
@@ -38,12 +40,12 @@ static bool make_plans(sl_sense *s, bool rows_only) {
     for (int back = 0; back < 2; back++) {
         const int sign = back ? FFTW_BACKWARD : FFTW_FORWARD;
         s->plans[PLANE_FORWARD + back] =
-            rows_only ? fftwf_plan_many_dft(1, &s->width, s->height, plane, NULL, 1, s->width,
-                                            plane, NULL, 1, s->width, sign, FFTW_ESTIMATE)
-                      : fftwf_plan_dft_2d(s->height, s->width, plane, plane, sign, FFTW_ESTIMATE);
-        s->plans[ROWS_FORWARD + back] =
-            fftwf_plan_many_dft(1, &s->width, s->coils, in, NULL, 1, s->width, out, NULL, 1,
-                                s->width, sign, FFTW_ESTIMATE | FFTW_DESTROY_INPUT);
+            rows_only
+                ? fftwf_plan_many_dft(1, &s->e.lines, s->e.height, plane, NULL, 1, s->e.lines,
+                                      plane, NULL, 1, s->e.lines, sign, FFTW_ESTIMATE)
+                : fftwf_plan_dft_2d(s->e.height, s->e.lines, plane, plane, sign, FFTW_ESTIMATE);
+        s->plans[ROW_FORWARD + back] =
+            fftwf_plan_dft_1d(s->e.lines, in, out, sign, FFTW_ESTIMATE | FFTW_DESTROY_INPUT);
     }
     return s->plans[0] && s->plans[1] && s->plans[2] && s->plans[3];
 }
@@ -58,37 +60,31 @@ static int most_dense_lines(int width) {
 }
 
 static void fill_waves(const sl_dense_lines *d) {
-    for (size_t j = 0; j < (size_t)d->width; j++) {
-        d->waves[2 * j] = (float)cos(2 * SL_PI * (double)j / d->width);
-        d->waves[2 * j + 1] = (float)sin(2 * SL_PI * (double)j / d->width);
+    for (size_t j = 0; j < (size_t)d->encoding.lines; j++) {
+        d->waves[2 * j] = (float)cos(2 * SL_PI * (double)j / d->encoding.lines);
+        d->waves[2 * j + 1] = (float)sin(2 * SL_PI * (double)j / d->encoding.lines);
     }
 }
 
 static bool prepare_dense(sl_cpu *cpu, sl_sense *s) {
     sl_dense_lines *d = &s->dense;
-    *d = (sl_dense_lines){s->coils, s->height, s->width, fftwf_alloc_real((size_t)2 * s->width)};
+    *d = (sl_dense_lines){s->e, fftwf_alloc_real((size_t)2 * s->e.lines)};
     d->maps = SL_DO(&cpu->base, allocate, sizeof(float) * cpu->dense_maps(d));
-    s->most_dense_lines = most_dense_lines(s->width);
+    s->most_dense_lines = most_dense_lines(s->e.lines);
     if (!d->waves || !d->maps ||
         !sl_cpu_reserve(cpu, cpu->dense_scratch(cpu, d, s->most_dense_lines)))
         return false;
     fill_waves(d);
-    cpu->dense_arrange(d, s->maps);
+    cpu->dense_arrange(d);
     return true;
 }
 
-static sl_sense *sense_create(sl_backend *backend, const float *maps, int coils, int height,
-                              int width, bool rows_only) {
+static sl_sense *sense_create(sl_backend *backend, sl_sense_maps e, bool rows_only) {
     sl_sense *s = calloc(1, sizeof *s);
     if (s) {
-        *s = (sl_sense){.maps = maps,
-                        .coils = coils,
-                        .height = height,
-                        .width = width,
-                        .threads = omp_get_max_threads(),
-                        .plane_lead = ((size_t)2 * height * width + 15) / 16 * 16,
-                        .rows_lead = ((size_t)2 * coils * width + 15) / 16 * 16};
-        s->planes = SL_DO(backend, allocate, sizeof(float) * s->plane_lead * coils);
+        *s = (sl_sense){e, omp_get_max_threads(), ((size_t)2 * e.height * e.lines + 15) / 16 * 16,
+                        ((size_t)2 * e.lines + 15) / 16 * 16};
+        s->planes = SL_DO(backend, allocate, sizeof(float) * s->plane_lead * e.coils);
         s->rows = SL_DO(backend, allocate, sizeof(float) * s->rows_lead * 2 * s->threads);
         if (s->planes && s->rows && make_plans(s, rows_only) && prepare_dense((sl_cpu *)backend, s))
             return s;
@@ -130,89 +126,156 @@ SL_VECTORISED static void weigh(float *restrict k, const float *weights, size_t 
     }
 }
 
-/* One row of the image: the sum over coils of conj(maps) times rows that are `lead` apart. */
-static void combine_coils(const sl_sense *s, float *to, const float *maps, const float *rows,
-                          size_t lead) {
-    const size_t plane = (size_t)2 * s->height * s->width;
-    memset(to, 0, sizeof(float) * 2 * s->width);
-    for (int c = 0; c < s->coils; c++)
-        add_conjugate_product(to, maps + c * plane, rows + c * lead, s->width);
+static const float *map_row(sl_sense_maps e, size_t coil, size_t y) {
+    return e.maps + 2 * (coil * e.height + y) * sl_unfolded_width(e);
+}
+
+static size_t coils_of(sl_sense_maps e, size_t y) {
+    return e.kept ? e.kept[y] : e.coils;
+}
+
+/* seen [lines] = what a coil sees of one row. */
+static void spread(sl_sense_maps e, float *seen, const float *map, const float *x) {
+    product(seen, map + (size_t)2 * e.wing, x + (size_t)2 * e.wing, e.lines);
+    for (int i = 0; i < 2 * e.wing; i++) {
+        const int u = i < e.wing ? i : i + e.lines;
+        ((float complex *)seen)[i < e.wing ? i + e.lines - e.wing : i - e.wing] +=
+            ((const float complex *)map)[u] * ((const float complex *)x)[u];
+    }
+}
+
+/* x += the adjoint. */
+static void gather(sl_sense_maps e, float *x, const float *map, const float *seen) {
+    const size_t wing = (size_t)2 * e.wing, view = (size_t)2 * e.lines;
+    add_conjugate_product(x, map, seen + view - wing, e.wing);
+    add_conjugate_product(x + wing, map + wing, seen, e.lines);
+    add_conjugate_product(x + wing + view, map + wing + view, seen, e.wing);
 }
 
 static void sense_encode(sl_backend *backend, sl_sense *s, float *k, const float *x,
                          const float *weights, int batch) {
-    const float *maps = s->maps;
-    const size_t pixels = (size_t)s->height * s->width, plane = 2 * pixels;
+    const sl_sense_maps e = s->e;
+    const size_t samples = (size_t)e.height * e.lines, row = (size_t)2 * sl_unfolded_width(e);
 #pragma omp parallel for
-    for (int c = 0; c < s->coils; c++) {
+    for (int c = 0; c < e.coils; c++) {
         float *work = s->planes + c * s->plane_lead;
         for (size_t n = 0; n < (size_t)batch; n++) {
-            product(work, maps + c * plane, x + n * plane, pixels);
+            for (size_t y = 0; y < (size_t)e.height; y++)
+                spread(e, work + 2 * y * e.lines, map_row(e, c, y), x + (n * e.height + y) * row);
             transform(s, PLANE_FORWARD, work, work);
-            product(k + (n * s->coils + c) * plane, weights, work, pixels);
+            product(k + 2 * (n * e.coils + c) * samples, weights, work, samples);
         }
     }
 }
 
 static void sense_decode(sl_backend *backend, sl_sense *s, float *x, const float *k,
                          const float *weights, int batch) {
-    const float *maps = s->maps;
-    const size_t pixels = (size_t)s->height * s->width, plane = 2 * pixels;
+    const sl_sense_maps e = s->e;
+    const size_t samples = (size_t)e.height * e.lines, row = (size_t)2 * sl_unfolded_width(e);
 #pragma omp parallel
     for (size_t n = 0; n < (size_t)batch; n++) {
 #pragma omp for
-        for (int c = 0; c < s->coils; c++) {
+        for (int c = 0; c < e.coils; c++) {
             float *work = s->planes + c * s->plane_lead;
-            memset(work, 0, sizeof(float) * plane);
-            add_conjugate_product(work, weights, k + (n * s->coils + c) * plane, pixels);
+            memset(work, 0, sizeof(float complex) * samples);
+            add_conjugate_product(work, weights, k + 2 * (n * e.coils + c) * samples, samples);
             transform(s, PLANE_BACKWARD, work, work);
         }
 #pragma omp for
-        for (size_t row = 0; row < plane; row += (size_t)2 * s->width)
-            combine_coils(s, x + n * plane + row, maps + row, s->planes + row, s->plane_lead);
-    }
-}
-
-/* A row at a time, so that the coils' k-space never leaves the first-level cache. */
-static void sense_normal(sl_backend *backend, sl_sense *s, float *to, const float *x,
-                         const float *weights, int batch) {
-    const float *maps = s->maps;
-    const size_t row = (size_t)2 * s->width, plane = row * s->height;
-    int lines = 0;
-    for (int j = 0; j < s->width; j++)
-        lines += weights[j] != 0;
-    if (lines > 0 && lines <= s->most_dense_lines) {
-        ((sl_cpu *)backend)->dense_normal((sl_cpu *)backend, &s->dense, to, x, weights, batch);
-        return;
-    }
-#pragma omp parallel for collapse(2) num_threads(s->threads)
-    for (size_t at = 0; at < plane; at += row) {
-        for (int n = 0; n < batch; n++) {
-            float *image = s->rows + 2 * s->rows_lead * omp_get_thread_num();
-            float *k = image + s->rows_lead;
-            for (int c = 0; c < s->coils; c++)
-                product(image + c * row, maps + c * plane + at, x + n * plane + at, s->width);
-            transform(s, ROWS_FORWARD, k, image);
-            for (int c = 0; c < s->coils; c++)
-                weigh(k + c * row, weights, s->width);
-            transform(s, ROWS_BACKWARD, image, k);
-            combine_coils(s, to + n * plane + at, maps + at, image, row);
+        for (size_t y = 0; y < (size_t)e.height; y++) {
+            float *own = memset(x + (n * e.height + y) * row, 0, sizeof(float) * row);
+            for (size_t c = 0; c < coils_of(e, y); c++)
+                gather(e, own, map_row(e, c, y), s->planes + c * s->plane_lead + 2 * y * e.lines);
         }
     }
 }
 
-static void line_blocks(sl_backend *backend, float *blocks, const float *maps, float imaginary,
-                        int bands, int coils, int width) {
+static void sense_select(sl_backend *backend, sl_sense *s, const float *weights) {
+    s->weights = weights;
+}
+
+/* to = A'A x, for row y. A coil's k-space never leaves the first-level cache. */
+static void apply(const sl_sense *s, float *to, const float *x, size_t y) {
+    float *seen = s->rows + 2 * s->rows_lead * omp_get_thread_num(), *k = seen + s->rows_lead;
+    memset(to, 0, sizeof(float complex) * sl_unfolded_width(s->e));
+    for (size_t c = 0; c < coils_of(s->e, y); c++) {
+        spread(s->e, seen, map_row(s->e, c, y), x);
+        transform(s, ROW_FORWARD, k, seen);
+        weigh(k, s->weights, s->e.lines);
+        transform(s, ROW_BACKWARD, seen, k);
+        gather(s->e, to, map_row(s->e, c, y), seen);
+    }
+}
+
+/* to = a x + b y. Returns its product with `with`, which may be any of them. */
+SL_VECTORISED static float blend(float *to, float a, const float *x, float b, const float *y,
+                                 const float *with, size_t count) {
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t i = 0; i < count; i++) {
+        to[i] = a * x[i] + b * y[i];
+        sum += to[i] * with[i];
+    }
+    return sum;
+}
+
+/* On row y of a sample, which begins `at` floats into each array. The product holds A'A v. */
+static void iterate(const sl_sense *s, const sl_conjugate *c, const float *b, size_t y, size_t at,
+                    int iterations) {
+    const size_t size = (size_t)2 * sl_unfolded_width(s->e);
+    float *v = c->solution + at, *r = c->spare + at, *p = c->direction + at, *q = c->product + at;
+    float energy = blend(r, 1, b + at, -1, q, r, size);
+    memcpy(p, r, sizeof(float) * size);
+    for (int iteration = 0; iteration < iterations; iteration++) {
+        apply(s, q, p, y);
+        const float step =
+            sl_conjugate_ratio(energy, blend(q, c->ridge[0], q, c->ridge[1], p, p, size));
+        blend(v, 1, v, step, p, v, size);
+        const float next = blend(r, 1, r, -step, q, r, size);
+        blend(p, 1, r, sl_conjugate_ratio(next, energy), p, p, size);
+        energy = next;
+    }
+}
+
+/* With no `b`, it only leaves A'A times the solution in the product. */
+static void sense_solve(sl_backend *backend, sl_sense *s, const sl_conjugate *c, const float *b,
+                        int iterations) {
+    const sl_cpu *cpu = (sl_cpu *)backend;
+    int lines = 0;
+    for (int j = 0; j < s->e.lines; j++)
+        lines += s->weights[j] != 0;
+    if (lines > 0 && lines <= s->most_dense_lines) {
+        cpu->dense_solve(cpu, &s->dense, c, b, s->weights, iterations);
+        return;
+    }
+#pragma omp parallel for collapse(2) schedule(dynamic, 8) num_threads(s->threads)
+    for (size_t y = 0; y < (size_t)s->e.height; y++) {
+        for (size_t n = 0; n < (size_t)c->batch; n++) {
+            const size_t at = 2 * (n * s->e.height + y) * sl_unfolded_width(s->e);
+            apply(s, c->product + at, c->solution + at, y);
+            if (b)
+                iterate(s, c, b, y, at, iterations);
+        }
+    }
+}
+
+static void sense_normal(sl_backend *backend, sl_sense *s, float *to, const float *x, int batch) {
+    sense_solve(backend, s, &(sl_conjugate){(float *)x, .product = to, .batch = batch}, NULL, 0);
+}
+
+static void line_blocks(sl_backend *backend, float *blocks, sl_sense_maps e, float imaginary) {
+    const int width = sl_unfolded_width(e);
     const size_t row = (size_t)2 * width;
 #pragma omp parallel for
-    for (int j = 0; j < width; j++) {
-        for (size_t w = 0; w < (size_t)width; w++) {
-            const double angle = -2 * SL_PI * (double)(j * w % width) / width;
+    for (int j = 0; j < e.lines; j++) {
+        for (int w = 0; w < width; w++) {
+            const double angle =
+                -2 * SL_PI * (j * sl_folded_column(w, width, e.lines) % e.lines) / e.lines;
             const float cosine = (float)cos(angle), sine = (float)sin(angle);
-            for (size_t b = 0; b < (size_t)bands; b++) {
-                for (size_t c = 0; c < (size_t)coils; c++) {
-                    const float *map = maps + (b * coils + c) * row + 2 * w;
-                    float *to = blocks + ((b * width + j) * coils + c) * 2 * row + 2 * w;
+            for (size_t b = 0; b < (size_t)e.height; b++) {
+                for (size_t c = 0; c < (size_t)e.coils; c++) {
+                    const float *map = map_row(e, c, b) + (size_t)2 * w;
+                    float *to = blocks + 2 * (((b * e.lines + j) * e.coils + c) * row + w);
                     to[0] = map[0] * cosine - map[1] * sine;
                     to[row] = map[0] * sine + map[1] * cosine;
                     to[1] = -to[row] * imaginary;
@@ -225,15 +288,15 @@ static void line_blocks(sl_backend *backend, float *blocks, const float *maps, f
 
 /* The symmetries of the waves save seven eighths of the products. */
 static void line_product(sl_backend *backend, float *to, const float *blocks, const float *x,
-                         int bands, int coils, int width, int n) {
+                         sl_sense_maps e, int n) {
     sl_cpu *cpu = (sl_cpu *)backend;
-    sl_dense_lines d = {coils, n, width};
-    const size_t scratch = cpu->dense_scratch(cpu, &d, width / 2 + 1);
-    if (!sl_cpu_reserve(cpu, scratch + (size_t)2 * width))
+    sl_dense_lines d = {e};
+    const size_t scratch = cpu->dense_scratch(cpu, &d, e.lines / 2 + 1);
+    if (!sl_cpu_reserve(cpu, scratch + (size_t)2 * e.lines))
         return;
     d.waves = cpu->scratch + scratch;
     fill_waves(&d);
-    cpu->dense_measure(cpu, &d, to, blocks, x, bands);
+    cpu->dense_measure(cpu, &d, to, blocks, x, n);
 }
 
 void sl_cpu_fill_sense(sl_operations *table) {
@@ -241,7 +304,9 @@ void sl_cpu_fill_sense(sl_operations *table) {
     table->sense_destroy = sense_destroy;
     table->sense_encode = sense_encode;
     table->sense_decode = sense_decode;
+    table->sense_select = sense_select;
     table->sense_normal = sense_normal;
+    table->sense_solve = sense_solve;
     table->line_blocks = line_blocks;
     table->line_product = line_product;
 }

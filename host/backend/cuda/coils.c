@@ -13,7 +13,7 @@ static void coil_product(sl_backend *backend, float *to, const float *from, cons
 
 static void coil_sum(sl_backend *backend, float *image, const float *from, const float *maps,
                      int coils, size_t pixels) {
-    SL_LAUNCH(backend, coil_sum, image, from, maps, coils, pixels);
+    SL_LAUNCH(backend, coil_sum, image, from, (sl_sense_maps){maps, NULL, coils, 1, (int)pixels});
 }
 
 static void coil_norms(sl_backend *backend, float *norms, const float *from, float scale, int coils,
@@ -26,13 +26,20 @@ static void normalise_coils(sl_backend *backend, float *maps, int coils, size_t 
 }
 
 static void eigenmaps(sl_backend *backend, const sl_pixel_matrices *m) {
-    const size_t row = (size_t)m->coils * m->coils * m->span, vectors = (size_t)m->coils * m->width;
-    float *rows = SL_DO(backend, allocate, 2 * sizeof(float) * m->height * (row + vectors));
-    if (!rows)
-        return;
-    mix_coils(backend, rows, m->down, m->kernel, m->height, m->rows, row);
-    SL_LAUNCH(backend, eigenmaps, m, rows, rows + 2 * row * m->height);
-    SL_DO(backend, release, rows);
+    float *terms =
+        SL_DO(backend, allocate, 2 * sizeof(float) * m->height * m->coils * m->coils * m->span);
+    if (terms)
+        SL_LAUNCH(backend, eigenmaps, m, terms);
+    SL_DO(backend, release, terms);
+}
+
+static void unfold_maps(sl_backend *backend, const sl_unfolding *u) {
+    SL_LAUNCH(backend, unfold_maps, u);
+}
+
+static void mix_rows(sl_backend *backend, float *to, const float *combinations, const int *kept,
+                     const float *from, int coils, int height, int width) {
+    SL_LAUNCH(backend, mix_rows, to, combinations, kept, from, coils, height, width);
 }
 
 void sl_cuda_fill_coils(sl_operations *table) {
@@ -42,4 +49,6 @@ void sl_cuda_fill_coils(sl_operations *table) {
     table->coil_norms = coil_norms;
     table->normalise_coils = normalise_coils;
     table->eigenmaps = eigenmaps;
+    table->unfold_maps = unfold_maps;
+    table->mix_rows = mix_rows;
 }

@@ -125,6 +125,7 @@ static void execute(sl_backend *backend, sl_conv *conv, sl_dnn_kind kind, void *
             [SL_DNN_Y] = sides[OUT] + n * sl_shape_bytes(conv->part.out),
             [SL_DNN_Z] = residual ? (void *)(residual + n * sl_shape_bytes(conv->part.out)) : NULL,
             [SL_DNN_BIAS] = conv->bias};
+        SL_NOTE_SHAPE((size_t)conv->passes[kind]);
         sl_cuda_check_conv(backend, &conv->part,
                            sl_dnn_execute(conv->passes[kind], &conv->bindings[kind], cuda->cudnn,
                                           tensors, cuda->conv_workspace),

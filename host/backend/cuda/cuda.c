@@ -3,6 +3,7 @@
 #include "backend/cuda/plans.h"
 
 #include <cufft.h>
+#include <cusolverDn.h>
 #include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,6 +39,9 @@ static void close_cuda(sl_backend *backend) {
         cudaStreamSynchronize(cuda->stream);
     sl_cuda_forget_recordings(cuda);
     sl_cuda_forget_plans(cuda);
+    sl_cuda_forget_solver(cuda);
+    for (int width = 0; width <= SL_LONGEST_ROW; width++)
+        sl_cuda_release(backend, cuda->row_tables[width]);
     if (cuda->cublas)
         cublasDestroy(cuda->cublas);
     if (cuda->cudnn)
@@ -115,7 +119,7 @@ static bool start(sl_cuda *cuda, const struct cudaDeviceProp *card) {
     SL_ON_CARD(cuda->ordinal);
     sl_backend *backend = &cuda->base;
     size_t available = 0;
-    int driver = 0, runtime = 0, blas = 0, fft = 0;
+    int driver = 0, runtime = 0, blas = 0, fft = 0, solver = 0;
     snprintf(backend->device, sizeof backend->device, "cuda:%d", cuda->ordinal);
     if (!sl_cuda_check(backend, cudaSetDevice(cuda->ordinal), "starting") ||
         !start_libraries(cuda) ||
@@ -128,11 +132,13 @@ static bool start(sl_cuda *cuda, const struct cudaDeviceProp *card) {
     cudaRuntimeGetVersion(&runtime);
     cublasGetVersion(cuda->cublas, &blas);
     cufftGetVersion(&fft);
+    cusolverGetVersion(&solver);
     snprintf(
         backend->hardware, sizeof backend->hardware,
-        "%.100s, sm_%d%d, driver for CUDA %d.%d, runtime %d.%d, cuDNN %zu, cuBLAS %d, cuFFT %d",
+        "%.100s, sm_%d%d, driver for CUDA %d.%d, runtime %d.%d, cuDNN %zu, cuBLAS %d, cuFFT %d, "
+        "cuSOLVER %d",
         card->name, card->major, card->minor, driver / 1000, driver % 1000 / 10, runtime / 1000,
-        runtime % 1000 / 10, cudnnGetVersion(), blas, fft);
+        runtime % 1000 / 10, cudnnGetVersion(), blas, fft, solver);
     return true;
 }
 
@@ -165,6 +171,7 @@ static sl_backend *open_card(sl_error *error, int ordinal) {
     sl_cuda_fill_coils(&cuda->operations);
     sl_cuda_fill_sense(&cuda->operations);
     sl_cuda_fill_algebra(&cuda->operations);
+    sl_cuda_fill_solver(&cuda->operations);
     if (start(cuda, &card))
         return &cuda->base;
     close_cuda(&cuda->base);

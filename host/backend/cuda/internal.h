@@ -26,6 +26,8 @@ typedef struct {
     cudnnHandle_t cudnn;
     cublasHandle_t cublas;
     void *cublas_workspace;
+    struct sl_cuda_solver *solver;
+    float *row_tables[SL_LONGEST_ROW + 1]; /* by width */
     void *conv_workspace; /* shared by every convolution, and grown as they are planned */
     size_t conv_workspace_bytes, most_workspace;
     struct sl_cuda_plan *plans; /* one for each shape of convolution so far */
@@ -48,8 +50,10 @@ void sl_cuda_fill_attention(sl_operations *table);
 void sl_cuda_fill_coils(sl_operations *table);
 void sl_cuda_fill_sense(sl_operations *table);
 void sl_cuda_fill_algebra(sl_operations *table);
+void sl_cuda_fill_solver(sl_operations *table);
 
 void sl_cuda_forget_recordings(sl_cuda *cuda);
+void sl_cuda_forget_solver(sl_cuda *cuda);
 
 /* The table's gemm, with a and b of type `in` and c of type `out`. Sums are float. */
 void sl_cuda_gemm(sl_backend *backend, const sl_gemm *g, sl_type in, sl_type out);
@@ -62,6 +66,8 @@ bool sl_cuda_check(sl_backend *backend, cudaError_t status, const char *what);
 bool sl_cuda_check_library(sl_backend *backend, int status, const char *what);
 
 #define SL_ON_CARD_OF(backend) SL_ON_CARD(((sl_cuda *)(backend))->ordinal)
+
+#define SL_NOTE_SHAPE(...) sl_note_shape((size_t[]){__VA_ARGS__}, sizeof(size_t[]){__VA_ARGS__})
 
 #define SL_LAUNCH(backend, kernel, ...)                                                            \
     do {                                                                                           \

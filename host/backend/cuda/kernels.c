@@ -112,9 +112,8 @@ static void conjugate_step(sl_backend *backend, sl_conjugate *c, int iteration, 
     c->direction = next;
 }
 
-static void line_blocks(sl_backend *backend, float *blocks, const float *maps, float imaginary,
-                        int bands, int coils, int width) {
-    SL_LAUNCH(backend, line_blocks, blocks, maps, imaginary, bands, coils, width);
+static void line_blocks(sl_backend *backend, float *blocks, sl_sense_maps e, float imaginary) {
+    SL_LAUNCH(backend, line_blocks, blocks, e, imaginary);
 }
 
 static void project(sl_backend *backend, float *y, const float *x, const sl_radon *radon) {
@@ -150,9 +149,9 @@ static void whiten(sl_backend *backend, float *p, const float *s, float ridge, i
     SL_LAUNCH(backend, whiten, p, s, ridge, batch, m, length);
 }
 
-static void local_gain(sl_backend *backend, double *gains, const float *s, const float *q,
+static void local_gain(sl_backend *backend, double *gains, float *s, float *q, const float *seen,
                        float ridge, int count, int m) {
-    SL_LAUNCH(backend, local_gain, gains, s, q, ridge, count, m);
+    SL_LAUNCH(backend, local_gain, gains, s, q, seen, ridge, count, m);
 }
 
 static void pick(sl_backend *backend, int *index, double *score, int *taken, const double *scores,

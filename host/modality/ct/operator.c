@@ -170,7 +170,8 @@ sl_status sl_ct_create(sl_pool *pool, sl_backend *backend, sl_shape image, sl_be
     SL_TRY(pool->error->status);
     beam.degrees = memcpy(degrees, beam.degrees, sizeof *degrees * count);
     *c = (ct){{backend, image, beam.count, block, false, select_angles, forward, adjoint, normal,
-               probe, make_bands, beam.has_ramp ? &c->balanced : NULL, degrees, add_energies},
+               probe, make_bands, beam.has_ramp ? &c->balanced : NULL, .degrees = degrees,
+               add_energies},
               {backend, image, beam.count, block, .adjoint = balanced_adjoint, balanced_normal},
               beam,
               SL_NEW(pool, sl_view, LISTS * count),

@@ -3,13 +3,13 @@
 #include "modality/mri/levels.h"
 #include "modality/mri/unfolding.h"
 
-/* Makes the operator for those maps, in place of any that there was, and judges them. */
-static sl_status use_maps(sl_mri_model *s, sl_device_coils maps, const sl_mri_findings *f) {
-    sl_pool_release(s->pool);
+/* Takes those maps, in place of any that there were, and waits for the device to judge them. */
+static sl_status judge_maps(sl_mri_model *s, sl_device_coils maps, const sl_mri_findings *f) {
     s->maps = maps;
     s->base.maps_misfit = NAN;
-    SL_TRY(sl_mri_model_finish(s));
-    return f->has_gaps ? SL_OK : sl_maps_misfit(f->acs, maps, f->noise, &s->base.maps_misfit);
+    SL_TRY(f->has_gaps ? SL_OK : sl_maps_misfit(f->acs, maps, f->noise, &s->base.maps_misfit));
+    SL_DO(maps.backend, wait);
+    return maps.backend->error->status;
 }
 
 /* Takes the wider maps for two sets, if the object does fold over. Ghosts also put two points of it
@@ -42,16 +42,15 @@ static sl_status unfold(sl_mri_model *s, const sl_setup *setup, const sl_mri_fin
         c->is_poor = true;
         return SL_OK;
     }
-    const sl_coils maps = sl_unfolded_maps(&scratch, &sets);
-    const size_t pixels = sl_coil_size(maps);
-    const double *energy = sl_sample_energies(&scratch, maps);
-    float *visibility = SL_NEW(setup->pool, float, pixels);
+    const sl_device_coils maps = sl_unfolded_maps(setup->pool, &sets, sl_wing_width(&sets));
+    const size_t pixels = sl_plane_size(maps);
+    c->visibility = sl_fetch_norms(setup->pool, maps, 1);
+    SL_TRY(judge_maps(s, maps, f));
     float complex *image = SL_NEW(&scratch, float complex, pixels);
     for (size_t i = 0; image && i < pixels; i++)
-        image[i] = visibility[i] = (float)sqrt(energy[i]);
-    c->visibility = visibility;
+        image[i] = c->visibility[i];
     s->visibility = sl_to_device(setup->pool, setup->backend, image, pixels, sizeof *image);
-    return use_maps(s, sl_coils_to_device(setup->pool, setup->backend, maps), f);
+    return scratch.error->status;
 }
 
 static void warn_of_misfit(sl_calibration *c, const sl_monitor *monitor) {
@@ -65,7 +64,7 @@ static void warn_of_misfit(sl_calibration *c, const sl_monitor *monitor) {
 static sl_status estimate_maps(sl_mri_model *s, const sl_setup *setup, const sl_mri_findings *f) {
     sl_eigenmaps found;
     SL_TRY(sl_espirit(setup->pool, setup->backend, f->fit, false, &found));
-    SL_TRY(use_maps(s, found.maps, f));
+    SL_TRY(judge_maps(s, found.maps, f));
     s->base.folded_fraction = sl_folded_fraction(&found);
     return s->base.folded_fraction > SL_TUNED.most_folded ? unfold(s, setup, f) : SL_OK;
 }
@@ -78,7 +77,7 @@ static sl_status take_maps(sl_mri_model *s, const sl_setup *setup, const sl_mri_
                          sl_coils_to_device(&scratch, setup->backend, given));
     SL_TRY(scratch.error->status);
     SL_DO(setup->backend, normalise_coils, maps.values, maps.coils, sl_plane_size(maps));
-    return use_maps(s, maps, f);
+    return judge_maps(s, maps, f);
 }
 
 sl_status sl_mri_calibrate(const sl_setup *setup, const sl_prescan *prescan,
@@ -93,10 +92,11 @@ sl_status sl_mri_calibrate(const sl_setup *setup, const sl_prescan *prescan,
     *s = f->model;
     const int height = s->sizes.height;
     s->readout = sl_inverse_waves(setup->pool, setup->backend, NULL, height, height, height);
-    s->pool = sl_inner_pool(setup->pool);
+    s->pool = setup->pool;
     SL_TRY(setup->pool->error->status);
     SL_TRY(prescan->maps.values ? take_maps(s, setup, f, prescan->maps)
                                 : estimate_maps(s, setup, f));
+    SL_TRY(sl_mri_model_finish(s));
     warn_of_misfit(&s->base, setup->monitor);
     *calibration = &s->base;
     return SL_OK;

@@ -49,6 +49,21 @@ sl_device_coils sl_mix_on_device(sl_pool *pool, const float complex *matrix, int
     return mixed;
 }
 
+sl_row_mix sl_mix_each_row(sl_pool *pool, sl_device_coils maps, float loss) {
+    sl_backend *backend = maps.backend;
+    float *combinations =
+        SL_DEVICE_NEW(pool, backend, float, (size_t)2 * maps.height * maps.coils * maps.coils);
+    int *kept = SL_DEVICE_NEW(pool, backend, int, maps.height);
+    const sl_device_coils mixed = sl_device_coils_like(pool, maps);
+    if (mixed.values)
+        SL_DO(backend, row_combinations, combinations, kept, maps.values, loss, maps.coils,
+              maps.height, maps.width);
+    if (pool->error->status == SL_OK)
+        SL_DO(backend, mix_rows, mixed.values, combinations, kept, maps.values, maps.coils,
+              maps.height, maps.width);
+    return (sl_row_mix){mixed, combinations, kept};
+}
+
 void sl_multiply_coils(sl_device_coils data, const float *image) {
     if (data.values && image)
         SL_DO(data.backend, coil_product, data.values, data.values, image, data.coils,

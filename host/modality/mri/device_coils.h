@@ -35,6 +35,21 @@ float *sl_fetch_norms(sl_pool *pool, sl_device_coils data, double scale);
 sl_device_coils sl_mix_on_device(sl_pool *pool, const float complex *matrix, int out,
                                  sl_device_coils data);
 
+/* The maps, for k-space of that many lines. */
+static inline sl_sense_maps sl_sense_maps_of(sl_device_coils maps, const int *kept, int lines) {
+    return (sl_sense_maps){maps.values, kept,  maps.coils,
+                           maps.height, lines, (maps.width - lines) / 2};
+}
+
+/* What the backend's `row_combinations` finds, and the maps that its `mix_rows` makes of that. */
+typedef struct {
+    sl_device_coils maps;
+    const float *combinations;
+    const int *kept;
+} sl_row_mix;
+
+sl_row_mix sl_mix_each_row(sl_pool *pool, sl_device_coils maps, float loss);
+
 /* Each coil times an image on the device, in place. NULL does nothing. */
 void sl_multiply_coils(sl_device_coils data, const float *image);
 

@@ -196,15 +196,13 @@ sl_status sl_espirit(sl_pool *pool, sl_backend *backend, sl_espirit_fit fit, boo
     *found = (sl_eigenmaps){
         .brightness = sl_fetch_norms(pool, first, 1), .height = m.height, .stride = m.stride};
     if (second_set)
-        found->smooth = sl_fetch_coils(pool, middle_rows(&scratch, first, height));
+        found->smooth = middle_rows(pool, first, height);
     SL_TRY(pool->error->status);
     SL_DO(backend, eigenmaps, &m);
     found->maps = middle_rows(pool, first, height);
     found->second_values = sl_fetch_norms(pool, second, 1);
-    if (second_set) {
-        found->first = sl_fetch_coils(pool, found->maps);
-        found->second = sl_fetch_coils(pool, middle_rows(&scratch, second, height));
-    }
+    if (second_set)
+        found->second = middle_rows(pool, second, height);
     return pool->error->status;
 }
 

@@ -14,15 +14,15 @@ typedef struct {
 /* The ACS must outlive the fit. */
 sl_espirit_fit sl_fit_espirit(sl_pool *pool, sl_acs acs, double noise);
 
-/* All but the first are in host memory, and are whole after the device's next wait. */
 typedef struct {
     sl_device_coils maps; /* uncropped, with unit norm, and the image's low-resolution phase */
-    /* The size of the low-resolution image; and on every `stride`th row, the second eigenvalue. */
+    /* In host memory, and whole after the device's next wait: the size of the low-resolution image;
+     * and on every `stride`th row, the second eigenvalue. Their height includes any empty rows. */
     const float *brightness, *second_values;
     int height, stride;
-    /* Only if asked for: the maps; the next eigenvectors, times their eigenvalues; and the
-     * low-resolution coil images. */
-    sl_coils first, second, smooth;
+    /* Only if asked for: the next eigenvectors, times their eigenvalues; and the low-resolution
+     * coil images. The stride is then 1. */
+    sl_device_coils second, smooth;
 } sl_eigenmaps;
 
 sl_status sl_espirit(sl_pool *pool, sl_backend *backend, sl_espirit_fit fit, bool second_set,

@@ -60,9 +60,10 @@ static sl_status refit(const sl_calibration *c, sl_pool *pool, const sl_measurem
     sl_multiply_coils(x, s->visibility);
     SL_TRY(make_operator(s, &scratch, x, &by_image));
     SL_TRY(upload_for(s, &scratch, by_image, m, y));
-    SL_TRY(sl_refit_maps(by_image, y, fmax(c->noise, SL_TUNED.least_noise), maps));
-    sl_multiply_coils(maps, s->visibility);
     *copy = *s;
+    SL_TRY(sl_refit_maps(pool, by_image, y, fmax(c->noise, SL_TUNED.least_noise), maps,
+                         &copy->base.refit_info));
+    sl_multiply_coils(maps, s->visibility);
     copy->pool = pool;
     copy->maps = maps;
     *refitted = &copy->base;

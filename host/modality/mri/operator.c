@@ -1,23 +1,31 @@
 #include "modality/mri/operator.h"
 
 #include "modality/mri/bands.h"
-#include "protocol/geometry.h"
+#include "protocol/tuning.h"
 
 #include <math.h>
 #include <string.h>
 
-/* The centring shifts are phase ramps, folded into the maps and the k-space weights. The two wings
- * lie where they land in the field of view, and are encoded together with a second set of maps. */
+/* The centring shifts are phase ramps, which go into the maps and the k-space weights. */
 typedef struct {
     sl_operator base;
-    sl_coils band_maps;                          /* fetched */
+    sl_device_coils maps;                        /* with their ramp */
     float complex *host_weights, *host_selected; /* [height, lines] */
     float *host_lines;                           /* [lines] */
-    sl_sense *sense, *wing_sense;                /* the second is NULL without wings */
+    bool holds_lines;                            /* those are what the device has selected */
+    sl_sense *sense;
     float *weights, *selected, *lines;
-    float *kspace;             /* of one sample, where `normal` goes through it */
-    float *view, *wing_kspace; /* of one sample, where there are wings */
+    float *kspace; /* of one sample, for what goes through it */
 } mri;
+
+/* In hybrid space each row is measured alone, so each can have its own combinations of the coils.
+ * They are unitary, which leaves the noise white, and this keeps only the strong ones. */
+typedef struct {
+    sl_operator base;
+    const mri *whole;
+    sl_row_mix mix; /* none for one coil */
+    sl_sense *sense;
+} reduced_mri;
 
 static size_t samples_of(const sl_operator *op) {
     return (size_t)op->image.height * op->candidates;
@@ -26,6 +34,14 @@ static size_t samples_of(const sl_operator *op) {
 static void select_lines(sl_operator *op, const int *indices, int count) {
     mri *m = (mri *)op;
     const size_t width = op->candidates, samples = samples_of(op);
+    int held = 0, again = 0;
+    for (size_t j = 0; j < width; j++)
+        held += m->host_lines[j] != 0;
+    for (int i = 0; i < count; i++)
+        again += m->host_lines[indices[i]] != 0;
+    if (m->holds_lines && held == count && again == count)
+        return;
+    m->holds_lines = true;
     memset(m->host_selected, 0, sizeof(float complex) * samples);
     memset(m->host_lines, 0, sizeof(float) * width);
     for (int i = 0; i < count; i++) {
@@ -35,61 +51,46 @@ static void select_lines(sl_operator *op, const int *indices, int count) {
     }
     SL_DO(op->backend, upload, m->selected, m->host_selected, sizeof(float complex) * samples);
     SL_DO(op->backend, upload, m->lines, m->host_lines, sizeof(float) * width);
-}
-
-/* Copies `count` columns from one image into the field of view, where they land; or back. */
-static void move_columns(const mri *m, float *x, int first, int count, bool back) {
-    const sl_operator *op = &m->base;
-    const size_t pixel = sizeof(float complex), wide = pixel * op->image.width,
-                 narrow = pixel * op->candidates;
-    float *own = x + (size_t)2 * first,
-          *landed = m->view + (size_t)2 * sl_folded_column(first, op->image.width, op->candidates);
-    SL_DO(op->backend, copy_rows, back ? own : landed, back ? wide : narrow, back ? landed : own,
-          back ? narrow : wide, op->image.height, pixel * count);
-}
-
-static void move_part(const mri *m, float *x, bool wings, bool back) {
-    const int lines = m->base.candidates, wing = (m->base.image.width - lines) / 2;
-    move_columns(m, x, wings ? 0 : wing, wings ? wing : lines, back);
-    if (wings)
-        move_columns(m, x, wing + lines, wing, back);
-}
-
-static void encode(const mri *m, float *y, const float *x, const float *weights, int batch) {
-    sl_backend *be = m->base.backend;
-    const size_t size = m->base.candidates * m->base.block;
-    if (!m->wing_sense)
-        SL_DO(be, sense_encode, m->sense, y, x, weights, batch);
-    for (int i = 0; m->wing_sense && i < batch; i++, y += size, x += sl_size(m->base.image)) {
-        move_part(m, (float *)x, false, false);
-        SL_DO(be, sense_encode, m->sense, y, m->view, weights, 1);
-        move_part(m, (float *)x, true, false); /* between the wings their maps are zero */
-        SL_DO(be, sense_encode, m->wing_sense, m->wing_kspace, m->view, weights, 1);
-        SL_DO(be, combine, y, size, SL_SUM({1, y}, {1, m->wing_kspace}));
-    }
+    if (width <= SL_LONGEST_ROW)
+        SL_DO(op->backend, sense_select, m->sense, m->lines);
+    const reduced_mri *r = (const reduced_mri *)op->reduced;
+    if (r && r->sense != m->sense)
+        SL_DO(op->backend, sense_select, r->sense, m->lines);
 }
 
 static void forward(const sl_operator *op, float *y, const float *x, int batch) {
-    encode((const mri *)op, y, x, ((const mri *)op)->selected, batch);
+    const mri *m = (const mri *)op;
+    SL_DO(op->backend, sense_encode, m->sense, y, x, m->selected, batch);
 }
 
 static void adjoint(const sl_operator *op, float *x, const float *y, int batch) {
     const mri *m = (const mri *)op;
-    if (!m->wing_sense)
-        SL_DO(op->backend, sense_decode, m->sense, x, y, m->selected, batch);
-    for (int i = 0; m->wing_sense && i < batch; i++) {
-        for (int wings = 0; wings < 2; wings++) {
-            SL_DO(op->backend, sense_decode, wings ? m->wing_sense : m->sense, m->view,
-                  y + op->block * op->candidates * i, m->selected, 1);
-            move_part(m, x + i * sl_size(op->image), wings, true);
-        }
-    }
+    SL_DO(op->backend, sense_decode, m->sense, x, y, m->selected, batch);
 }
 
 /* A line holds the whole readout, so the transforms along it cancel. */
 static void normal(const sl_operator *op, float *to, const float *x, int batch) {
-    const mri *m = (const mri *)op;
-    SL_DO(op->backend, sense_normal, m->sense, to, x, m->lines, batch);
+    SL_DO(op->backend, sense_normal, ((const mri *)op)->sense, to, x, batch);
+}
+
+static void reduced_adjoint(const sl_operator *op, float *x, const float *y, int batch) {
+    const reduced_mri *r = (const reduced_mri *)op;
+    const mri *m = r->whole;
+    for (int i = 0; i < batch; i++, x += sl_size(op->image), y += op->candidates * op->block) {
+        if (r->mix.kept)
+            SL_DO(op->backend, mix_rows, m->kspace, r->mix.combinations, r->mix.kept, y,
+                  m->maps.coils, op->image.height, op->candidates);
+        SL_DO(op->backend, sense_decode, r->sense, x, r->mix.kept ? m->kspace : y, m->selected, 1);
+    }
+}
+
+static void reduced_normal(const sl_operator *op, float *to, const float *x, int batch) {
+    SL_DO(op->backend, sense_normal, ((const reduced_mri *)op)->sense, to, x, batch);
+}
+
+static void reduced_solve(const sl_operator *op, const sl_conjugate *c, const float *b,
+                          int iterations) {
+    SL_DO(op->backend, sense_solve, ((const reduced_mri *)op)->sense, c, b, iterations);
 }
 
 static void normal_through_kspace(const sl_operator *op, float *to, const float *x, int batch) {
@@ -99,9 +100,13 @@ static void normal_through_kspace(const sl_operator *op, float *to, const float 
     }
 }
 
-static void go_through_kspace(sl_pool *pool, mri *m) {
+static void reserve_kspace(sl_pool *pool, mri *m) {
     if (!m->kspace)
         m->kspace = SL_DEVICE_NEW(pool, m->base.backend, float, m->base.candidates * m->base.block);
+}
+
+static void go_through_kspace(sl_pool *pool, mri *m) {
+    reserve_kspace(pool, m);
     m->base.normal = normal_through_kspace;
 }
 
@@ -111,53 +116,75 @@ sl_status sl_mri_select_samples(sl_pool *pool, sl_operator *op, const bool *flag
         m->host_selected[i] = flags[i] ? m->host_weights[i] : 0;
     SL_DO(op->backend, upload, m->selected, m->host_selected,
           sizeof(float complex) * samples_of(op));
+    m->holds_lines = false;
     go_through_kspace(pool, m);
     return pool->error->status;
 }
 
 static void probe(const sl_operator *op, float *to, const float *x, int batch, float *scratch) {
     const mri *m = (const mri *)op;
-    encode(m, scratch, x, m->weights, batch);
+    SL_DO(op->backend, sense_encode, m->sense, scratch, x, m->weights, batch);
     SL_DO(op->backend, transpose, to, scratch, batch * op->block / 2, op->candidates, 2);
 }
 
 static sl_status make_bands(const sl_operator *op, sl_pool *pool, sl_bands *bands) {
-    SL_DO(op->backend, wait);
-    return sl_mri_bands(op, pool, ((const mri *)op)->band_maps, bands);
+    return sl_mri_bands(op, pool, ((const mri *)op)->maps, bands);
 }
 
-/* [rows, lines]: the products of the phases along both axes, times a scale. A transform has
- * `height` rows. NULL on failure. */
+/* [rows, width]: the products of the phases along both axes, times a scale. A transform has
+ * `height` rows and `lines` columns, on which the width folds. NULL on failure. */
 static float complex *phase_ramp(sl_pool *pool, double complex (*phase)(int, int), int rows,
-                                 int height, int lines, double scale) {
-    float complex *ramp = SL_NEW(pool, float complex, (size_t)rows *lines);
-    double complex *across = SL_NEW(pool, double complex, lines);
-    for (int x = 0; across && x < lines; x++)
-        across[x] = scale * phase(x, lines);
+                                 int width, int height, int lines, double scale) {
+    float complex *ramp = SL_NEW(pool, float complex, (size_t)rows *width);
+    double complex *across = SL_NEW(pool, double complex, width);
+    for (int x = 0; across && x < width; x++)
+        across[x] = scale * phase(sl_folded_column(x, width, lines), lines);
     for (int y = 0; across && y < rows; y++) {
         const double complex down = phase(y % height, height);
-        for (int x = 0; x < lines; x++)
-            ramp[(size_t)y * lines + x] = (float complex)(down * across[x]);
+        for (int x = 0; x < width; x++)
+            ramp[(size_t)y * width + x] = (float complex)(down * across[x]);
     }
     return ramp;
 }
 
-/* For the maps of the wings, or of the field of view. */
-static sl_status make_sense(sl_pool *pool, mri *m, sl_device_coils maps, int height, bool wings) {
+/* NULL values on failure. */
+static sl_device_coils with_ramp(sl_pool *pool, sl_device_coils maps, int height, int lines) {
     SL_SCOPED_POOL(scratch, pool->error);
-    sl_backend *be = m->base.backend;
-    const int lines = m->base.candidates;
-    const sl_device_coils ramped = sl_folded_part(pool, maps, lines, wings);
-    const float complex *ramp =
-        phase_ramp(&scratch, sl_phase_before, maps.height, height, lines, 1);
-    sl_multiply_coils(ramped,
-                      sl_to_device(&scratch, be, ramp, sl_plane_size(ramped), sizeof *ramp));
+    const float complex *host =
+        phase_ramp(&scratch, sl_phase_before, maps.height, maps.width, height, lines, 1);
+    const float *ramp =
+        sl_to_device(&scratch, maps.backend, host, sl_plane_size(maps), sizeof *host);
+    const sl_device_coils ramped = sl_device_coils_like(pool, maps);
+    if (ramped.values)
+        SL_DO(maps.backend, coil_product, ramped.values, maps.values, ramp, maps.coils,
+              sl_plane_size(maps));
+    return ramped;
+}
+
+/* NULL on failure. */
+static sl_sense *make_sense(sl_pool *pool, sl_device_coils maps, const int *kept, int lines,
+                            bool rows_only) {
+    sl_sense *sense = pool->error->status ? NULL
+                                          : SL_DO(maps.backend, sense_create,
+                                                  sl_sense_maps_of(maps, kept, lines), rows_only);
+    return sense && sl_own(pool, maps.backend->operations->sense_destroy, sense) ? sense : NULL;
+}
+
+static sl_status add_reduced(sl_pool *pool, mri *m) {
+    const sl_operator *op = &m->base;
+    reduced_mri *r = SL_NEW(pool, reduced_mri, 1);
     SL_TRY(pool->error->status);
-    sl_sense *sense =
-        SL_DO(be, sense_create, ramped.values, maps.coils, maps.height, lines, height == 1);
-    SL_TRY(pool->error->status);
-    sl_own(pool, be->operations->sense_destroy, sense);
-    *(wings ? &m->wing_sense : &m->sense) = sense;
+    *r = (reduced_mri){{op->backend, op->image, op->candidates, op->block,
+                        .adjoint = reduced_adjoint, .normal = reduced_normal,
+                        .solve = reduced_solve},
+                       m,
+                       .sense = m->sense};
+    m->base.reduced = &r->base;
+    if (m->maps.coils == 1)
+        return SL_OK;
+    reserve_kspace(pool, m);
+    r->mix = sl_mix_each_row(pool, m->maps, SL_TUNED.row_energy_loss);
+    r->sense = make_sense(pool, r->mix.maps, r->mix.kept, op->candidates, true);
     return pool->error->status;
 }
 
@@ -167,7 +194,7 @@ sl_status sl_mri_create_unfolded(sl_pool *pool, sl_device_coils maps, int lines,
     const size_t samples = (size_t)maps.height * lines;
     const int height = domain == SL_MRI_HYBRID ? 1 : maps.height; /* of one transform */
     mri *m = SL_NEW(pool, mri, 1);
-    float complex *weights = phase_ramp(pool, sl_phase_after, maps.height, height, lines,
+    float complex *weights = phase_ramp(pool, sl_phase_after, maps.height, lines, height, lines,
                                         1 / sqrt((double)height * lines));
     SL_TRY(pool->error->status);
     *m = (mri){.base = {backend,
@@ -181,20 +208,19 @@ sl_status sl_mri_create_unfolded(sl_pool *pool, sl_device_coils maps, int lines,
                         normal,
                         probe,
                         make_bands},
-               .band_maps = sl_fetch_band_maps(pool, maps),
+               .maps = with_ramp(pool, maps, height, lines),
                .host_weights = weights,
                .host_selected = SL_NEW(pool, float complex, samples),
                .host_lines = SL_NEW(pool, float, lines),
                .weights = sl_to_device(pool, backend, weights, samples, sizeof *weights),
                .selected = SL_DEVICE_NEW(pool, backend, float, 2 * samples),
                .lines = SL_DEVICE_NEW(pool, backend, float, lines)};
-    SL_TRY(make_sense(pool, m, maps, height, false));
-    if (maps.width > lines) {
-        m->view = SL_DEVICE_NEW(pool, backend, float, 2 * samples);
-        m->wing_kspace = SL_DEVICE_NEW(pool, backend, float, lines * m->base.block);
+    m->sense = make_sense(pool, m->maps, NULL, lines, height == 1);
+    if (lines > SL_LONGEST_ROW)
         go_through_kspace(pool, m);
-        SL_TRY(make_sense(pool, m, maps, height, true));
-    }
+    else if (domain == SL_MRI_HYBRID)
+        add_reduced(pool, m);
+    SL_TRY(pool->error->status);
     select_lines(&m->base, NULL, 0);
     *op = &m->base;
     return pool->error->status;

@@ -14,7 +14,7 @@ typedef enum { SL_MRI_KSPACE, SL_MRI_HYBRID } sl_mri_domain;
 sl_status sl_mri_create(sl_pool *pool, sl_device_coils maps, sl_mri_domain domain,
                         sl_operator **op);
 
-/* For maps with two equal wings, each of at most half the lines: see sl_folded_column. */
+/* For maps with two equal wings, each of at most half the lines: see sl_sense_maps. */
 sl_status sl_mri_create_unfolded(sl_pool *pool, sl_device_coils maps, int lines,
                                  sl_mri_domain domain, sl_operator **op);
 

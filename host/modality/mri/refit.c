@@ -6,7 +6,6 @@
 #include "core/portable.h"
 #include "protocol/tuning.h"
 
-#include <lapacke.h>
 #include <math.h>
 
 #define ORDERS (SL_TUNED.refit_orders)
@@ -20,16 +19,29 @@ typedef struct {
     float *half;         /* [images, ORDERS, 2 width] */
 } basis;
 
+static double cosine(size_t order, size_t j, size_t n) {
+    return cos(SL_PI * ((double)j + 0.5) * (double)order / (double)n);
+}
+
+/* [ORDERS, ORDERS, n]: the products of two cosines. */
+static const float *cosine_pairs(sl_pool *pool, sl_backend *backend, size_t n) {
+    SL_SCOPED_POOL(host, pool->error);
+    float *values = SL_NEW(&host, float, TERMS *n);
+    for (size_t i = 0; values && i < ORDERS * n; i++)
+        values[i] = (float)cosine(i / n, i % n, n);
+    for (size_t pair = ORDERS; values && pair < TERMS; pair++)
+        for (size_t j = 0; j < n; j++)
+            values[pair * n + j] = values[pair / ORDERS * n + j] * values[pair % ORDERS * n + j];
+    return sl_to_device(pool, backend, values, TERMS * n, sizeof *values);
+}
+
 static const float *cosines(sl_pool *pool, sl_backend *backend, size_t n, size_t parts) {
     SL_SCOPED_POOL(host, pool->error);
     const size_t count = ORDERS * parts * n * parts;
     float *values = SL_NEW(&host, float, count);
-    for (size_t row = 0; values && row < ORDERS * parts; row++) {
-        const size_t order = row / parts;
+    for (size_t row = 0; values && row < ORDERS * parts; row++)
         for (size_t j = 0; j < n; j++)
-            values[(row * n + j) * parts + row % parts] =
-                (float)cos(SL_PI * ((double)j + 0.5) * (double)order / (double)n);
-    }
+            values[(row * n + j) * parts + row % parts] = (float)cosine(row / parts, j, n);
     return values ? sl_to_device(pool, backend, values, count, sizeof *values) : NULL;
 }
 
@@ -108,69 +120,88 @@ static void add_terms(const basis *b, float *maps, const float *weights, int cou
                      1});
 }
 
-/* By columns, complex: the matrix [TERMS, TERMS], and then each coil's right side. */
+/* The matrix [TERMS, TERMS], by columns and complex, from A'A times every term. */
+static sl_status matrix_by_terms(const basis *b, float *matrix, float *terms, float *seen) {
+    for (size_t p = 0; p < (size_t)ORDERS; p++, matrix += 2 * TERMS * ORDERS) {
+        draw_terms(b, terms, p);
+        b->op->normal(b->op, seen, terms, ORDERS);
+        project(b, matrix, seen, ORDERS);
+    }
+    return b->op->backend->error->status;
+}
+
+/* The same where A'A acts on each row alone. The cosines down the image then pass through it, so it
+ * need only see the terms (0, q), and an entry is a sum over rows with two of those cosines. */
+static sl_status matrix_by_rows(const basis *b, float *matrix, float *terms, float *seen) {
+    sl_backend *be = b->op->backend;
+    SL_SCOPED_POOL(pool, be->error);
+    const int height = b->op->image.height, row = 2 * b->op->image.width, run = 2 * ORDERS;
+    const size_t all = (size_t)ORDERS * height;
+    float *by_row = SL_DEVICE_NEW(&pool, be, float, all *run);
+    const float *pairs = cosine_pairs(&pool, be, height);
+    float *swapped = SL_DEVICE_NEW(&pool, be, float, 2 * TERMS * TERMS);
+    SL_TRY(pool.error->status);
+    draw_terms(b, terms, 0);
+    b->op->normal(b->op, seen, terms, ORDERS);
+    SL_DO(be, gemm,
+          &(sl_gemm){by_row, run, .a = {seen, row}, .b = {b->across, row, 0, true}, .m = (int)all,
+                     .n = run, .k = row, .batch = 1, .alpha = 1});
+    SL_DO(be, gemm,
+          &(sl_gemm){swapped, run, 2 * TERMS * ORDERS, .a = {pairs, height},
+                     .b = {by_row, run, (size_t)height * run}, .m = (int)TERMS, .n = run,
+                     .k = height, .batch = ORDERS, .alpha = 1});
+    SL_DO(be, transpose, matrix, swapped, ORDERS, ORDERS, 2 * TERMS);
+    return pool.error->status;
+}
+
+/* That matrix, and then each coil's right side. */
 static sl_status normal_equations(const basis *b, float *system, const float *maps, const float *y,
                                   int coils) {
     const sl_operator *op = b->op;
     SL_SCOPED_POOL(pool, op->backend->error);
-    const size_t size = sl_size(op->image), measured = op->candidates * op->block * coils,
-                 column = 2 * TERMS;
+    const size_t size = sl_size(op->image), measured = op->candidates * op->block * coils;
     float *terms = SL_DEVICE_NEW(&pool, op->backend, float, ORDERS *size);
     float *seen = SL_DEVICE_NEW(&pool, op->backend, float, SL_MAX(ORDERS, coils) * size);
     float *missed = SL_DEVICE_NEW(&pool, op->backend, float, measured);
     SL_TRY(pool.error->status);
-    for (size_t p = 0; p < (size_t)ORDERS; p++, system += ORDERS * column) {
-        draw_terms(b, terms, p);
-        op->normal(op, seen, terms, ORDERS);
-        project(b, system, seen, ORDERS);
-    }
+    const bool by_rows = op->reduced && op->reduced->solve;
+    SL_TRY((by_rows ? matrix_by_rows : matrix_by_terms)(b, system, terms, seen));
     op->forward(op, missed, maps, coils);
     SL_DO(op->backend, combine, missed, measured, SL_SUM({1, y}, {-1, missed}));
     op->adjoint(op, seen, missed, coils);
-    project(b, system, seen, coils);
+    project(b, system + 2 * TERMS * TERMS, seen, coils);
     return pool.error->status;
 }
 
-/* Replaces the right sides by the weights. */
-static sl_status solve(sl_error *error, float complex *system, int coils, double noise) {
-    SL_SCOPED_POOL(pool, error);
-    const size_t matrix = TERMS * TERMS, count = matrix + (size_t)coils * TERMS;
-    double complex *wide = SL_NEW(&pool, double complex, count);
-    SL_TRY(error->status);
-    for (size_t i = 0; i < count; i++)
-        wide[i] = system[i];
-    for (size_t term = 0; term < TERMS; term++) {
+/* [TERMS], on the device. NULL on failure. */
+static const double *ridge_for(sl_pool *pool, sl_backend *backend, double noise) {
+    double *ridge = SL_NEW(pool, double, TERMS);
+    for (size_t term = 0; ridge && term < TERMS; term++) {
         const int p = (int)term / ORDERS, q = (int)term % ORDERS;
         const double expected =
             SL_TUNED.refit_change / (1 + (p * p + q * q) / pow(SL_TUNED.refit_knee, 2));
-        wide[term * (TERMS + 1)] += 2 * pow(noise / expected, 2);
+        ridge[term] = 2 * pow(noise / expected, 2);
     }
-    const int n = (int)TERMS;
-    if (LAPACKE_zposv(LAPACK_COL_MAJOR, 'U', n, coils, wide, n, wide + matrix, n) != 0)
-        SL_REFUSE(error, SL_DIVERGED, "LAPACK could not refit the coil maps");
-    for (size_t i = matrix; i < count; i++)
-        system[i] = (float complex)wide[i];
-    return SL_OK;
+    return sl_to_device(pool, backend, ridge, TERMS, sizeof *ridge);
 }
 
-sl_status sl_refit_maps(const sl_operator *by_image, const float *y, double noise,
-                        sl_device_coils maps) {
+sl_status sl_refit_maps(sl_pool *pool, const sl_operator *by_image, const float *y, double noise,
+                        sl_device_coils maps, const int **info) {
     sl_backend *be = by_image->backend;
     SL_SCOPED_POOL(scratch, be->error);
-    const size_t matrix = TERMS * TERMS, weights = (size_t)maps.coils * TERMS,
-                 entry = sizeof(float complex);
+    const size_t matrix = 2 * TERMS * TERMS;
     const basis b = {by_image, cosines(&scratch, be, maps.height, 1),
                      cosines(&scratch, be, maps.width, 2),
                      SL_DEVICE_NEW(&scratch, be, float,
                                    (size_t)2 * SL_MAX(maps.coils, ORDERS) * ORDERS * maps.width)};
-    float *system = SL_DEVICE_NEW(&scratch, be, float, 2 * (matrix + weights));
+    const double *ridge = ridge_for(&scratch, be, noise);
+    float *system = SL_DEVICE_NEW(&scratch, be, float, matrix + 2 * TERMS * maps.coils);
+    int *outcome = SL_DEVICE_NEW(&scratch, be, int, 2);
     SL_TRY(be->error->status);
     SL_TRY(normal_equations(&b, system, maps.values, y, maps.coils));
-    float complex *host = sl_to_host(&scratch, be, system, matrix + weights, entry);
-    SL_TRY(be->error->status);
-    SL_TRY(solve(be->error, host, maps.coils, noise));
-    SL_DO(be, upload, system, host + matrix, weights * entry);
-    add_terms(&b, maps.values, system, maps.coils);
+    SL_DO(be, solve_positive, system, outcome, ridge, (int)TERMS, maps.coils);
+    *info = sl_fetch(pool, be, outcome, 2, sizeof *outcome);
+    add_terms(&b, maps.values, system + matrix, maps.coils);
     SL_DO(be, normalise_coils, maps.values, maps.coils, sl_plane_size(maps));
     return be->error->status;
 }

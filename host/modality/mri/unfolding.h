@@ -8,6 +8,9 @@
  * fold. */
 bool sl_touches_sides(const sl_eigenmaps *sets);
 
-/* Maps with two wings: see sl_folded_column. A wing's map is orthogonal to that of the pixel that
+/* Wide enough for the innermost column that folds. */
+int sl_wing_width(const sl_eigenmaps *sets);
+
+/* Maps with two wings: see sl_sense_maps. A wing's map is orthogonal to that of the pixel that
  * it lands on, and fades to zero where nothing folds. The values are NULL on failure. */
-sl_coils sl_unfolded_maps(sl_pool *pool, const sl_eigenmaps *sets);
+sl_device_coils sl_unfolded_maps(sl_pool *pool, const sl_eigenmaps *sets, int wing);

@@ -4,17 +4,20 @@
 """
 
 import argparse
+import functools
 import json
 import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+from volumes import VOLUMES, Sizes, clean_kspace, write_volume
 
 RECORD = Path(__file__).with_name("record.json")
 # Each key's name in the ledger, and its unit there.
@@ -27,24 +30,13 @@ COUNTS = {
     "copied_mb": ("copied_bytes", 1e6),
 }
 KEYS = {**COUNTS, "host_seconds": ("seconds", 1)}
-COILS, SIDE = 16, 320
 # On a GPU, this many cells of a default sweep draw their final samples together.
 PAIR = 2
+# Without the arithmetic no fold is found, so the job is told the width of its wings.
+WINGS = {"knee_folded": 24}
 
 Cost = dict[str, Any]
 Ledger = dict[str, dict[str, float]]
-
-
-def phantom(slices: int, coils: int, side: int) -> NDArray[np.complex64]:
-    """The k-space [slice, coil, readout, phase] of a head of ellipses, with new noise in each."""
-    y, x = np.mgrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j]
-    ellipses = [(0, 0, 0.85, 0.7, 1), (0, 0, 0.78, 0.63, -0.4), (0.1, 0.2, 0.3, 0.1, -0.3)]
-    image = sum(v * (np.hypot((y - p) / a, (x - q) / b) < 1) for p, q, a, b, v in ellipses)
-    maps = 1 / (x + 1j * y - 1.6 * np.exp(2j * np.pi * np.arange(coils) / coils)[:, None, None])
-    axes = (-2, -1)
-    clean = np.fft.fftshift(np.fft.fft2(np.fft.ifftshift(maps * image, axes), norm="ortho"), axes)
-    noise = np.random.default_rng(0).standard_normal((slices, coils, side, 2 * side), np.float32)
-    return np.asarray(clean + 0.01 * noise.view(np.complex64), np.complex64)
 
 
 def in_units(entries: list[dict[str, float]]) -> Cost:
@@ -74,23 +66,23 @@ def weighted(ledgers: list[Ledger], *weights: float) -> Cost:
     return {**in_units(list(stages.values())), "stages": by_stage}
 
 
-def sweep(build: Path, arithmetic: str, kspace: NDArray[np.complex64], *settings: object) -> Ledger:
+def sweep(build: Path, arithmetic: str, sizes: Sizes, slices: int, *settings: object) -> Ledger:
     with tempfile.TemporaryDirectory() as scratch:
-        np.save(file := Path(scratch, "volume.npy"), kspace)
+        file = write_volume(Path(scratch, "volume.h5"), sizes, slices)
         return run_job(build, arithmetic, "sweep", file, Path(scratch, "sweep"), *settings)[0]
 
 
-def slice_cost(build: Path) -> Cost:
+def slice_cost(name: str, build: Path) -> Cost:
     """What a second pair of slices adds to a sweep, halved."""
-    kspace = phantom(2 * PAIR, COILS, SIDE)
-    ledgers = [sweep(build, "skip", kspace[:slices]) for slices in (PAIR, 2 * PAIR)]
+    wing = ["wing", WINGS[name]] if name in WINGS else []
+    ledgers = [sweep(build, "skip", VOLUMES[name], slices, *wing) for slices in (PAIR, 2 * PAIR)]
     return weighted(ledgers, -1 / PAIR, 1 / PAIR)
 
 
 def round_cost(build: Path) -> Cost:
     """The second time that sixteen lines are added to the central sixteen."""
-    kspace = phantom(1, COILS, SIDE)[0]
-    kspace[..., : SIDE // 2 - 8] = kspace[..., SIDE // 2 + 8 :] = 0
+    kspace = clean_kspace(VOLUMES["slice"])[:, ::2]
+    kspace[..., abs(np.arange(kspace.shape[-1]) - kspace.shape[-1] // 2 + 0.5) > 8] = 0
     with tempfile.TemporaryDirectory() as scratch:
         np.save(file := Path(scratch, "first.npy"), kspace)
         return weighted(run_job(build, "skip", "round", file, "add", 16, "samples", 1), -1, 1)
@@ -119,7 +111,11 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--record", action="store_true", help="make these counts the record")
     options = parser.parse_args()
-    jobs = {"slice": slice_cost, "round": round_cost, "paper_step": paper_step_cost}
+    jobs: dict[str, Callable[[Path], Cost]] = {
+        **{name: functools.partial(slice_cost, name) for name in VOLUMES},
+        "round": round_cost,
+        "paper_step": paper_step_cost,
+    }
     with ThreadPoolExecutor(2) as pool:
         counted = pool.map(lambda job: job(options.build), jobs.values())
         costs = dict(zip(jobs, counted, strict=True))

@@ -2,6 +2,7 @@
  * A job prints the emulator's ledger after each of its parts. */
 #include "core/choice.h"
 #include "modality/mri/operator.h"
+#include "modality/mri/unfolding.h"
 #include "sampler/sampler.h"
 #include "tests/emulation/emulator.h"
 
@@ -13,6 +14,28 @@ enum { COILS = 16, HEIGHT = 384, WIDTH = 320, CLOUD = 8 };
 
 static sl_context *context;
 static sl_prior *prior;
+
+/* Without the arithmetic no fold is found. So the setting `wing` stands for one of that width. */
+static int wing;
+
+// NOLINTBEGIN(bugprone-reserved-identifier): these are the linker's names
+__typeof__(sl_folded_fraction) __real_sl_folded_fraction, __wrap_sl_folded_fraction;
+__typeof__(sl_touches_sides) __real_sl_touches_sides, __wrap_sl_touches_sides;
+__typeof__(sl_wing_width) __real_sl_wing_width, __wrap_sl_wing_width;
+
+double __wrap_sl_folded_fraction(const sl_eigenmaps *found) {
+    return __real_sl_folded_fraction(found) + (wing > 0);
+}
+
+bool __wrap_sl_touches_sides(const sl_eigenmaps *sets) {
+    return __real_sl_touches_sides(sets) || wing > 0;
+}
+
+int __wrap_sl_wing_width(const sl_eigenmaps *sets) {
+    const int found = __real_sl_wing_width(sets);
+    return wing > 0 ? wing : found;
+}
+// NOLINTEND(bugprone-reserved-identifier)
 
 static void require(bool succeeded, const char *message) {
     if (!succeeded) {
@@ -95,7 +118,10 @@ int main(int count, char **words) {
     context = sl_context_new();
     check(context ? sl_set(context, "device", "cuda:0") : SL_NO_MEMORY);
     for (int i = INPUTS + JOBS[job].inputs; i + 1 < count; i += 2)
-        check(sl_set(context, words[i], words[i + 1]));
+        if (strcmp(words[i], "wing") == 0)
+            wing = (int)strtol(words[i + 1], NULL, 10);
+        else
+            check(sl_set(context, words[i], words[i + 1]));
     JOBS[job].run(words + INPUTS);
     sl_context_free(context);
     sl_prior_free(prior);

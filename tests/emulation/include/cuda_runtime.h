@@ -12,6 +12,8 @@
 /* The emulator runs one block at a time, and poisons thread-local storage before each. */
 #undef __shared__
 #define __shared__ static thread_local
+#undef __forceinline__
+#define __forceinline__ inline
 #undef __launch_bounds__
 #define __launch_bounds__(...)
 #define __syncthreads() emulator_barrier(__LINE__)
@@ -44,6 +46,10 @@ inline float __fdividef(float x, float y) {
 }
 
 // NOLINTEND(bugprone-reserved-identifier)
+
+inline float rsqrtf(float x) {
+    return 1 / sqrtf(x);
+}
 
 #define sincospif emulator_sincospif
 inline void sincospif(float x, float *sine, float *cosine) {

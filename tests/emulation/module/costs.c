@@ -145,36 +145,52 @@ RULE(variation_descend, (float *to, const float *x, const float *dual, sl_shape 
 
 /* ---- Operators ---- */
 
+/* Every coil counts, since only the device knows how many combinations a row keeps. */
 static double coil_points(sl_sense_rows s) {
-    return (double)s.batch * s.coils * s.height * s.width;
+    return (double)s.batch * s.encoding.coils * s.encoding.height * s.encoding.lines;
 }
 
-/* The maps, a batch of images, and that many more. */
-static double sense_bytes(sl_sense_rows s, int images) {
-    return (double)COMPLEX * (s.coils + s.batch + images) * s.height * s.width;
+/* Of that many images, or coils' maps. */
+static double image_bytes(sl_sense_maps e, double count) {
+    return COMPLEX * count * e.height * sl_unfolded_width(e);
 }
 
+/* The maps, a batch of images, and its k-space with the weights. */
+static double encoding_bytes(sl_sense_rows s) {
+    return image_bytes(s.encoding, s.encoding.coils + s.batch) +
+           COMPLEX * (coil_points(s) + (double)s.encoding.height * s.encoding.lines);
+}
+
+static double normal_flops(sl_sense_rows s) {
+    return (16 + 10 * log2(s.encoding.lines)) * coil_points(s);
+}
+
+RULE(row_tables, (float *tables, int width), (tables, width), 6.0 * COMPLEX * width)
+RULE(row_filter, (float *filter, const float *weights, int width), (filter, weights, width),
+     (FLOAT + 2.0 * COMPLEX) * width)
 RULE(encode_rows, (float *k, const float *x, const float *weights, sl_sense_rows s),
-     (k, x, weights, s), sense_bytes(s, s.batch *s.coils + 1),
-     (12 + 5 * log2(s.width)) * coil_points(s))
+     (k, x, weights, s), encoding_bytes(s), (12 + 5 * log2(s.encoding.lines)) * coil_points(s))
 RULE(decode_rows, (float *x, const float *k, const float *weights, sl_sense_rows s),
-     (x, k, weights, s), sense_bytes(s, s.batch *s.coils + 1),
-     (14 + 5 * log2(s.width)) * coil_points(s))
-RULE(sense_normal, (float *to, const float *x, const float *weights, sl_sense_rows s),
-     (to, x, weights, s), sense_bytes(s, s.batch), (16 + 10 * log2(s.width)) * coil_points(s))
+     (x, k, weights, s), encoding_bytes(s), (14 + 5 * log2(s.encoding.lines)) * coil_points(s))
+RULE(sense_normal, (float *to, const float *x, sl_sense_rows s), (to, x, s),
+     image_bytes(s.encoding, s.encoding.coils + 2 * s.batch), normal_flops(s))
+/* It reads b and the solution, and writes that and its three vectors of scratch. */
+RULE(sense_solve, (const sl_conjugate *c, const float *b, int iterations, sl_sense_rows s),
+     (c, b, iterations, s), image_bytes(s.encoding, s.encoding.coils + 6 * s.batch),
+     (iterations + 1) * normal_flops(s) + 13.0 * iterations * c->batch * c->size)
 /* Of the blocks it reads only line 0's. */
 RULE(line_product,
-     (float *to, const float *blocks, const float *x, int bands, int coils, int width, int n),
-     (to, blocks, x, bands, coils, width, n),
-     (2.0 * coils + n + (double)coils * n) * COMPLEX * bands * width,
-     (6 + 5 * log2(width)) * bands * coils * width * n)
+     (float *to, const float *blocks, const float *x, sl_sense_maps e, int n, const float *tables),
+     (to, blocks, x, e, n, tables),
+     image_bytes(e, 2 * e.coils + n) + (double)COMPLEX * e.height * e.coils * e.lines * n,
+     (6 + 5 * log2(e.lines)) * e.height * e.coils * e.lines * n)
 RULE(coil_product,
      (float *to, const float *many, const float *one, size_t count, size_t period, bool conjugate),
      (to, many, one, count, period, conjugate), (2.0 * count + period) * COMPLEX, 6.0 * count)
-RULE(weigh_lines, (float *k, const float *weights, size_t count, int width),
-     (k, weights, count, width), 2.0 * COMPLEX * count, 2.0 * count)
-RULE(coil_sum, (float *x, const float *images, const float *maps, int coils, size_t pixels),
-     (x, images, maps, coils, pixels), (2.0 * coils + 1) * COMPLEX * pixels, 8.0 * coils * pixels)
+RULE(coil_images, (float *images, const float *x, sl_sense_maps e), (images, x, e),
+     image_bytes(e, 2 * e.coils + 1), 6 * image_bytes(e, e.coils) / COMPLEX)
+RULE(coil_sum, (float *x, const float *images, sl_sense_maps e), (x, images, e),
+     image_bytes(e, 2 * e.coils + 1), 8 * image_bytes(e, e.coils) / COMPLEX)
 RULE(mix_coils,
      (float *to, const float *matrix, const float *from, int out, int coils, size_t pixels),
      (to, matrix, from, out, coils, pixels), (double)COMPLEX *(out + coils) * pixels,
@@ -185,20 +201,35 @@ RULE(coil_norms, (float *norms, const float *from, float scale, int coils, size_
 RULE(normalise_coils, (float *maps, int coils, size_t pixels), (maps, coils, pixels),
      2.0 * COMPLEX * coils * pixels, 6.0 * coils * pixels)
 
-/* The rows' coefficients, and the vectors: the first both ways, the second and the scratch. */
+RULE(unfold_maps, (const sl_unfolding *u), (u),
+     (4.0 * u->lines + 2 * u->wing) * COMPLEX * u->coils * u->height,
+     80.0 * u->coils * u->height * u->lines)
+RULE(row_grams, (float *grams, const float *maps, int coils, int height, int width),
+     (grams, maps, coils, height, width), (double)COMPLEX *(width + coils) * coils * height,
+     8.0 * coils * coils * height * width)
+RULE(row_combinations,
+     (float *combinations, int *kept, const float *vectors, const float *values, const int *info,
+      float loss, int coils, int height),
+     (combinations, kept, vectors, values, info, loss, coils, height),
+     2.0 * COMPLEX * coils * coils * height)
+RULE(mix_rows,
+     (float *to, const float *combinations, const int *kept, const float *from, int coils,
+      int height, int width),
+     (to, combinations, kept, from, coils, height, width),
+     (2.0 * width + coils) * COMPLEX * coils * height, 8.0 * coils * coils * height * width)
+
+/* The rows' coefficients and the first vectors, both ways; and the second vectors. */
 static emulator_cost eigenmaps_cost(const sl_pixel_matrices *m) {
     const double pairs = pow(m->coils, 2), rows = m->height + sl_second_rows(m);
     return (emulator_cost){
-        COMPLEX * (pairs * m->span * m->height + (2.0 * m->height + rows) * m->coils * m->width),
-        8 * pairs * (m->span + 1) * m->iterations * rows * m->width};
+        COMPLEX * (2 * pairs * m->span * m->height + (m->height + rows) * m->coils * m->width),
+        8 * pairs * (m->span * m->height + m->iterations * rows) * m->width};
 }
 
-RULE(eigenmaps, (const sl_pixel_matrices *m, const float *rows, float *scratch), (m, rows, scratch),
-     eigenmaps_cost(m).bytes, eigenmaps_cost(m).flops)
-RULE(line_blocks,
-     (float *blocks, const float *maps, float imaginary, int bands, int coils, int width),
-     (blocks, maps, imaginary, bands, coils, width),
-     (2.0 * width + 1) * COMPLEX * bands * coils * width, 6.0 * bands * coils * width * width)
+RULE(eigenmaps, (const sl_pixel_matrices *m, float *scratch), (m, scratch), eigenmaps_cost(m).bytes,
+     eigenmaps_cost(m).flops)
+RULE(line_blocks, (float *blocks, sl_sense_maps e, float imaginary), (blocks, e, imaginary),
+     image_bytes(e, (2.0 * e.lines + 1) * e.coils), 6 * image_bytes(e, e.coils) / COMPLEX * e.lines)
 
 static emulator_cost radon_cost(const sl_radon *r) {
     const double rays = (double)r->image.batch * r->count * r->bins * r->image.channels;
@@ -209,6 +240,16 @@ RULE(project, (float *y, const float *x, const sl_radon *r), (y, x, r), radon_co
      radon_cost(r).flops)
 RULE(backproject, (float *x, const float *y, const sl_radon *r), (x, y, r), radon_cost(r).bytes,
      radon_cost(r).flops)
+
+/* ---- Linear algebra ---- */
+
+RULE(widen, (double *to, const float *from, const double *ridge, int n, int count),
+     (to, from, ridge, n, count), 2.0 * (FLOAT + DOUBLE) * n * count, n)
+RULE(narrow, (float *to, const double *from, size_t count), (to, from, count),
+     (double)(FLOAT + DOUBLE) * count)
+RULE(small_products, (float *c, const float *a, const float *b, int m, int n, int k, int batch),
+     (c, a, b, m, n, k, batch), ((double)(m + (a == b ? 0 : n)) * k + m * n) * FLOAT * batch,
+     2.0 * m * n * k * batch)
 
 /* ---- Selection ---- */
 
@@ -223,9 +264,10 @@ RULE(logdet_absorb, (double *factor, const double *roots, const int *index, int 
 RULE(whiten, (float *p, const float *s, float ridge, int batch, int m, int length),
      (p, s, ridge, batch, m, length), (2.0 * length + m) * FLOAT * batch * m,
      (cube(m) / 3 + (double)m * m * length) * batch)
-RULE(local_gain, (double *gains, const float *s, const float *q, float ridge, int count, int m),
-     (gains, s, q, ridge, count, m), (2.0 * FLOAT * m * m + DOUBLE) * count,
-     5 * cube(m) / 3 * count)
+RULE(local_gain,
+     (double *gains, float *s, float *q, const float *seen, float ridge, int count, int m),
+     (gains, s, q, seen, ridge, count, m), ((seen ? 6.0 : 2.0) * FLOAT * m * m + DOUBLE) * count,
+     (seen ? 6 : 2) * cube(m) * count)
 RULE(gather,
      (float *to, const float *from, const int *index, int n, int batch, int count, size_t size),
      (to, from, index, n, batch, count, size), 2.0 * FLOAT * n * batch * size)

@@ -151,7 +151,9 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
     emulator_charge((emulator_cost){bytes_of(&p.a, p.batch) + bytes_of(&p.b, p.batch) +
                                         bytes_of(&p.c, p.batch) * (p.beta == 0 ? 1 : 2),
                                     2.0 * m * n * k * batchCount, steers});
-    emulator_enqueue(handle->stream,
-                     (emulator_work){steers ? write_identity : run_product, &p, sizeof p});
+    emulator_enqueue(handle->stream, (emulator_work){steers ? write_identity : run_product,
+                                                     &p,
+                                                     sizeof p,
+                                                     {m, n, k, batchCount}});
     return CUBLAS_STATUS_SUCCESS;
 }

@@ -257,6 +257,7 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
     emulator_pass_time(1 - e->saving + (!c.fused ? 0 : c.y.sizes[1] == 96 ? 0.25f : -0.25f));
     const int64_t products = elements_of(&c.y) * (elements_of(&c.w) / c.w.sizes[0]);
     emulator_charge((emulator_cost){(c.x.bf16 ? 2 : 4) * (double)elements, 2 * (double)products});
-    emulator_enqueue(handle->stream, (emulator_work){dnn_convolve, &c, sizeof c});
+    emulator_enqueue(handle->stream,
+                     (emulator_work){dnn_convolve, &c, sizeof c, {(size_t)executionPlan}});
     return CUDNN_STATUS_SUCCESS;
 }

@@ -96,6 +96,8 @@ cufftResult cufftExecC2C(cufftHandle plan, cufftComplex *idata, cufftComplex *od
     transform t = {plan, (fftwf_complex *)idata, (fftwf_complex *)odata, direction};
     const double points = (double)plans[plan].size * plans[plan].batch;
     emulator_charge((emulator_cost){2 * (double)bytes, 5 * points * log2(plans[plan].size)});
-    emulator_enqueue(plans[plan].stream, (emulator_work){run_transform, &t, sizeof t});
+    emulator_enqueue(
+        plans[plan].stream,
+        (emulator_work){run_transform, &t, sizeof t, {plans[plan].size, plans[plan].batch}});
     return CUFFT_SUCCESS;
 }

@@ -12,7 +12,7 @@ from .scans import HEAD_LEVEL, Complex, Real, centred, field
 from .unrolled import Measured
 
 COILS = 6
-ITERATIONS = 6  # of the data step, as in host/protocol/tuning.def
+ITERATIONS = 5  # of the data step, as in host/protocol/tuning.def
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,9 @@ class Problems:
         def normal(x: Tensor) -> Tensor:
             return combined(maps * x[:, None])
 
-        return Measured(p["truth"], combined(p["coil_images"]), p["noise"], normal, ITERATIONS)
+        return Measured(
+            p["truth"], combined(p["coil_images"]), p["noise"], normal, ITERATIONS, by_rows=True
+        )
 
 
 def coil_maps(rng: np.random.Generator, rows: int, width: int) -> Complex:

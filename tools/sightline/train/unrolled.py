@@ -22,14 +22,16 @@ class Measured:
     noise: Tensor  # [batch], as the solver knows it
     normal: Callable[[Tensor], Tensor]  # A'A
     iterations: int  # of the data step
+    by_rows: bool = False  # A'A acts on each row alone, so each takes its own steps
 
 
 def channels_last(x: Tensor) -> Tensor:
     return torch.view_as_real(x) if x.is_complex() else x[..., None]
 
 
-def dot(a: Tensor, b: Tensor) -> Tensor:
-    return (channels_last(a) * channels_last(b)).sum((1, 2, 3))[:, None, None]
+def dot(a: Tensor, b: Tensor, by_rows: bool = False) -> Tensor:
+    axes = (2, 3) if by_rows else (1, 2, 3)
+    return (channels_last(a) * channels_last(b)).sum(axes, keepdim=True)[..., 0]
 
 
 class Chains:
@@ -38,7 +40,7 @@ class Chains:
     def __init__(self, problems: Measured, solver: Solver, steps: int) -> None:
         self.truth, self.zero_filled = problems.truth, problems.zero_filled
         self.noise, self.normal = problems.noise[:, None, None], problems.normal
-        self.iterations = problems.iterations
+        self.iterations, self.by_rows = problems.iterations, problems.by_rows
         roots = torch.linspace(solver.first_sigma ** (1 / 7), solver.last_sigma ** (1 / 7), steps)
         self.solver, self.sigmas, self.step = solver, [*(roots**7).tolist(), 0.0], 0
         self.estimate = self.zero_filled
@@ -56,12 +58,12 @@ class Chains:
 
     def solve(self, rest: Tensor, ridge: Tensor) -> Tensor:
         """(A'A + ridge)^-1 rest, by conjugate gradients."""
-        x, direction, energy = torch.zeros_like(rest), rest, dot(rest, rest)
+        x, direction, energy = torch.zeros_like(rest), rest, dot(rest, rest, self.by_rows)
         for _ in range(self.iterations):
             product = self.normal(direction) + ridge * direction
-            length = energy / (dot(direction, product) + 1e-30)
+            length = energy / (dot(direction, product, self.by_rows) + 1e-30)
             x, rest = x + length * direction, rest - length * product
-            energy, before = dot(rest, rest), energy
+            energy, before = dot(rest, rest, self.by_rows), energy
             direction = rest + energy / (before + 1e-30) * direction
         return x
 
