@@ -8,7 +8,8 @@ shift 2
 mkdir -p "$top/lib"
 cp -r weights "$top"
 for name in sightline libsightline.so.0 "$@"; do strip --strip-debug -o "$top/$name" "$build/$name"; done
-[ ! -e "$build/libsightline-cuda.so" ] || install "$build/libsightline-cuda.so" "$top"
+[ ! -e "$build/libsightline-cuda.so" ] ||
+    strip --strip-unneeded -o "$top/libsightline-cuda.so" "$build/libsightline-cuda.so"
 
 ldd "$build/libsightline.so.0" "${@/#/$build/}" | awk '$2 == "=>" { print $1, $3 }' | sort -u |
     grep -Ev '^lib(c|m|mvec|dl|rt|pthread|resolv)\.so|^lib(cu[bdfs]|nv)' |

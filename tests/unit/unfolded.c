@@ -83,3 +83,30 @@ TEST(its_bands_measure_the_energy_of_each_line) {
         }
     }
 }
+
+/* In each row one coil, a different one, is faint, and orthogonal to the others. So the reduced
+ * operator is the whole one without that coil, however loud its data are. */
+TEST(the_reduced_operator_drops_a_rows_faint_combination_from_maps_and_data_alike) {
+    for (int i = 0; i < SL_COUNT(WIDTHS); i++) {
+        const int lines = WIDTHS[i][0], width = lines + 2 * WIDTHS[i][1];
+        const sl_coils maps = random_maps(COILS, HEIGHT, width),
+                       strong = random_maps(COILS, HEIGHT, width);
+        for (int at = 0; at < COILS * HEIGHT * width; at++) {
+            const int coil = at / width / HEIGHT;
+            const bool faint = coil == at / width % HEIGHT % COILS;
+            maps.values[at] = (float complex)((faint ? 0.012 : 1 + coil) *
+                                              cexp(2 * SL_PI * I * coil * (at % width) / width));
+            strong.values[at] = faint ? 0 : maps.values[at];
+        }
+        const sl_operator *op = unfolded(maps, lines)->reduced, *without = unfolded(strong, lines);
+        const array x = random_array(2 * sl_size(op->image), 0, 1),
+                    y = random_array(2 * op->block * lines, 0, 1);
+        float *found = blank(x.count), *expected = blank(x.count);
+        op->adjoint(op, found, y.device, 2);
+        without->adjoint(without, expected, y.device, 2);
+        EXPECT_DEVICE(found, tensor_values(expected, x.count), x.count, 5e-6);
+        op->normal(op, found, x.device, 2);
+        without->normal(without, expected, x.device, 2);
+        EXPECT_DEVICE(found, tensor_values(expected, x.count), x.count, 5e-6);
+    }
+}

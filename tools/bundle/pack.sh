@@ -8,7 +8,7 @@ build="$1" whole="$2" small="$3"
 stage="$(mktemp -d)"
 trap 'rm -rf "$stage" "$whole.partial" "$small.partial"' EXIT
 # Whole folders, so that a new test's file cannot be left out.
-data=(weights tests/golden tests/data bench docs README.md LICENSE)
+data=(weights tests/golden tests/data bench docs README.md CHANGELOG.md LICENSE)
 
 top="$stage/programs/sightline"
 tools/stage.sh "$build" "$top" test-operations test-unit bench-worker
@@ -24,7 +24,7 @@ for library in "$top"/lib/*; do
 done
 
 mkdir -p "$stage"/{data,links}/sightline
-tar -c --exclude=__pycache__ --exclude='*.pkl' "${data[@]}" | tar -x -C "$stage/data/sightline"
+tar -c --exclude=__pycache__ --exclude='*.pkl' --exclude='docs/*.png' "${data[@]}" | tar -x -C "$stage/data/sightline"
 for name in "${data[@]%%/*}"; do ln -sfn "../$name" "$stage/links/sightline/$name"; done
 
 # Streams of xz, and archives without their two closing blocks, can be joined end to end. So the

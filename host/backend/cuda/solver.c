@@ -13,6 +13,9 @@ typedef struct sl_cuda_solver {
     size_t host_bytes;
 } solver;
 
+/* The default is float's own rounding, which the sweeps do not always reach. */
+static const double JACOBI_TOLERANCE = 1e-6;
+
 #define SOLVER_CALL(backend, call, ...) sl_cuda_check_library(backend, call(__VA_ARGS__), #call)
 
 void sl_cuda_forget_solver(sl_cuda *cuda) {
@@ -41,7 +44,8 @@ static solver *solver_of(sl_backend *backend) {
     else if (!SOLVER_CALL(backend, cusolverDnCreate, &s->handle) ||
              !SOLVER_CALL(backend, cusolverDnSetStream, s->handle, cuda->stream) ||
              !SOLVER_CALL(backend, cusolverDnCreateParams, &s->params) ||
-             !SOLVER_CALL(backend, cusolverDnCreateSyevjInfo, &s->jacobi))
+             !SOLVER_CALL(backend, cusolverDnCreateSyevjInfo, &s->jacobi) ||
+             !SOLVER_CALL(backend, cusolverDnXsyevjSetTolerance, s->jacobi, JACOBI_TOLERANCE))
         sl_cuda_forget_solver(cuda);
     return cuda->solver;
 }
@@ -60,11 +64,11 @@ static void row_combinations(sl_backend *backend, float *combinations, int *kept
     cuComplex *vectors = (cuComplex *)grams, *work = NULL;
     SL_LAUNCH(backend, row_grams, grams, maps, coils, height, width);
     if (SOLVER_CALL(backend, cusolverDnCheevjBatched_bufferSize, s->handle,
-                    CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, coils, vectors, coils, values,
+                    CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_UPPER, coils, vectors, coils, values,
                     &length, s->jacobi, height))
         work = SL_DO(backend, allocate, sizeof *work * SL_MAX(length, 1));
     if (work && SOLVER_CALL(backend, cusolverDnCheevjBatched, s->handle, CUSOLVER_EIG_MODE_VECTOR,
-                            CUBLAS_FILL_MODE_LOWER, coils, vectors, coils, values, work, length,
+                            CUBLAS_FILL_MODE_UPPER, coils, vectors, coils, values, work, length,
                             info, s->jacobi, height))
         SL_LAUNCH(backend, row_combinations, combinations, kept, grams, values, info, loss, coils,
                   height);

@@ -54,6 +54,10 @@ cusolverStatus_t cusolverDnCreateSyevjInfo(syevjInfo_t *info) {
     return CUSOLVER_STATUS_SUCCESS;
 }
 
+cusolverStatus_t cusolverDnXsyevjSetTolerance(syevjInfo_t info, double tolerance) {
+    return tolerance > 0 ? CUSOLVER_STATUS_SUCCESS : CUSOLVER_STATUS_INVALID_VALUE;
+}
+
 cusolverStatus_t cusolverDnDestroySyevjInfo(syevjInfo_t info) {
     free(info);
     return CUSOLVER_STATUS_SUCCESS;
