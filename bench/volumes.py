@@ -52,7 +52,8 @@ def coil_images(s: Sizes) -> NDArray[Any]:
     seen = maps / np.linalg.norm(maps, axis=0) * wide * np.exp(1j * (x + y * y))
     images = np.zeros((s.coils, 2 * s.height, s.width), complex)
     rows = slice(s.height - len(wide) // 2, s.height + len(wide) // 2)
-    np.add.at(images[:, rows], (..., (np.arange(wide.shape[1]) - s.overhang) % s.width), seen)
+    for column in range(wide.shape[1]):
+        images[:, rows, (column - s.overhang) % s.width] += seen[..., column]
     return images
 
 

@@ -21,7 +21,8 @@ template <int R> struct roots {
 };
 
 /* to[k * step] = the sum over t of x[t] exp(-2 pi i k t / R). It spoils x. */
-template <int R> __device__ __forceinline__ void butterfly(complex (&x)[R], complex *to, int step) {
+template <int R>
+__device__ __forceinline__ void butterfly(complex (&x)[R], complex *to, ptrdiff_t step) {
     constexpr roots<R> root;
     if constexpr (R % 2 == 0) {
         complex even[R / 2], odd[R / 2];

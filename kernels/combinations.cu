@@ -18,10 +18,10 @@ __global__ void row_grams(complex *grams, const complex *maps, int coils, int he
                      i % count];
         __syncthreads();
         for (int entry = thread; entry < coils * coils; entry += THREADS) {
-            const complex *a = &stretch[entry % coils * lead], *b = &stretch[entry / coils * lead];
+            const int a = entry % coils * lead, b = entry / coils * lead;
             complex sum = first ? grams[entry] : complex{};
             for (int x = 0; x < count; x++)
-                sum = add_product(sum, a[x], conjugate(b[x]));
+                sum = add_product(sum, stretch[a + x], conjugate(stretch[b + x]));
             grams[entry] = sum;
         }
         __syncthreads();
@@ -33,6 +33,7 @@ __global__ void row_combinations(complex *combinations, int *kept, const complex
                                  const float *values, const int *info, float loss, size_t coils,
                                  size_t height) {
     FOR_EACH(i, height * coils * coils) {
+        // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): without coils the loop is empty
         const size_t y = i / coils / coils, k = i / coils % coils, c = i % coils;
         combinations[i] = info[y] ? complex{{static_cast<float>(k == c), 0}}
                                   : conjugate(vectors[((y + 1) * coils - 1 - k) * coils + c]);

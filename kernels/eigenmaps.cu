@@ -82,8 +82,10 @@ __global__ void __launch_bounds__(THREADS) eigenmaps(sl_pixel_matrices m, const 
     terms += y * n * m.span * n + i;
     for (int t = 0; t < m.span; t++) {
         const complex wave = as_complex(m.across)[t * width + x];
-        row.for_columns(
-            [&](int j) { row.at[j] = add_product(row.at[j], terms[(j * m.span + t) * n], wave); });
+        row.for_columns([&](int j) {
+            const int own_term = (j * m.span + t) * n;
+            row.at[j] = add_product(row.at[j], terms[own_term], wave);
+        });
     }
     complex *first = as_complex(m.first) + (static_cast<size_t>(i) * m.height + y) * width + x;
     complex z = writes ? *first : complex{};

@@ -110,7 +110,8 @@ template <typename S> class shared_rows {
     }
 
     /* A butterfly in place, on numbers that are STEP apart, and go through before(t, x) first. */
-    template <int R, int STEP, typename F> __device__ static void pass(complex *at, F before) {
+    template <int R, ptrdiff_t STEP, typename F>
+    __device__ static void pass(complex *at, F before) {
         complex x[R];
 #pragma unroll
         for (int t = 0; t < R; t++)

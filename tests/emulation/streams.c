@@ -22,8 +22,8 @@ typedef struct {
 
 struct CUstream_st {
     bool open;
-    int card;
     bool busy; /* work has come since the last wait, though it may have been skipped */
+    int card;
     work_list queued;
 };
 
@@ -99,7 +99,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)
     EMULATOR_LOCK;
     for (*pStream = streams; (*pStream)->open; ++*pStream)
         EMULATOR_REQUIRE(*pStream + 1 < streams + MOST_STREAMS, "streams are leaking");
-    **pStream = (struct CUstream_st){true, emulator_card()};
+    **pStream = (struct CUstream_st){true, .card = emulator_card()};
     return cudaSuccess;
 }
 

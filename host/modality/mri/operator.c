@@ -164,9 +164,10 @@ static sl_device_coils with_ramp(sl_pool *pool, sl_device_coils maps, int height
 /* NULL on failure. */
 static sl_sense *make_sense(sl_pool *pool, sl_device_coils maps, const int *kept, int lines,
                             bool rows_only) {
-    sl_sense *sense = pool->error->status ? NULL
-                                          : SL_DO(maps.backend, sense_create,
-                                                  sl_sense_maps_of(maps, kept, lines), rows_only);
+    if (!maps.values || pool->error->status != SL_OK)
+        return NULL;
+    sl_sense *sense =
+        SL_DO(maps.backend, sense_create, sl_sense_maps_of(maps, kept, lines), rows_only);
     return sense && sl_own(pool, maps.backend->operations->sense_destroy, sense) ? sense : NULL;
 }
 
