@@ -37,13 +37,12 @@ def finished_sweep(program: Path, top: Path, files: int) -> list[str | Path]:
                     parents=True, exist_ok=True
                 )
                 (cell / "result.json").write_bytes(real["result.json"])
-                if not (
-                    cell / "figure.png"
-                ).exists():  # the first is a copy, and the rest link to it
-                    first_figure = cell.with_name("0") / "figure.png"
-                    os.link(first_figure, cell / "figure.png") if i else first_figure.write_bytes(
-                        real["figure.png"]
-                    )
+                for name in real.keys() - {"result.json"}:
+                    (cell / name).unlink(missing_ok=True)
+                    if i:  # the first is a copy, and the rest link to it
+                        os.link(cell.with_name("0") / name, cell / name)
+                    else:
+                        (cell / name).write_bytes(real[name])
     return words
 
 
